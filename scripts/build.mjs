@@ -1,0 +1,37 @@
+import { chmodSync, readFileSync, rmSync } from "node:fs";
+import { join } from "node:path";
+import * as esbuild from "esbuild";
+import * as vite from "vite";
+import { ROOT } from "./shell.mjs";
+
+const { dependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
+
+/**
+ * The workspaces and their libraries are inlined. Only the root's own dependencies, which ship binaries, are not.
+ * @type {import("esbuild").BuildOptions}
+ */
+export const NODE_BUNDLE = {
+  absWorkingDir: ROOT,
+  entryPoints: { cli: "apps/cli/src/main.ts", "sandbox-worker": "packages/workspace/src/sandbox/worker.ts" },
+  outdir: "dist",
+  bundle: true,
+  splitting: true,
+  format: "esm",
+  platform: "node",
+  target: "node20.19",
+  mainFields: ["module", "main"],
+  external: Object.keys(dependencies),
+  // Inlined CommonJS libraries still call require for Node's own modules.
+  banner: {
+    js: '#!/usr/bin/env node\nimport { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',
+  },
+  logLevel: "warning",
+};
+
+/** @returns {Promise<void>} */
+export async function build() {
+  rmSync(join(ROOT, "dist"), { recursive: true, force: true });
+  await esbuild.build(NODE_BUNDLE);
+  chmodSync(join(ROOT, "dist", "cli.js"), 0o755);
+  await vite.build({ configFile: join(ROOT, "vite.config.ts"), logLevel: "warn" });
+}

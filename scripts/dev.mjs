@@ -1,0 +1,37 @@
+import { spawn } from "node:child_process";
+import { ensureBuilt, ensureInstalled } from "./setup.mjs";
+import { ROOT } from "./shell.mjs";
+
+// The console reloads in place through Vite. The server is rebuilt and restarted, on a store of its own.
+
+const API_PORT = 4748;
+
+ensureInstalled();
+await ensureBuilt();
+const [esbuild, vite, { NODE_BUNDLE }] = await Promise.all([import("esbuild"), import("vite"), import("./build.mjs")]);
+
+await (await esbuild.context(NODE_BUNDLE)).watch();
+const serve = [
+  "dist/cli.js",
+  "serve",
+  "--no-open",
+  "--port",
+  String(API_PORT),
+  "--data",
+  process.env.CONTEXT_LAB_DATA ?? ".dev-data",
+];
+const server = spawn(process.execPath, ["--watch", "--watch-preserve-output", ...serve], {
+  cwd: ROOT,
+  stdio: ["ignore", "ignore", "inherit"],
+});
+process.on("exit", () => server.kill());
+process.on("SIGINT", () => process.exit());
+
+const pages = await vite.createServer({
+  server: {
+    host: "127.0.0.1",
+    cors: false,
+    proxy: { "/api": { target: `http://127.0.0.1:${API_PORT}`, changeOrigin: false } },
+  },
+});
+(await pages.listen()).printUrls();

@@ -1,0 +1,10 @@
+import { ensureChromium } from "./chromium.mjs";
+import { ensureBuilt, ensureInstalled } from "./setup.mjs";
+import { npm, stop } from "./shell.mjs";
+
+ensureInstalled();
+await ensureBuilt();
+await ensureChromium();
+for (const stage of ["lint", "typecheck", "test:unit", "test:browser"]) {
+  if (!npm(["run", stage])) stop(`npm run ${stage} failed.`);
+}

@@ -1,0 +1,10 @@
+import { defineConfig } from "vitest/config";
+
+export default defineConfig({
+  test: {
+    include: ["{apps,packages}/*/{src,test}/**/*.test.ts"],
+    // Generous, since no test measures speed and some start real processes on a busy machine.
+    testTimeout: 120_000,
+    hookTimeout: 120_000,
+  },
+});
