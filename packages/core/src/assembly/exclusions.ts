@@ -1,0 +1,67 @@
+import { UserError } from "../errors.ts";
+import { type Amendment, type Event, type EventOf, stepOf } from "../events.ts";
+import type { History } from "../history.ts";
+import { inRange, mergeRanges, type Range } from "../ranges.ts";
+import type { Selection } from "../selection.ts";
+
+/** What a request changes inside the turns that it holds. */
+export interface Exclusions {
+  /** Why the step or message that this event begins is left out, or null when it stays. */
+  reasonToOmit(event: Event): string | null;
+  revisionOf(seq: number): EventOf<"message.revised"> | undefined;
+  /** The turns whose size differs from the one in the index. */
+  touched: Range[];
+}
+
+export const NO_EXCLUSIONS: Exclusions = { reasonToOmit: () => null, revisionOf: () => undefined, touched: [] };
+
+async function namedSteps(history: History, without: readonly number[]): Promise<Event[]> {
+  const found = new Map((await history.eventsAt(without)).map((event) => [event.seq, event]));
+  const steps = without.map((seq) => {
+    const event = found.get(seq);
+    if (!event) {
+      throw new UserError(
+        "invalid-input",
+        `selection.without names event ${seq}, which this conversation does not have.`,
+      );
+    }
+    const step = stepOf(event);
+    if (step !== null) return step;
+    const what = event.type === "user.message" ? "a prompt" : `a ${event.type} event`;
+    throw new UserError(
+      "invalid-input",
+      `selection.without names event ${seq}, which is ${what} and in no step. Name a model message, call or result, or leave the whole turn out.`,
+    );
+  });
+  return history.eventsAt(steps);
+}
+
+async function amendedTurns(history: History, amendments: readonly Amendment[]): Promise<Range[]> {
+  const spans = amendments.map((event) => ("drops" in event ? event.drops : { from: event.of, to: event.of }));
+  const ends = await history.eventsAt(spans.flatMap(({ from, to }) => [from, to]));
+  const turnOf = new Map(ends.map(({ seq, turn }) => [seq, turn]));
+  return spans.map(({ from, to }) => ({ from: turnOf.get(from) ?? 0, to: turnOf.get(to) ?? 0 }));
+}
+
+/** Reads `without`, and the revisions, rewinds and compactions up to an event. A pin puts a dropped turn back. */
+export async function loadExclusions(history: History, selection: Selection, upTo: number): Promise<Exclusions> {
+  const steps = await namedSteps(history, selection.without ?? []);
+  const removed = new Set(steps.map(({ seq }) => seq));
+  const pinned = new Set(selection.turns);
+  const amendments = (await history.amendments()).filter(({ seq }) => seq <= upTo);
+  const drops = amendments.filter((event) => "drops" in event);
+  const revisions = new Map(amendments.filter((event) => "of" in event).map((event) => [event.of, event]));
+  return {
+    reasonToOmit(event) {
+      if (removed.has(stepOf(event) ?? 0)) return "its step is unselected";
+      const drop = pinned.has(event.turn) ? undefined : drops.find(({ drops }) => inRange(drops, event.seq));
+      if (!drop) return null;
+      return `${drop.type === "history.rewound" ? "rewound" : "compacted"} at event ${drop.seq}`;
+    },
+    revisionOf: (seq) => revisions.get(seq),
+    touched: mergeRanges([
+      ...steps.map(({ turn }) => ({ from: turn, to: turn })),
+      ...(await amendedTurns(history, amendments)),
+    ]),
+  };
+}

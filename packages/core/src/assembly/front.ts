@@ -1,0 +1,54 @@
+import { z } from "zod";
+import { type Dialect, type Note, type PlacedBlock, type TracedBlock, wireName } from "../blocks.ts";
+import type { Event } from "../events.ts";
+import { ToolDefinition } from "../parts.ts";
+import type { Exclusions } from "./exclusions.ts";
+import type { Draft } from "./passes.ts";
+import { renderTurn } from "./render-turn.ts";
+
+/** What an agent puts at the front of each request. */
+export const AgentFront = z.object({ instructions: z.string(), tools: z.array(ToolDefinition) });
+export type AgentFront = z.infer<typeof AgentFront>;
+
+function toolCatalog(opening: readonly Event[], agent: AgentFront | null): { tools: TracedBlock[]; notes: Note[] } {
+  const offered: (Omit<TracedBlock, "block"> & { tool: ToolDefinition })[] = [
+    ...(agent?.tools ?? []).map((tool) => ({ tool, events: [], source: "agent" as const })),
+    ...opening.flatMap((event) => ("tools" in event ? event.tools.map((tool) => ({ tool, events: [event.seq] })) : [])),
+  ];
+  const tools = new Map<string, TracedBlock>();
+  const notes: Note[] = [];
+  for (const { tool, ...origin } of offered) {
+    const name = wireName(tool.name);
+    const { events } = origin;
+    if (tools.has(name)) notes.push({ kind: "omitted", events, reason: `another tool is already named ${name}` });
+    else {
+      if (name !== tool.name.replaceAll(".", "_"))
+        notes.push({ kind: "renamed", events, reason: `a tool is sent as ${name}` });
+      tools.set(name, { ...origin, block: { kind: "tool-definition", ...tool, name } });
+    }
+  }
+  return { tools: [...tools.values()], notes };
+}
+
+/**
+ * The first instructions, the tools, then any further instructions: the order in which codecs decode them.
+ * A transcript's own instructions, in `opening`, take the place of the agent's.
+ */
+export function renderFront(
+  opening: readonly Event[],
+  agent: AgentFront | null,
+  dialect: Dialect,
+  exclusions: Exclusions,
+): Draft {
+  const recorded = renderTurn(opening, dialect, exclusions);
+  const instructions: TracedBlock[] =
+    recorded.blocks.length === 0 && agent?.instructions.trim()
+      ? [{ block: { kind: "system", text: agent.instructions }, events: [], source: "agent" }]
+      : recorded.blocks;
+  const { tools, notes } = toolCatalog(opening, agent);
+  const blocks = [...instructions.slice(0, 1), ...tools, ...instructions.slice(1)];
+  return {
+    blocks: blocks.map((traced): PlacedBlock => ({ ...traced, part: "front" })),
+    notes: [...recorded.notes, ...notes],
+  };
+}

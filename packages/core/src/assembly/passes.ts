@@ -1,0 +1,71 @@
+import { type Block, type Dialect, type Note, type PlacedBlock, type RequestPart, roleOf } from "../blocks.ts";
+import type { Event } from "../events.ts";
+import { MARKERS } from "../markers.ts";
+
+/** A pass over a whole request returns its blocks together with the record of what it changed. */
+export interface Draft {
+  blocks: PlacedBlock[];
+  notes: Note[];
+}
+
+/**
+ * Reasoning can repeat whatever the model saw, and providers bind it to what came before it.
+ * So none is sent from after `firstChange`, the first event that this request lacks or alters.
+ */
+export function dropLaterReasoning({ blocks, notes }: Draft, firstChange: number): Draft {
+  const isLater = ({ block, events }: PlacedBlock): boolean =>
+    block.kind === "reasoning" && (events[0] ?? 0) > firstChange;
+  const reason = "reasoning is not sent once something before it is left out or changed";
+  return {
+    blocks: blocks.filter((placed) => !isLater(placed)),
+    notes: [...notes, ...blocks.filter(isLater).map(({ events }): Note => ({ kind: "omitted", events, reason }))],
+  };
+}
+
+/** Gives each call the id that it was recorded with, unless the dialect would refuse that. The first user of an id keeps it. */
+export function assignCallIds({ blocks, notes }: Draft, events: readonly Event[], dialect: Dialect): Draft {
+  const calls = new Map(events.filter((event) => event.type === "tool.call").map((call) => [`${call.seq}`, call]));
+  const assigned = new Map<string, string>();
+  const taken = new Set<string>();
+  const renames: Note[] = [];
+  const named = blocks.map((placed): PlacedBlock => {
+    const { block } = placed;
+    if (block.kind !== "tool-call" && block.kind !== "tool-result") return placed;
+    if (block.kind === "tool-result" && !dialect.uniqueCallIds) taken.clear();
+    const call = block.kind === "tool-call" ? calls.get(block.id) : undefined;
+    if (call) {
+      let id = dialect.callIdPattern.test(call.callId) ? call.callId : `call_${call.seq}`;
+      for (let attempt = 1; taken.has(id); attempt++) id = `call_${call.seq}_${attempt}`;
+      if (id !== call.callId) {
+        const why = taken.has(call.callId) ? "repeats an earlier one" : "is not allowed in this format";
+        renames.push({ kind: "renamed", events: [call.seq], reason: `the call's id ${why}, so it is sent as ${id}` });
+      }
+      taken.add(id);
+      assigned.set(block.id, id);
+    }
+    return { ...placed, block: { ...block, id: assigned.get(block.id) ?? block.id } };
+  });
+  return { blocks: named, notes: [...notes, ...renames] };
+}
+
+/** Adds a marked user message where a request would otherwise begin or end with the model, or hold no message. */
+export function padEnds(draft: Draft, dialect: Dialect, tailFollows: boolean): Draft {
+  const blocks = [...draft.blocks];
+  const notes = [...draft.notes];
+  const pad = (at: number, part: RequestPart, reason: string): void => {
+    const block: Block = { kind: "user", text: `${MARKERS.repair} No user message stood here.` };
+    blocks.splice(at, 0, { block, part, events: [], source: "repair" });
+    notes.push({ kind: "repaired", events: [], reason: `${reason}, so a marked user message was added` });
+  };
+  const start = blocks.findIndex(({ part }) => part !== "front");
+  const first = blocks[start];
+  // A leading system message would read as part of the front.
+  const opensBadly = first && (dialect.userAtEnds ? roleOf(first.block) !== "user" : first.block.kind === "system");
+  if (opensBadly) pad(start, first.part, "the first message is not the user's");
+  const last = first && blocks.at(-1);
+  if (!tailFollows && !last) pad(blocks.length, "turn", "the request holds no message");
+  else if (!tailFollows && last && dialect.userAtEnds && roleOf(last.block) === "model") {
+    pad(blocks.length, "turn", "the last message is the model's");
+  }
+  return { blocks, notes };
+}

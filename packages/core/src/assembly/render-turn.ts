@@ -1,0 +1,172 @@
+import { type Block, type Dialect, type Note, type TracedBlock, wireName } from "../blocks.ts";
+import { type Event, type EventOf, eventRef } from "../events.ts";
+import { labelResult, MARKERS } from "../markers.ts";
+import { type Part, textOf } from "../parts.ts";
+import { isRecord, tryJson } from "../text.ts";
+import type { Exclusions } from "./exclusions.ts";
+import { type Noter, noteOtherParts, outsideText, renderParts, wellFormed } from "./render-parts.ts";
+
+export interface RenderedTurn {
+  blocks: TracedBlock[];
+  notes: Note[];
+  /** The steps and messages that were left out whole. They are in `notes` too. */
+  omissions: Note[];
+}
+
+interface Step {
+  message: EventOf<"model.message">;
+  calls: EventOf<"tool.call">[];
+  results: EventOf<"tool.result">[];
+}
+
+/** A turn's steps and lone events, in order. A result joins its step however late in the turn it came. */
+function unitsOf(events: readonly Event[]): (Step | Event)[] {
+  const units: (Step | Event)[] = [];
+  const steps = new Map<number | null, Step>();
+  const answered = new Set<number | null>();
+  for (const event of events) {
+    const step = "step" in event ? steps.get(event.step) : undefined;
+    if (event.type === "model.message") {
+      const opened: Step = { message: event, calls: [], results: [] };
+      steps.set(event.seq, opened);
+      units.push(opened);
+    } else if (step && event.type === "tool.call") step.calls.push(event);
+    else if (step && event.type === "tool.result" && !answered.has(event.call)) {
+      answered.add(event.call);
+      step.results.push(event);
+    } else units.push(event);
+  }
+  return units;
+}
+
+function isSent(event: Event): boolean {
+  return "parts" in event && event.type !== "message.revised";
+}
+
+/** Collects the blocks of one turn together with the record of how they differ from its events. */
+class TurnWriter {
+  readonly turn: RenderedTurn = { blocks: [], notes: [], omissions: [] };
+  private readonly dialect: Dialect;
+  private readonly exclusions: Exclusions;
+
+  constructor(dialect: Dialect, exclusions: Exclusions) {
+    this.dialect = dialect;
+    this.exclusions = exclusions;
+  }
+
+  write(unit: Step | Event): void {
+    const events = "message" in unit ? [unit.message, ...unit.calls, ...unit.results] : [unit];
+    const [first] = events;
+    if (!first || !isSent(first)) return;
+    const reason = this.exclusions.reasonToOmit(first);
+    if (reason !== null) {
+      const note: Note = { kind: "omitted", events: events.map(({ seq }) => seq), reason };
+      this.turn.notes.push(note);
+      this.turn.omissions.push(note);
+    } else if ("message" in unit) this.step(unit);
+    else if (unit.type === "system.message") this.system(unit);
+    else if (unit.type === "tool.result") this.strayResult(unit);
+    else if ("parts" in unit) this.userMessage(unit);
+  }
+
+  private noter(...events: number[]): Noter {
+    return (kind, reason) => this.turn.notes.push({ kind, events, reason });
+  }
+
+  private add(events: number[], blocks: readonly Block[]): void {
+    for (const block of blocks) this.turn.blocks.push({ block, events });
+  }
+
+  /** An event's parts in their latest form, and the events that gave them. */
+  private content(event: Event & { parts: Part[] }): { parts: Part[]; events: number[]; note: Noter } {
+    const revision = this.exclusions.revisionOf(event.seq);
+    const events = revision ? [event.seq, revision.seq] : [event.seq];
+    if (revision) this.noter(...events)("revised", revision.reason);
+    return { parts: (revision ?? event).parts, events, note: this.noter(event.seq) };
+  }
+
+  private userMessage(event: Event & { parts: Part[] }): void {
+    const { parts, events, note } = this.content(event);
+    if (parts.length === 0) note("omitted", "the message is empty");
+    this.add(events, renderParts(parts, "user", this.dialect, note));
+  }
+
+  private system(event: EventOf<"system.message">): void {
+    const { parts, events, note } = this.content(event);
+    noteOtherParts(parts, ["text"], "a system message", note);
+    const text = textOf(parts);
+    if (text.trim() === "") note("omitted", "providers refuse blank text");
+    else if (event.turn === 0 || this.dialect.systemInMessages) {
+      this.add(events, [{ kind: "system", text: wellFormed(text, note) }]);
+    } else {
+      note("repaired", "a system message inside the conversation is sent as marked user text");
+      this.add(events, [{ kind: "user", text: `${MARKERS.system}\n${outsideText(text, note)}` }]);
+    }
+  }
+
+  private strayResult(event: EventOf<"tool.result">): void {
+    const { parts, events, note } = this.content(event);
+    note("repaired", "a result with no open call in its turn is sent as marked user text");
+    noteOtherParts(parts, ["text"], "that text", note);
+    const text = `${MARKERS.repair} A tool result that has no call:\n${outsideText(textOf(parts), note)}`;
+    this.add(events, [{ kind: "user", text }]);
+  }
+
+  private step({ message, calls, results }: Step): void {
+    const { parts, events, note } = this.content(message);
+    const said = renderParts(parts, "model", this.dialect, note);
+    if (parts.length + calls.length === 0) note("omitted", "the message is empty");
+    this.add(events, said);
+    // A message that only holds calls has no block of its own, so its first call stands for it.
+    const silent = said.every(({ kind }) => kind === "reasoning");
+    for (const [index, call] of calls.entries()) {
+      this.add(silent && index === 0 ? [message.seq, call.seq] : [call.seq], [this.call(call)]);
+    }
+    const images = results.flatMap((result) => this.result(result));
+    for (const call of calls) if (!results.some((result) => result.call === call.seq)) this.missingResult(call);
+    this.turn.blocks.push(...images);
+  }
+
+  /** Until `assignCallIds` runs, a call and its result share the call's event number as their id. */
+  private call(call: EventOf<"tool.call">): Block {
+    const note = this.noter(call.seq);
+    const name = wireName(call.name);
+    if (name !== call.name.replaceAll(".", "_")) note("renamed", `the tool's name is sent as ${name}`);
+    let text = wellFormed(call.arguments, note);
+    if (this.dialect.objectArguments && !isRecord(tryJson(text))) {
+      note("repaired", "arguments that are no JSON object are wrapped in one");
+      text = text.trim() === "" ? "{}" : JSON.stringify({ arguments: text });
+    }
+    return { kind: "tool-call", id: `${call.seq}`, name, arguments: text };
+  }
+
+  /** Adds a result, and returns the images that have to wait until all of the step's results are in. */
+  private result(result: EventOf<"tool.result">): TracedBlock[] {
+    const { parts, events, note } = this.content(result);
+    noteOtherParts(parts, ["text", "image"], "a tool result", note);
+    const body = outsideText(textOf(parts), note);
+    const text = result.labelled ? labelResult(eventRef(result), result.ok, body) : body;
+    const images = parts.flatMap((part) => (part.type === "image" ? [part.url] : []));
+    const inside = this.dialect.imagesInResults;
+    this.add(events, [
+      { kind: "tool-result", id: `${result.call}`, ok: result.ok, text, images: inside ? images : [] },
+    ]);
+    if (inside || images.length === 0) return [];
+    note("repaired", "this format has no images in results, so they follow in a user message");
+    return images.map((url) => ({ block: { kind: "image", url }, events }));
+  }
+
+  private missingResult(call: EventOf<"tool.call">): void {
+    this.noter(call.seq)("repaired", "the call never got its result, so it is given an error");
+    const text = `${MARKERS.repair} This call never returned a result.`;
+    const block: Block = { kind: "tool-result", id: `${call.seq}`, ok: false, text, images: [] };
+    this.turn.blocks.push({ block, events: [], source: "repair" });
+  }
+}
+
+/** The blocks of one turn. They do not depend on any other turn, which is what lets a prefix stay the same. */
+export function renderTurn(events: readonly Event[], dialect: Dialect, exclusions: Exclusions): RenderedTurn {
+  const writer = new TurnWriter(dialect, exclusions);
+  for (const unit of unitsOf(events)) writer.write(unit);
+  return writer.turn;
+}

@@ -1,0 +1,113 @@
+import { z } from "zod";
+import type { Format, Native, ToolDefinition } from "./parts.ts";
+
+export type Role = "user" | "model";
+
+/** One piece of a request, in no provider's form. Codecs map blocks to bytes and back, one to one and in order. */
+export type Block =
+  | { kind: "system"; text: string }
+  | ({ kind: "tool-definition" } & ToolDefinition)
+  | { kind: "user"; text: string }
+  | { kind: "model"; text: string }
+  | { kind: "image"; url: string }
+  | { kind: "reasoning"; text: string; native: Native }
+  | { kind: "tool-call"; id: string; name: string; arguments: string }
+  | { kind: "tool-result"; id: string; ok: boolean; text: string; images: string[] }
+  | { kind: "opaque"; role: Role; native: Native };
+export type BlockOf<K extends Block["kind"]> = Extract<Block, { kind: K }>;
+
+export const BlockKind = z.enum([
+  "system",
+  "tool-definition",
+  "user",
+  "model",
+  "image",
+  "reasoning",
+  "tool-call",
+  "tool-result",
+  "opaque",
+]) satisfies z.ZodType<Block["kind"]>;
+
+export const REQUEST_PARTS = ["front", "history", "turn", "sources", "live"] as const;
+export const RequestPart = z.enum(REQUEST_PARTS);
+export type RequestPart = z.infer<typeof RequestPart>;
+
+/** Where a block came from, when that is not an event. */
+export const BlockSource = z.enum(["agent", "sources-pool", "live-view", "repair", "edit"]);
+export type BlockSource = z.infer<typeof BlockSource>;
+
+export interface TracedBlock {
+  block: Block;
+  events: number[];
+  source?: BlockSource;
+}
+
+export interface PlacedBlock extends TracedBlock {
+  part: RequestPart;
+}
+
+/** The record of one difference between the history and what a request holds of it. */
+export const Note = z.object({
+  kind: z.enum(["omitted", "repaired", "escaped", "renamed", "revised"]),
+  events: z.array(z.int()),
+  reason: z.string(),
+});
+export type Note = z.infer<typeof Note>;
+
+/** What a provider format can carry, and what it insists on. */
+export interface Dialect {
+  /** The formats whose native parts it can carry. */
+  natives: readonly Format[];
+  /** Call ids must differ across the whole request, not only within a step. */
+  uniqueCallIds: boolean;
+  callIdPattern: RegExp;
+  /** A call's arguments travel as a JSON object, not as text. */
+  objectArguments: boolean;
+  imagesInResults: boolean;
+  systemInMessages: boolean;
+  /** The first and the last message must be the user's. */
+  userAtEnds: boolean;
+}
+
+export function roleOf(block: Block): Role | "system" {
+  switch (block.kind) {
+    case "system":
+    case "tool-definition":
+      return "system";
+    case "user":
+    case "image":
+    case "tool-result":
+      return "user";
+    case "model":
+    case "reasoning":
+    case "tool-call":
+      return "model";
+    case "opaque":
+      return block.role;
+  }
+}
+
+/** What a block says, for display and for counting tokens. Ids and image data are not part of it. */
+export function blockText(block: Block): string {
+  switch (block.kind) {
+    case "system":
+    case "user":
+    case "model":
+    case "reasoning":
+    case "tool-result":
+      return block.text;
+    case "tool-definition":
+      return `${block.name} ${block.description}\n${JSON.stringify(block.schema)}`;
+    case "tool-call":
+      return `${block.name} ${block.arguments}`;
+    case "image":
+      return "[image]";
+    case "opaque":
+      return JSON.stringify(block.native.value);
+  }
+}
+
+/** Providers allow only these characters in a tool's name, so `code.run` travels as `code_run`. */
+export function wireName(name: string): string {
+  return name.replace(/[^\w-]/g, "_").slice(0, 64) || "unnamed";
+}

@@ -1,0 +1,38 @@
+import { z } from "zod";
+import { LIMITS } from "./limits.ts";
+
+export const Title = z
+  .string()
+  .trim()
+  .min(1, "must not be empty")
+  .max(LIMITS.titleChars)
+  .refine((title) => title.isWellFormed() && !/\p{Cc}/u.test(title), "must be one line of printable text");
+
+/** What a lab did in a conversation, and whether each thing that it expected held. */
+export const LabReport = z.object({
+  name: z.string(),
+  ok: z.boolean(),
+  steps: z.array(
+    z.object({
+      say: z.string(),
+      request: z.string().nullable(),
+      checks: z.array(z.object({ ok: z.boolean(), expected: z.string(), found: z.string().optional() })),
+    }),
+  ),
+});
+export type LabReport = z.infer<typeof LabReport>;
+
+export const Conversation = z
+  .object({
+    id: z.string(),
+    title: z.string(),
+    origin: z.enum(["lab", "capture", "import"]),
+    createdAt: z.string(),
+    turns: z.int(),
+    events: z.int(),
+    /** For a sub-agent or a fork: the conversation and the event that it came from. */
+    parent: z.object({ id: z.string(), seq: z.int(), kind: z.enum(["sub-agent", "fork"]) }).nullable(),
+    lab: LabReport.nullable(),
+  })
+  .meta({ id: "Conversation" });
+export type Conversation = z.infer<typeof Conversation>;

@@ -1,0 +1,88 @@
+import { z } from "zod";
+import { Part, ToolDefinition, textOf } from "./parts.ts";
+import { Range } from "./ranges.ts";
+
+export const TurnStatus = z.enum(["completed", "failed", "stopped", "interrupted"]);
+export type TurnStatus = z.infer<typeof TurnStatus>;
+
+/** Why a turn ended. `recorded` closes a turn that was read from a file. */
+export const TurnEnding = z.enum(["answer", "error", "stop", "round-limit", "owner-gone", "recorded"]);
+export type TurnEnding = z.infer<typeof TurnEnding>;
+
+const seq = z.int().min(1);
+const parts = z.array(Part);
+
+/** What happened. A step is named by the number of its `model.message`. */
+export const EventBody = z.discriminatedUnion("type", [
+  z.object({ type: z.literal("system.message"), parts }),
+  z.object({ type: z.literal("tools.declared"), tools: z.array(ToolDefinition) }),
+  /** A prompt. */
+  z.object({ type: z.literal("user.message"), parts }),
+  /** Text with the user's role that no person typed. It opens no turn. */
+  z.object({ type: z.literal("harness.message"), parts }),
+  z.object({ type: z.literal("model.message"), parts, request: z.string().optional() }),
+  /** `arguments` is the text that the model wrote, which need not be JSON. */
+  z.object({ type: z.literal("tool.call"), step: seq, callId: z.string(), name: z.string(), arguments: z.string() }),
+  /** `step` and `call` are null when the call is not in the history. `labelled` results are sent with their ref. */
+  z.object({
+    type: z.literal("tool.result"),
+    step: seq.nullable(),
+    call: seq.nullable(),
+    ok: z.boolean(),
+    parts,
+    labelled: z.boolean().optional(),
+  }),
+  z.object({ type: z.literal("request.saved"), request: z.string(), round: z.int() }),
+  /** Later requests send these parts in place of those of event `of`. */
+  z.object({ type: z.literal("message.revised"), of: seq, parts, reason: z.string() }),
+  /** Later requests leave these events out. */
+  z.object({ type: z.literal("history.rewound"), drops: Range }),
+  /** Later requests leave these events out, and send the summary where this event stands. */
+  z.object({ type: z.literal("history.compacted"), drops: Range, parts }),
+  z.object({
+    type: z.literal("turn.closed"),
+    status: TurnStatus,
+    ending: TurnEnding,
+    error: z.string().optional(),
+    liveView: z.string().optional(),
+  }),
+]);
+export type EventBody = z.infer<typeof EventBody>;
+export type EventType = EventBody["type"];
+
+/** Turn 0 holds only what precedes every turn: a transcript's instructions and tools. */
+export const EventStamp = z.object({ seq, turn: z.int().min(0), at: z.string() });
+export type Event = EventBody & z.infer<typeof EventStamp>;
+export type EventOf<T extends EventType> = Extract<Event, { type: T }>;
+
+/** The events that change how earlier ones are sent. */
+export const AMENDMENT_TYPES = ["message.revised", "history.rewound", "history.compacted"] as const;
+export type Amendment = EventOf<(typeof AMENDMENT_TYPES)[number]>;
+
+export function isAmendment(event: Event): event is Amendment {
+  return AMENDMENT_TYPES.some((type) => type === event.type);
+}
+
+/** The step that holds an event, or null for one that is in none. */
+export function stepOf(event: Event): number | null {
+  if (event.type === "model.message") return event.seq;
+  return "step" in event ? event.step : null;
+}
+
+export function eventRef({ turn, seq }: Pick<Event, "turn" | "seq">): string {
+  return `conv:ev:turn_${turn}.${seq}`;
+}
+
+export function withText(event: Event): Event & { text?: string } {
+  return "parts" in event ? { ...event, text: textOf(event.parts) } : event;
+}
+
+export function groupByTurn(events: readonly Event[]): Map<number, Event[]> {
+  const turns = new Map<number, Event[]>();
+  for (const event of events) {
+    const group = turns.get(event.turn);
+    if (group) group.push(event);
+    else turns.set(event.turn, [event]);
+  }
+  return turns;
+}

@@ -1,0 +1,11 @@
+const MB = 1024 * 1024;
+
+/** Every stated limit on input. docs/limits.md explains them. */
+export const LIMITS = {
+  promptBytes: 4 * MB,
+  apiBodyBytes: 64 * MB,
+  importBytes: 256 * MB,
+  titleChars: 200,
+  pageItems: 1000,
+  jsonDepth: 200,
+} as const;

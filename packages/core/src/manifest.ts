@@ -1,0 +1,111 @@
+import { z } from "zod";
+import type { Assembly } from "./assembly/assemble.ts";
+import { BlockKind, BlockSource, Note, RequestPart } from "./blocks.ts";
+import { LiveView } from "./live-view.ts";
+import { Format, Usage } from "./parts.ts";
+import { sortedUnique } from "./ranges.ts";
+import { Selection, TurnDecision } from "./selection.ts";
+
+export const RequestStatus = z.enum(["saved", "answered", "failed", "interrupted"]);
+export type RequestStatus = z.infer<typeof RequestStatus>;
+
+export const PartTokens = z.record(RequestPart, z.int());
+export type PartTokens = z.infer<typeof PartTokens>;
+
+/** A request as lists show it. */
+export const RequestSummary = z
+  .object({
+    id: z.string(),
+    conversation: z.string(),
+    turn: z.int(),
+    /** Null unless the purpose is `round`. */
+    round: z.int().nullable(),
+    purpose: z.enum(["round", "replay", "summary", "count"]),
+    attempt: z.int(),
+    replayOf: z.string().nullable(),
+    fidelity: z.enum(["exact", "reconstructed"]),
+    status: RequestStatus,
+    format: Format,
+    model: z.string(),
+    at: z.string(),
+    /** The last event that had happened. */
+    upTo: z.int(),
+    /** In lists these two are null for a reconstructed request, whose bytes are made on demand. */
+    sha256: z.string().nullable(),
+    bytes: z.int().nullable(),
+    partTokens: PartTokens,
+    /** The start of the reply, or of the reason why there is none. */
+    outcome: z.string().nullable(),
+    usage: Usage.nullable(),
+  })
+  .meta({ id: "RequestSummary" });
+export type RequestSummary = z.infer<typeof RequestSummary>;
+
+export const ManifestBlock = z.object({
+  part: RequestPart,
+  kind: BlockKind,
+  events: z.array(z.int()),
+  source: BlockSource.optional(),
+  tokens: z.int(),
+});
+export type ManifestBlock = z.infer<typeof ManifestBlock>;
+
+/** How a request came from its history. `blocks` lines up, one to one, with the blocks that its bytes decode to. */
+export const Derivation = z.object({
+  /** Null when the bytes were edited, and so follow from no selection. */
+  selection: Selection.nullable(),
+  turns: z.array(TurnDecision),
+  blocks: z.array(ManifestBlock),
+  notes: z.array(Note),
+  liveView: LiveView.nullable(),
+});
+export type Derivation = z.infer<typeof Derivation>;
+
+const Totals = z.object({
+  events: z.array(z.int()),
+  tokens: z.object({ input: z.int(), estimated: z.boolean() }),
+});
+
+export const Manifest = RequestSummary.extend({ ...Derivation.shape, ...Totals.shape }).meta({ id: "Manifest" });
+export type Manifest = z.infer<typeof Manifest>;
+
+/** The manifest of a request that was neither saved nor sent, so it has no id and no status. */
+export const Preview = Manifest.extend({ id: z.null(), status: z.null(), body: z.string() }).meta({ id: "Preview" });
+export type Preview = z.infer<typeof Preview>;
+
+export function derivationOf({ blocks, turns, notes, liveView }: Assembly, selection: Selection | null): Derivation {
+  return {
+    selection,
+    turns,
+    blocks: blocks.map(({ part, block, events, source, tokens }) => ({
+      part,
+      kind: block.kind,
+      events,
+      ...(source && { source }),
+      tokens,
+    })),
+    notes,
+    liveView,
+  };
+}
+
+export function partTokensOf(blocks: readonly Pick<ManifestBlock, "part" | "tokens">[]): PartTokens {
+  const totals: PartTokens = { front: 0, history: 0, turn: 0, sources: 0, live: 0 };
+  for (const { part, tokens } of blocks) totals[part] += tokens;
+  return totals;
+}
+
+export function totalTokens(parts: PartTokens): number {
+  return Object.values(parts).reduce((sum, tokens) => sum + tokens, 0);
+}
+
+export function manifestOf(summary: RequestSummary, derivation: Derivation): Manifest {
+  const partTokens = partTokensOf(derivation.blocks);
+  return {
+    ...summary,
+    ...derivation,
+    partTokens,
+    events: sortedUnique(derivation.blocks.flatMap(({ events }) => events)),
+    tokens: { input: totalTokens(partTokens), estimated: true },
+  };
+}

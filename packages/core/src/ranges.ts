@@ -1,0 +1,45 @@
+import { z } from "zod";
+
+/** Both ends are inside the range. */
+export const Range = z.object({ from: z.int(), to: z.int() });
+export type Range = z.infer<typeof Range>;
+
+export function sortedUnique(numbers: Iterable<number>): number[] {
+  return [...new Set(numbers)].sort((a, b) => a - b);
+}
+
+/** Sorts ranges and joins those that touch. Empty ones are dropped. */
+export function mergeRanges(ranges: readonly Range[]): Range[] {
+  const merged: Range[] = [];
+  for (const { from, to } of ranges.toSorted((a, b) => a.from - b.from)) {
+    if (from > to) continue;
+    const last = merged.at(-1);
+    if (last && from <= last.to + 1) last.to = Math.max(last.to, to);
+    else merged.push({ from, to });
+  }
+  return merged;
+}
+
+export function toRanges(numbers: Iterable<number>): Range[] {
+  return mergeRanges([...numbers].map((number) => ({ from: number, to: number })));
+}
+
+export function fromRanges(ranges: readonly Range[]): number[] {
+  return ranges.flatMap(({ from, to }) => Array.from({ length: to - from + 1 }, (_, index) => from + index));
+}
+
+export function inRange({ from, to }: Range, number: number): boolean {
+  return from <= number && number <= to;
+}
+
+/** For example "1–3, 7". */
+export function rangeLabel(ranges: readonly Range[]): string {
+  return ranges.map(({ from, to }) => (from === to ? `${from}` : `${from}–${to}`)).join(", ");
+}
+
+/** For example "turn 3" or "turns 1–3, 7". */
+export function turnsLabel(ranges: readonly Range[]): string {
+  const [first] = ranges;
+  if (!first) return "no turns";
+  return `${ranges.length === 1 && first.from === first.to ? "turn" : "turns"} ${rangeLabel(ranges)}`;
+}

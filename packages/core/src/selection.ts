@@ -1,0 +1,128 @@
+import { z } from "zod";
+import { UserError } from "./errors.ts";
+import { fromRanges, mergeRanges, type Range, sortedUnique, toRanges, turnsLabel } from "./ranges.ts";
+import { plural } from "./text.ts";
+
+/** Which earlier turns a request should hold. docs/selection.md defines each key. */
+export const Selection = z
+  .strictObject({
+    turns: z.array(z.int().min(1)).optional(),
+    recent: z.int().min(0).optional(),
+    without: z.array(z.int().min(1)).optional(),
+    budget: z.int().min(0).optional(),
+  })
+  .meta({ id: "Selection" });
+export type Selection = z.infer<typeof Selection>;
+
+export const TurnDecision = z.object({
+  from: z.int(),
+  to: z.int(),
+  state: z.enum(["included", "partial", "retrieved", "summarised", "left-out"]),
+  reason: z.string(),
+});
+export type TurnDecision = z.infer<typeof TurnDecision>;
+export type Verdict = Pick<TurnDecision, "state" | "reason">;
+
+export function normaliseSelection(selection: Selection): Selection {
+  const { turns, without } = selection;
+  return {
+    ...selection,
+    ...(turns && { turns: sortedUnique(turns) }),
+    ...(without && { without: sortedUnique(without) }),
+  };
+}
+
+function pinsOf(selection: Selection, earlier: number): number[] {
+  return sortedUnique(selection.turns ?? []).filter((turn) => turn <= earlier);
+}
+
+function windowOf({ turns, recent }: Selection, earlier: number): Range {
+  const length = recent ?? (turns ? 0 : earlier);
+  return { from: Math.max(1, earlier - length + 1), to: earlier };
+}
+
+/** The turns that a selection picks before its budget applies. Only their sizes are needed. */
+export function candidateTurns(selection: Selection, earlier: number): Range[] {
+  return mergeRanges([...toRanges(pinsOf(selection, earlier)), windowOf(selection, earlier)]);
+}
+
+/** The oldest turn of the window that the budget reaches. Recent turns stop at the first that does not fit. */
+function fitWindow(window: Range, pins: number[], budget: number, tokensOf: (turn: number) => number): number {
+  let used = pins.reduce((sum, turn) => sum + tokensOf(turn), 0);
+  if (used > budget) {
+    throw new UserError(
+      "over-budget",
+      `The pins (${turnsLabel(toRanges(pins))}) need ${plural(used, "token")}, but the budget is ${budget}. Raise the budget or pin fewer turns.`,
+    );
+  }
+  const pinned = new Set(pins);
+  for (let turn = window.to; turn >= window.from; turn--) {
+    if (!pinned.has(turn)) used += tokensOf(turn);
+    if (used > budget) return turn + 1;
+  }
+  return window.from;
+}
+
+/** Gives single turns another verdict, and joins neighbours that end up alike. */
+export function overrideDecisions(
+  decisions: readonly TurnDecision[],
+  verdicts: ReadonlyMap<number, Verdict>,
+): TurnDecision[] {
+  const result: TurnDecision[] = [];
+  const add = (from: number, to: number, { state, reason }: Verdict): void => {
+    if (from > to) return;
+    const last = result.at(-1);
+    if (last?.state === state && last.reason === reason) last.to = to;
+    else result.push({ from, to, state, reason });
+  };
+  const waiting = [...verdicts].sort(([a], [b]) => b - a);
+  for (const decision of decisions) {
+    let from = decision.from;
+    for (let next = waiting.at(-1); next && next[0] <= decision.to; next = waiting.at(-1)) {
+      const [turn, verdict] = next;
+      waiting.pop();
+      if (turn < from) continue;
+      add(from, turn - 1, decision);
+      add(turn, turn, verdict);
+      from = turn + 1;
+    }
+    add(from, decision.to, decision);
+  }
+  return result;
+}
+
+/** One decision for each of turns 1 to `earlier`, as ranges. `tokensOf` is asked only under a budget. */
+export function select(selection: Selection, earlier: number, tokensOf: (turn: number) => number): TurnDecision[] {
+  const { recent, budget } = selection;
+  const pins = pinsOf(selection, earlier);
+  const window = windowOf(selection, earlier);
+  const fitted = budget === undefined ? window.from : fitWindow(window, pins, budget, tokensOf);
+  const picked = budget === undefined ? "every turn is selected" : "within the budget";
+  return overrideDecisions(
+    [
+      {
+        from: 1,
+        to: window.from - 1,
+        state: "left-out",
+        reason: recent ? `older than the last ${recent}` : "not selected",
+      },
+      {
+        from: window.from,
+        to: fitted - 1,
+        state: "left-out",
+        reason: `over the budget of ${plural(budget ?? 0, "token")}`,
+      },
+      { from: fitted, to: earlier, state: "included", reason: recent ? `in the last ${recent}` : picked },
+    ],
+    new Map(pins.map((turn) => [turn, { state: "included", reason: "pinned" }])),
+  );
+}
+
+/** The turns of which a request holds something, word for word. */
+export function heldRanges(decisions: readonly TurnDecision[]): Range[] {
+  return mergeRanges(decisions.filter(({ state }) => state !== "left-out" && state !== "summarised"));
+}
+
+export function heldTurns(decisions: readonly TurnDecision[]): number[] {
+  return fromRanges(heldRanges(decisions));
+}

@@ -1,0 +1,67 @@
+import { sha256 as digest } from "@noble/hashes/sha2.js";
+import { bytesToHex } from "@noble/hashes/utils.js";
+import { LIMITS } from "./limits.ts";
+
+const encoder = new TextEncoder();
+const decoder = new TextDecoder("utf-8", { ignoreBOM: true });
+
+export function toBytes(text: string): Uint8Array<ArrayBuffer> {
+  return encoder.encode(text);
+}
+
+export function fromBytes(bytes: Uint8Array): string {
+  return decoder.decode(bytes);
+}
+
+export function sha256(bytes: Uint8Array): string {
+  return bytesToHex(digest(bytes));
+}
+
+/** The start of a text on one line, for titles and lists. */
+export function excerpt(text: string, length: number): string {
+  const line = text
+    .trimStart()
+    .slice(0, length * 4)
+    .replace(/[\s\p{Cc}]+/gu, " ")
+    .trim();
+  return (line.length > length ? `${line.slice(0, length - 1).trimEnd()}…` : line).toWellFormed();
+}
+
+export function plural(count: number, noun: string): string {
+  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+}
+
+export function byteSize(bytes: number): string {
+  if (bytes < 1024) return `${bytes} B`;
+  const [value, unit] = bytes < 1024 * 1024 ? [bytes / 1024, "KB"] : [bytes / 1024 / 1024, "MB"];
+  return `${Number(value.toFixed(value < 10 ? 1 : 0))} ${unit}`;
+}
+
+export function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === "object" && value !== null && !Array.isArray(value);
+}
+
+/** Whether a JSON text nests past the limit. Such a value parses, but overflows the stack of whatever walks it. */
+export function nestsTooDeep(json: string): boolean {
+  let depth = 0;
+  let quoted = false;
+  for (let at = 0; at < json.length; at++) {
+    const char = json[at];
+    if (quoted) {
+      if (char === "\\") at++;
+      else if (char === '"') quoted = false;
+    } else if (char === '"') quoted = true;
+    else if (char === "]" || char === "}") depth--;
+    else if ((char === "[" || char === "{") && ++depth > LIMITS.jsonDepth) return true;
+  }
+  return false;
+}
+
+/** The value of a JSON text, or undefined when it is not JSON or nests past the limit. */
+export function tryJson(text: string): unknown {
+  try {
+    return nestsTooDeep(text) ? undefined : JSON.parse(text);
+  } catch {
+    return undefined;
+  }
+}

@@ -1,0 +1,27 @@
+import { z } from "zod";
+import { type Event, TurnStatus } from "./events.ts";
+
+/** One row of the turn index. A turn's events are numbered without a break, from `firstSeq` on. */
+export const TurnEntry = z.object({
+  turn: z.int(),
+  firstSeq: z.int(),
+  lastSeq: z.int(),
+  status: z.enum([...TurnStatus.options, "running"]),
+  /** The most that the turn can add to a request's history, as an estimate. Null until it is counted. */
+  tokens: z.int().nullable(),
+  /** One letter an event, so that a list can be laid out before any event is loaded: see `shapeOf`. */
+  shape: z.string(),
+});
+export type TurnEntry = z.infer<typeof TurnEntry>;
+
+export const SPOKEN = "s";
+const QUIET = "q";
+
+/** Spoken events say something to or for the model. Quiet ones are bookkeeping, or a message that only holds calls. */
+export function shapeOf(event: Event): string {
+  const quiet =
+    event.type === "request.saved" ||
+    (event.type === "turn.closed" && event.status === "completed") ||
+    (event.type === "model.message" && event.parts.length === 0);
+  return quiet ? QUIET : SPOKEN;
+}
