@@ -1,0 +1,187 @@
+import { type Block, isRecord, roleOf, type Usage } from "@context-lab/core";
+import type { Codec, Json, WireMessage, WireRequest } from "./codec.ts";
+import { ofKind, toolDefinition, toolResult } from "./content.ts";
+import { contentAt, eachAt, numberOrNull, objectAt, stringAt, unknownRole } from "./fields.ts";
+import { badToolName, brokenPairing } from "./pairing.ts";
+
+const FORMAT = "anthropic-messages";
+const MAX_TOKENS = 4096;
+const CALL_ID = /^[\w-]+$/;
+const ROLES = new Map<unknown, WireMessage["role"]>([
+  ["user", "user"],
+  ["assistant", "model"],
+  ["system", "system"],
+]);
+
+function writeImage(url: string): Json {
+  const head = /^data:([^;,]+);base64,/.exec(url);
+  const source = head ? { type: "base64", media_type: head[1], data: url.slice(head[0].length) } : { type: "url", url };
+  return { type: "image", source };
+}
+
+function writeBlock(block: Block): Json {
+  switch (block.kind) {
+    case "system":
+    case "user":
+    case "model":
+      return { type: "text", text: block.text };
+    case "tool-definition":
+      return { name: block.name, description: block.description, input_schema: block.schema };
+    case "image":
+      return writeImage(block.url);
+    case "reasoning":
+    case "opaque":
+      return block.native.value;
+    case "tool-call":
+      return { type: "tool_use", id: block.id, name: block.name, input: JSON.parse(block.arguments) };
+    case "tool-result": {
+      const text = block.text.trim() === "" ? [] : [{ type: "text", text: block.text }];
+      const content = block.images.length === 0 ? block.text : [...text, ...block.images.map(writeImage)];
+      return { type: "tool_result", tool_use_id: block.id, content, ...(!block.ok && { is_error: true }) };
+    }
+  }
+}
+
+function imageUrl(source: unknown): string | null {
+  if (!isRecord(source)) return null;
+  if (source.type === "base64") return `data:${String(source.media_type)};base64,${String(source.data)}`;
+  return typeof source.url === "string" ? source.url : null;
+}
+
+function readBlock(part: Json, path: string, role: WireMessage["role"]): Block {
+  const { cache_control: _marker, ...value } = part;
+  const native = { format: FORMAT, value } as const;
+  const url = part.type === "image" ? imageUrl(part.source) : null;
+  if (url !== null) return { kind: "image", url };
+  switch (part.type) {
+    case "text":
+      return { kind: role, text: stringAt(part.text, `${path}.text`) };
+    case "thinking":
+    case "redacted_thinking":
+      return { kind: "reasoning", text: typeof part.thinking === "string" ? part.thinking : "", native };
+    case "tool_use":
+      return {
+        kind: "tool-call",
+        id: stringAt(part.id, `${path}.id`),
+        name: stringAt(part.name, `${path}.name`),
+        arguments: JSON.stringify(objectAt(part.input, `${path}.input`)),
+      };
+    case "tool_result": {
+      const content = readContent(part.content, `${path}.content`, "user");
+      return toolResult(stringAt(part.tool_use_id, `${path}.tool_use_id`), part.is_error !== true, content);
+    }
+    default:
+      return { kind: "opaque", role: role === "model" ? role : "user", native };
+  }
+}
+
+function readContent(content: unknown, path: string, role: WireMessage["role"]): Block[] {
+  return contentAt(content, path, (part, at) => readBlock(part, at, role));
+}
+
+function readMessage(message: Json, path: string): WireMessage {
+  const role = ROLES.get(message.role);
+  if (!role) throw unknownRole(path, message.role, "user, assistant or system");
+  return { role, blocks: readContent(message.content, `${path}.content`, role) };
+}
+
+function badMessage(messages: readonly WireMessage[]): string | null {
+  const ids = new Set<string>();
+  for (const [index, { role, blocks }] of messages.entries()) {
+    const at = `messages[${index}]`;
+    if (blocks.length === 0 && role !== "system") return `${at}: content must not be empty`;
+    if (role === "system" && (messages[index - 1]?.role === "model" || messages[index + 1]?.role === "user")) {
+      return `${at}: a system message must follow a user turn, and be last or precede an assistant turn`;
+    }
+    for (const block of blocks) {
+      if (block.kind === role && block.text.trim() === "") return `${at}: a text block must not be blank`;
+      if (block.kind !== "tool-call") continue;
+      if (!CALL_ID.test(block.id)) return `${at}: a call id may hold only letters, digits, _ and -`;
+      if (ids.has(block.id)) return `${at}: the call id ${block.id} is used twice`;
+      ids.add(block.id);
+    }
+  }
+  return null;
+}
+
+function refusal(body: Json, { tools, messages }: WireRequest): string | null {
+  if (typeof body.max_tokens !== "number") return "max_tokens is required";
+  if (messages[0]?.role !== "user") return "messages[0]: the first message must be the user's";
+  if (messages.at(-1)?.role === "model") return "messages: the last message must not be the assistant's";
+  return badToolName(tools) ?? badMessage(messages) ?? brokenPairing(messages, true);
+}
+
+/** This format's `input_tokens` leaves out what was read from or written to the cache. */
+function readUsage(usage: unknown): Usage | null {
+  if (!isRecord(usage) || typeof usage.input_tokens !== "number") return null;
+  const cacheRead = numberOrNull(usage.cache_read_input_tokens);
+  const cacheWritten = numberOrNull(usage.cache_creation_input_tokens);
+  const input = usage.input_tokens + (cacheRead ?? 0) + (cacheWritten ?? 0);
+  return { input, output: numberOrNull(usage.output_tokens) ?? 0, cacheRead, cacheWritten };
+}
+
+export const anthropicMessages: Codec = {
+  format: FORMAT,
+  dialect: {
+    natives: [FORMAT],
+    uniqueCallIds: true,
+    callIdPattern: CALL_ID,
+    objectArguments: true,
+    imagesInResults: true,
+    systemInMessages: false,
+    userAtEnds: true,
+  },
+
+  writeRequest(model, blocks) {
+    const system: Json[] = [];
+    const tools: Json[] = [];
+    const messages: { role: string; content: Json[] }[] = [];
+    for (const block of blocks) {
+      const written = writeBlock(block);
+      const role = roleOf(block) === "model" ? "assistant" : "user";
+      const last = messages.at(-1);
+      if (block.kind === "system") system.push(written);
+      else if (block.kind === "tool-definition") tools.push(written);
+      else if (last?.role === role) last.content.push(written);
+      else messages.push({ role, content: [written] });
+    }
+    return {
+      model,
+      max_tokens: MAX_TOKENS,
+      ...(system.length > 0 && { system }),
+      ...(tools.length > 0 && { tools }),
+      messages,
+    };
+  },
+
+  readRequest: (body) => ({
+    system: readContent(body.system, "system", "system"),
+    tools: eachAt(body.tools, "tools", (tool, path) => toolDefinition(tool, tool.input_schema, path)),
+    messages: eachAt(body.messages, "messages", readMessage),
+  }),
+
+  readMessage,
+  refusal,
+
+  writeReply: (id, model, { blocks, usage }) => ({
+    id: `msg_${id}`,
+    type: "message",
+    role: "assistant",
+    model,
+    content: blocks.map(writeBlock),
+    stop_reason: ofKind(blocks, "tool-call").length > 0 ? "tool_use" : "end_turn",
+    stop_sequence: null,
+    ...(usage && {
+      usage: {
+        input_tokens: usage.input - (usage.cacheRead ?? 0) - (usage.cacheWritten ?? 0),
+        cache_read_input_tokens: usage.cacheRead,
+        cache_creation_input_tokens: usage.cacheWritten,
+        output_tokens: usage.output,
+      },
+    }),
+  }),
+
+  readReply: (body) => ({ blocks: readContent(body.content, "content", "model"), usage: readUsage(body.usage) }),
+
+  writeError: (message) => ({ type: "error", error: { type: "invalid_request_error", message } }),
+};

@@ -1,0 +1,46 @@
+import { isRecord, UserError } from "@context-lab/core";
+import type { Json } from "./codec.ts";
+
+function kindOf(value: unknown): string {
+  if (value === undefined) return "missing";
+  if (value === null) return "null";
+  if (Array.isArray(value)) return "a list";
+  return typeof value === "object" ? "an object" : `a ${typeof value}`;
+}
+
+export function misshapen(path: string, expected: string, found: unknown): UserError {
+  return new UserError("invalid-input", `${path} should be ${expected}, but is ${kindOf(found)}`);
+}
+
+export function objectAt(value: unknown, path: string): Json {
+  if (isRecord(value)) return value;
+  throw misshapen(path, "an object", value);
+}
+
+export function stringAt(value: unknown, path: string): string {
+  if (typeof value === "string") return value;
+  throw misshapen(path, "a string", value);
+}
+
+/** Reads each object of a list. A missing list is an empty one. */
+export function eachAt<T>(value: unknown, path: string, read: (item: Json, path: string) => T): T[] {
+  if (value === undefined || value === null) return [];
+  if (!Array.isArray(value)) throw misshapen(path, "a list", value);
+  return value.map((item, index) => read(objectAt(item, `${path}[${index}]`), `${path}[${index}]`));
+}
+
+/** Both formats let a string stand for one text part. */
+export function contentAt<T>(value: unknown, path: string, read: (part: Json, path: string) => T): T[] {
+  if (typeof value === "string") return [read({ type: "text", text: value }, path)];
+  if (value !== undefined && value !== null && !Array.isArray(value))
+    throw misshapen(path, "a string or a list", value);
+  return eachAt(value, path, read);
+}
+
+export function numberOrNull(value: unknown): number | null {
+  return typeof value === "number" ? value : null;
+}
+
+export function unknownRole(path: string, role: unknown, known: string): UserError {
+  return new UserError("invalid-input", `${path}.role is ${JSON.stringify(role) ?? "missing"}, not one of ${known}`);
+}

@@ -1,0 +1,78 @@
+import {
+  type Block,
+  type Format,
+  fromBytes,
+  isRecord,
+  LIMITS,
+  messageOf,
+  nestsTooDeep,
+  toBytes,
+  tryJson,
+  UserError,
+} from "@context-lab/core";
+import { anthropicMessages } from "./anthropic-messages.ts";
+import type { Codec, Json, Reply, WireRequest } from "./codec.ts";
+import { objectAt } from "./fields.ts";
+import { openaiChat } from "./openai-chat.ts";
+
+export const CODECS: Record<Format, Codec> = {
+  "anthropic-messages": anthropicMessages,
+  "openai-chat": openaiChat,
+};
+
+function readBody(bytes: Uint8Array): Json {
+  const text = fromBytes(bytes);
+  if (nestsTooDeep(text)) throw new UserError("too-large", `the body nests deeper than ${LIMITS.jsonDepth} levels`);
+  let value: unknown;
+  try {
+    value = JSON.parse(text);
+  } catch (error) {
+    throw new UserError("invalid-json", `the body is not JSON: ${messageOf(error)}`);
+  }
+  return objectAt(value, "the body");
+}
+
+export function jsonBytes(body: Json): Uint8Array {
+  return toBytes(JSON.stringify(body));
+}
+
+/** Tools follow the first instructions, whichever field comes first in the bytes. */
+function blocksOf({ system, tools, messages }: WireRequest): Block[] {
+  const rest = [...system, ...messages.flatMap(({ blocks }) => blocks)];
+  const lead = rest[0]?.kind === "system" ? 1 : 0;
+  return [...rest.slice(0, lead), ...tools, ...rest.slice(lead)];
+}
+
+export function encodeRequest(format: Format, model: string, blocks: readonly Block[]): Uint8Array {
+  return jsonBytes(CODECS[format].writeRequest(model, blocks));
+}
+
+export function decodeRequest(format: Format, bytes: Uint8Array): Block[] {
+  return blocksOf(CODECS[format].readRequest(readBody(bytes)));
+}
+
+export type Admission = { ok: true; model: string; blocks: Block[] } | { ok: false; reason: string };
+
+/** Reads a request as its provider would, and refuses what the provider would refuse. */
+export function admitRequest(format: Format, bytes: Uint8Array): Admission {
+  try {
+    const body = readBody(bytes);
+    if (typeof body.model !== "string") return { ok: false, reason: "model is required" };
+    const request = CODECS[format].readRequest(body);
+    const reason = CODECS[format].refusal(body, request);
+    return reason === null ? { ok: true, model: body.model, blocks: blocksOf(request) } : { ok: false, reason };
+  } catch (error) {
+    if (error instanceof UserError) return { ok: false, reason: error.message };
+    throw error;
+  }
+}
+
+export function decodeReply(format: Format, bytes: Uint8Array): Reply {
+  return CODECS[format].readReply(readBody(bytes));
+}
+
+/** Both formats put an error's text at `error.message`. */
+export function decodeError(bytes: Uint8Array): string | null {
+  const body = tryJson(fromBytes(bytes));
+  return isRecord(body) && isRecord(body.error) && typeof body.error.message === "string" ? body.error.message : null;
+}

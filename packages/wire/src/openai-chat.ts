@@ -1,0 +1,169 @@
+import { type Block, type BlockOf, isRecord, roleOf, type Usage, unlabelResult } from "@context-lab/core";
+import type { Codec, Json, WireMessage, WireRequest } from "./codec.ts";
+import { ofKind, toolDefinition, toolResult } from "./content.ts";
+import { contentAt, eachAt, numberOrNull, objectAt, stringAt, unknownRole } from "./fields.ts";
+import { badToolName, brokenPairing } from "./pairing.ts";
+
+const FORMAT = "openai-chat";
+const ROLES = new Map<unknown, WireMessage["role"]>([
+  ["system", "system"],
+  ["developer", "system"],
+  ["user", "user"],
+  ["tool", "user"],
+  ["assistant", "model"],
+]);
+
+type Message = { role: string; content: string | Json[] | null; tool_calls?: Json[]; tool_call_id?: string };
+
+function writeCall({ id, name, arguments: text }: BlockOf<"tool-call">): Json {
+  return { id, type: "function", function: { name, arguments: text } };
+}
+
+/** Each block is a message of its own, but for calls, which join the model's message before them. */
+function appendBlock(messages: Message[], block: Block): void {
+  const role = roleOf(block) === "model" ? "assistant" : roleOf(block);
+  switch (block.kind) {
+    case "tool-definition":
+      return;
+    case "system":
+    case "user":
+    case "model":
+      messages.push({ role, content: block.text });
+      return;
+    case "image":
+      messages.push({ role, content: [{ type: "image_url", image_url: { url: block.url } }] });
+      return;
+    case "reasoning":
+    case "opaque":
+      messages.push({ role, content: [block.native.value] });
+      return;
+    case "tool-result":
+      messages.push({ role: "tool", tool_call_id: block.id, content: block.text });
+      return;
+    case "tool-call": {
+      const last = messages.at(-1);
+      if (last?.role === role) last.tool_calls = [...(last.tool_calls ?? []), writeCall(block)];
+      else messages.push({ role, content: null, tool_calls: [writeCall(block)] });
+      return;
+    }
+    default:
+      block satisfies never;
+  }
+}
+
+function readPart(part: Json, path: string, role: WireMessage["role"]): Block {
+  if (part.type === "text") return { kind: role, text: stringAt(part.text, `${path}.text`) };
+  if (part.type === "image_url") {
+    const url = isRecord(part.image_url) ? part.image_url.url : part.image_url;
+    return { kind: "image", url: stringAt(url, `${path}.image_url.url`) };
+  }
+  return { kind: "opaque", role: role === "model" ? role : "user", native: { format: FORMAT, value: part } };
+}
+
+function readCall(call: Json, path: string): Block {
+  const key = call.type === "custom" ? "custom" : "function";
+  const target = objectAt(call[key], `${path}.${key}`);
+  return {
+    kind: "tool-call",
+    id: stringAt(call.id, `${path}.id`),
+    name: stringAt(target.name, `${path}.${key}.name`),
+    arguments: stringAt(target.arguments ?? target.input, `${path}.${key}.arguments`),
+  };
+}
+
+function readMessage(message: Json, path: string): WireMessage {
+  const role = ROLES.get(message.role);
+  if (!role) throw unknownRole(path, message.role, "system, developer, user, assistant or tool");
+  const calls = eachAt(message.tool_calls, `${path}.tool_calls`, readCall);
+  const said = calls.length > 0 && message.content === "" ? null : (message.content ?? message.refusal);
+  const content = contentAt(said, `${path}.content`, (part, at) => readPart(part, at, role));
+  if (message.role !== "tool") return { role, blocks: [...content, ...calls] };
+  const result = toolResult(stringAt(message.tool_call_id, `${path}.tool_call_id`), true, content);
+  return { role, blocks: [{ ...result, ok: !unlabelResult(result.text).failed }] };
+}
+
+function refusal(_body: Json, { tools, messages }: WireRequest): string | null {
+  if (messages.length === 0) return "messages must not be empty";
+  const empty = messages.findIndex(({ blocks }) => blocks.length === 0);
+  if (empty >= 0) return `messages[${empty}]: content is required unless the message holds a call`;
+  return badToolName(tools) ?? brokenPairing(messages, false);
+}
+
+function readUsage(usage: unknown): Usage | null {
+  if (!isRecord(usage) || typeof usage.prompt_tokens !== "number") return null;
+  const details = isRecord(usage.prompt_tokens_details) ? usage.prompt_tokens_details : {};
+  return {
+    input: usage.prompt_tokens,
+    output: numberOrNull(usage.completion_tokens) ?? 0,
+    cacheRead: numberOrNull(details.cached_tokens),
+    cacheWritten: numberOrNull(details.cache_write_tokens),
+  };
+}
+
+export const openaiChat: Codec = {
+  format: FORMAT,
+  dialect: {
+    natives: [FORMAT],
+    uniqueCallIds: false,
+    callIdPattern: /^[\x21-\x7e]+$/,
+    objectArguments: false,
+    imagesInResults: false,
+    systemInMessages: true,
+    userAtEnds: false,
+  },
+
+  writeRequest(model, blocks) {
+    const messages: Message[] = [];
+    for (const block of blocks) appendBlock(messages, block);
+    const tools = ofKind(blocks, "tool-definition").map(({ name, description, schema }) => ({
+      type: "function",
+      function: { name, description, parameters: schema },
+    }));
+    return { model, ...(tools.length > 0 && { tools }), messages };
+  },
+
+  readRequest: (body) => ({
+    system: [],
+    tools: eachAt(body.tools, "tools", (tool, path) => {
+      const target = [tool.function, tool.custom].find(isRecord) ?? tool;
+      return toolDefinition(target, target.parameters, path);
+    }),
+    messages: eachAt(body.messages, "messages", readMessage),
+  }),
+
+  readMessage,
+  refusal,
+
+  writeReply(id, model, { blocks, usage }) {
+    const calls = ofKind(blocks, "tool-call").map(writeCall);
+    const texts = ofKind(blocks, "model").map(({ text }) => text);
+    const content = texts.length > 0 ? texts.join("\n") : null;
+    const message = { role: "assistant", content, ...(calls.length > 0 && { tool_calls: calls }) };
+    return {
+      id: `chatcmpl-${id}`,
+      object: "chat.completion",
+      created: 0,
+      model,
+      choices: [{ index: 0, message, finish_reason: calls.length > 0 ? "tool_calls" : "stop" }],
+      ...(usage && {
+        usage: {
+          prompt_tokens: usage.input,
+          completion_tokens: usage.output,
+          total_tokens: usage.input + usage.output,
+          ...(usage.cacheRead !== null && {
+            prompt_tokens_details: { cached_tokens: usage.cacheRead, cache_write_tokens: usage.cacheWritten },
+          }),
+        },
+      }),
+    };
+  },
+
+  readReply(body) {
+    const [message] = eachAt(body.choices, "choices", (choice, path) =>
+      readMessage(objectAt(choice.message, `${path}.message`), `${path}.message`),
+    );
+    return { blocks: message?.blocks ?? [], usage: readUsage(body.usage) };
+  },
+
+  writeError: (message) => ({ error: { message, type: "invalid_request_error", param: null, code: null } }),
+};
