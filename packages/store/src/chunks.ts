@@ -1,0 +1,75 @@
+import { hash } from "node:crypto";
+import { deflateRawSync, inflateRawSync } from "node:zlib";
+import { UserError } from "@context-lab/core";
+import { cutIntoChunks } from "./chunker.ts";
+import { packIds, unpackIds } from "./id-lists.ts";
+import { batches, type Db } from "./tables.ts";
+
+export function hashOf(bytes: Uint8Array | string): string {
+  return hash("sha256", bytes, "hex");
+}
+
+export function damaged(what: string): UserError {
+  return new UserError(
+    "store-damaged",
+    `The store is damaged: ${what}. Run \`context-lab verify\` to see how far it reaches.`,
+  );
+}
+
+/** Stores each distinct chunk once, and returns an id for every one given. */
+export async function putChunks(db: Db, chunks: readonly Buffer[]): Promise<number[]> {
+  const hashes = chunks.map(hashOf);
+  const distinct = new Map(chunks.map((chunk, index) => [hashes[index] ?? "", chunk]));
+  const ids = new Map<string, number>();
+  const remember = (rows: { id: number; hash: Buffer }[]): void => {
+    for (const row of rows) ids.set(row.hash.toString("hex"), row.id);
+  };
+  for (const batch of batches([...distinct])) {
+    const wanted = batch.map(([hex]) => Buffer.from(hex, "hex"));
+    remember(await db.selectFrom("chunks").select(["id", "hash"]).where("hash", "in", wanted).execute());
+    const fresh = batch
+      .filter(([hex]) => !ids.has(hex))
+      .map(([hex, chunk]) => ({ hash: Buffer.from(hex, "hex"), deflated: deflateRawSync(chunk) }));
+    if (fresh.length > 0) remember(await db.insertInto("chunks").values(fresh).returning(["id", "hash"]).execute());
+  }
+  return hashes.map((hex) => ids.get(hex) ?? 0);
+}
+
+/** A stored chunk's bytes, or null when they are not the ones that its hash names. */
+export function openChunk(row: { hash: Buffer; deflated: Buffer }): Buffer | null {
+  try {
+    const bytes = inflateRawSync(row.deflated);
+    return hashOf(bytes) === row.hash.toString("hex") ? bytes : null;
+  } catch {
+    return null;
+  }
+}
+
+/** Loads and checks chunks, and returns a look-up by id. */
+export async function loadChunks(db: Db, ids: readonly number[]): Promise<(id: number) => Buffer> {
+  const loaded = new Map<number, Buffer | null>();
+  for (const batch of batches([...new Set(ids)])) {
+    const rows = await db.selectFrom("chunks").selectAll().where("id", "in", batch).execute();
+    // Inflating hands out slices of 16 KB buffers, which a copy lets go of.
+    for (const row of rows) loaded.set(row.id, copyOf(openChunk(row)));
+  }
+  return (id) => {
+    const bytes = loaded.get(id);
+    if (!bytes) throw damaged(`chunk ${id} ${bytes === null ? "does not match its hash" : "is missing"}`);
+    return bytes;
+  };
+}
+
+function copyOf(bytes: Buffer | null): Buffer | null {
+  return bytes && Buffer.from(bytes);
+}
+
+/** Stores any bytes exactly, and returns the list that brings them back. */
+export async function putBytes(db: Db, bytes: Uint8Array): Promise<Buffer> {
+  return packIds(await putChunks(db, cutIntoChunks(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength))));
+}
+
+export async function getBytes(db: Db, list: Buffer): Promise<Buffer> {
+  const ids = unpackIds(list);
+  return Buffer.concat(ids.map(await loadChunks(db, ids)));
+}

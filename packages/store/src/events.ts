@@ -1,0 +1,95 @@
+import { AMENDMENT_TYPES, type Amendment, type Event, isAmendment, type Page, type Range } from "@context-lab/core";
+import type { Selectable, SelectQueryBuilder } from "kysely";
+import { hashOf, loadChunks, putChunks } from "./chunks.ts";
+import { packIds, unpackIds } from "./id-lists.ts";
+import { type PageQuery, readPage } from "./paging.ts";
+import { batches, type Db, type Tables } from "./tables.ts";
+
+export type EventRow = Selectable<Tables["events"]>;
+
+/** An event's parts are chunks, so that equal content is stored once. All else is JSON in its row. */
+function split({ seq, turn, at, type, ...fields }: Event): { data: string; parts: string[] | null; hash: string } {
+  const { parts: content, ...rest } = { parts: null, ...fields };
+  const data = JSON.stringify(rest);
+  const parts = content?.map((part) => JSON.stringify(part)) ?? null;
+  return { data, parts, hash: hashOf([seq, turn, at, type, data, ...(parts ?? [])].join("\n")) };
+}
+
+export function matchesHash(event: Event, row: EventRow): boolean {
+  return split(event).hash === row.hash.toString("hex");
+}
+
+export async function insertEvents(db: Db, conversation: number, events: readonly Event[]): Promise<void> {
+  for (const batch of batches(events)) {
+    const stored = batch.map((event) => ({ event, ...split(event) }));
+    const ids = await putChunks(
+      db,
+      stored.flatMap(({ parts }) => (parts ?? []).map((part) => Buffer.from(part))),
+    );
+    const rows = stored.map(({ event: { seq, turn, type, at }, data, parts, hash }) => ({
+      conversation,
+      seq,
+      turn,
+      type,
+      at,
+      data,
+      parts: parts && packIds(ids.splice(0, parts.length)),
+      hash: Buffer.from(hash, "hex"),
+    }));
+    await db.insertInto("events").values(rows).execute();
+  }
+}
+
+export async function toEvents(db: Db, rows: readonly EventRow[]): Promise<Event[]> {
+  const lists = rows.map(({ parts }) => parts && unpackIds(parts));
+  const chunk = await loadChunks(
+    db,
+    lists.flatMap((ids) => ids ?? []),
+  );
+  return rows.map(({ seq, turn, type, at, data }, index) => {
+    const parts = lists[index]?.map((id) => JSON.parse(chunk(id).toString()));
+    return { seq, turn, type, at, ...JSON.parse(data), ...(parts && { parts }) };
+  });
+}
+
+function eventRows(db: Db, conversation: number): SelectQueryBuilder<Tables, "events", EventRow> {
+  return db.selectFrom("events").selectAll().where("conversation", "=", conversation);
+}
+
+/** Sorting here, not in SQL, leaves the planner free to use the index that narrows the rows. */
+function inOrder(db: Db, groups: EventRow[][]): Promise<Event[]> {
+  return toEvents(
+    db,
+    groups.flat().sort((a, b) => a.seq - b.seq),
+  );
+}
+
+export function eventRowsAfter(db: Db, conversation: number, after: number, limit: number): Promise<EventRow[]> {
+  return eventRows(db, conversation).where("seq", ">", after).orderBy("seq").limit(limit).execute();
+}
+
+export function listEvents(db: Db, conversation: number, query: PageQuery): Promise<Page<Event>> {
+  return readPage(
+    query,
+    (after, limit) => eventRowsAfter(db, conversation, after, limit),
+    (row) => row.seq,
+    (rows) => toEvents(db, rows),
+  );
+}
+
+export async function eventsOfTurns(db: Db, conversation: number, turns: readonly Range[]): Promise<Event[]> {
+  const queries = turns.map(({ from, to }) =>
+    eventRows(db, conversation).where("turn", ">=", from).where("turn", "<=", to),
+  );
+  return inOrder(db, await Promise.all(queries.map((query) => query.execute())));
+}
+
+export async function eventsAt(db: Db, conversation: number, seqs: readonly number[]): Promise<Event[]> {
+  const queries = batches([...new Set(seqs)]).map((batch) => eventRows(db, conversation).where("seq", "in", batch));
+  return inOrder(db, await Promise.all(queries.map((query) => query.execute())));
+}
+
+export async function amendments(db: Db, conversation: number): Promise<Amendment[]> {
+  const rows = await eventRows(db, conversation).where("type", "in", AMENDMENT_TYPES).execute();
+  return (await inOrder(db, [rows])).filter(isAmendment);
+}

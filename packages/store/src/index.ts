@@ -1,0 +1,15 @@
+import { openSqlite } from "./sqlite.ts";
+import { Store } from "./store.ts";
+
+export type { Lease } from "./leases.ts";
+export type { NewRequest, Recipe, RequestOutcome, SavedRequest } from "./requests.ts";
+export { STORE_FILE } from "./sqlite.ts";
+export type { Store } from "./store.ts";
+export type { TokenCounts } from "./token-counts.ts";
+export type { TurnCount } from "./turn-index.ts";
+export type { NewEvent, Writer } from "./writer.ts";
+
+/** Opens the store in a folder, creating or migrating it as needed. */
+export async function openStore(folder: string): Promise<Store> {
+  return new Store(await openSqlite(folder));
+}

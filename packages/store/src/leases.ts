@@ -1,0 +1,34 @@
+import type { Selectable } from "kysely";
+import { hasEnded, type Owner } from "./owner.ts";
+import type { Db, Tables } from "./tables.ts";
+
+export const HEARTBEAT_MS = 5_000;
+export const LEASE_EXPIRY_MS = 25_000;
+
+/** The right to run a turn or a call. Every write under it is refused once it is gone. */
+export interface Lease {
+  conversation: string;
+  /** Higher for every later lease. */
+  fence: number;
+}
+
+export type LeaseRow = Selectable<Tables["leases"]> & { id: string };
+
+export function allLeases(db: Db): Promise<LeaseRow[]> {
+  return db
+    .selectFrom("leases")
+    .innerJoin("conversations", "conversations.key", "leases.conversation")
+    .selectAll("leases")
+    .select("conversations.id")
+    .execute();
+}
+
+/** An owner on this machine is gone as soon as its process is. Any owner is gone once its heartbeat has stopped. */
+export function isAbandoned(lease: LeaseRow, self: Owner, now: number): boolean {
+  const owner: Owner = JSON.parse(lease.owner);
+  return (owner.machine === self.machine && hasEnded(owner)) || now - lease.heartbeat > LEASE_EXPIRY_MS;
+}
+
+export async function renewLeases(db: Db, fences: readonly number[], now: number): Promise<void> {
+  await db.updateTable("leases").set({ heartbeat: now }).where("fence", "in", fences).execute();
+}

@@ -1,0 +1,123 @@
+import { closeSync, mkdirSync, openSync } from "node:fs";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { messageOf, UserError } from "@context-lab/core";
+import Sqlite from "better-sqlite3";
+import { Kysely, SqliteDialect, sql } from "kysely";
+import type { Database } from "./database.ts";
+import { migrate, pendingMigrations } from "./migrations/index.ts";
+import type { Db, Tables } from "./tables.ts";
+
+export const STORE_FILE = "context-lab.db";
+
+/** SQLite's own wait blocks the event loop, so it is kept short and the long wait is ours. */
+const BLOCKING_WAIT_MS = 20;
+const LOCK_WAIT_MS = 120_000;
+
+function codeOf(error: unknown): string {
+  return error instanceof Sqlite.SqliteError ? error.code : "";
+}
+
+function explain(error: unknown, file: string): unknown {
+  const code = codeOf(error);
+  const because = `${file} (${messageOf(error)})`;
+  if (/^SQLITE_(CORRUPT|NOTADB)/.test(code)) {
+    return new UserError(
+      "store-damaged",
+      `The store is damaged: ${because}. Restore a copy, or choose another --data folder.`,
+    );
+  }
+  if (code.startsWith("SQLITE_BUSY")) {
+    return new UserError(
+      "store-unavailable",
+      `Another process keeps the store locked: ${because}. Try again when it is done.`,
+    );
+  }
+  if (/^SQLITE_(FULL|IOERR|READONLY|CANTOPEN|PERM)/.test(code)) {
+    return new UserError(
+      "store-unavailable",
+      `The store cannot be written: ${because}. Check the disk's free space and the folder's permissions.`,
+    );
+  }
+  return error;
+}
+
+async function patiently<T>(attempt: () => Promise<T>, file: string): Promise<T> {
+  const deadline = performance.now() + LOCK_WAIT_MS;
+  for (;;) {
+    try {
+      return await attempt();
+    } catch (error) {
+      if (!codeOf(error).startsWith("SQLITE_BUSY") || performance.now() > deadline) throw explain(error, file);
+      await sleep(BLOCKING_WAIT_MS);
+    }
+  }
+}
+
+function connect(folder: string, file: string): Sqlite.Database {
+  try {
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    closeSync(openSync(file, "a", 0o600));
+    return new Sqlite(file, { timeout: BLOCKING_WAIT_MS });
+  } catch (error) {
+    throw new UserError(
+      "store-unavailable",
+      `The data folder ${folder} cannot be used (${messageOf(error)}). Choose another with --data.`,
+    );
+  }
+}
+
+export async function openSqlite(folder: string): Promise<Database> {
+  const file = join(folder, STORE_FILE);
+  const connection = connect(folder, file);
+  const pool = new Kysely<Tables>({ dialect: new SqliteDialect({ database: connection }) });
+
+  const exclusively = <T>(work: (db: Db) => Promise<T>): Promise<T> =>
+    patiently(() => pool.connection().execute(work), file);
+  // A writer takes the lock before it does any work, so a retry never repeats a write.
+  const transaction = <T>(mode: "deferred" | "immediate", work: (db: Db) => Promise<T>): Promise<T> =>
+    exclusively(async (db) => {
+      connection.exec(`begin ${mode}`);
+      try {
+        const result = await work(db);
+        connection.exec("commit");
+        return result;
+      } finally {
+        if (connection.inTransaction) connection.exec("rollback");
+      }
+    });
+
+  const database: Database = {
+    read: (work) => transaction("deferred", work),
+    write: (work) => transaction("immediate", work),
+    damage: () =>
+      database.read(async (db) => {
+        const { rows } = await sql<{ integrity_check: string }>`pragma integrity_check`.execute(db);
+        return rows.map((row) => row.integrity_check).filter((line) => line !== "ok");
+      }),
+    shrink: () =>
+      exclusively(async () => {
+        connection.exec("pragma incremental_vacuum; pragma wal_checkpoint(truncate)");
+      }),
+    async close() {
+      await exclusively(async () => undefined);
+      connection.close();
+    },
+  };
+
+  try {
+    // The version is read before any setting is made, so that a refused store stays untouched.
+    const pending = await database.read((db) => pendingMigrations(db, file));
+    await exclusively(async () => {
+      if (pending > 0) connection.pragma("auto_vacuum = incremental");
+      for (const setting of ["journal_mode = wal", "synchronous = full", "foreign_keys = on", "secure_delete = on"]) {
+        connection.pragma(setting);
+      }
+    });
+    if (pending > 0) await database.write((db) => migrate(db, file));
+  } catch (error) {
+    connection.close();
+    throw error;
+  }
+  return database;
+}

@@ -1,0 +1,197 @@
+import {
+  type Conversation,
+  type Event,
+  type History,
+  type Page,
+  type RequestSummary,
+  type TurnEntry,
+  UserError,
+} from "@context-lab/core";
+import { type Changes, changesSince, markChanged } from "./changes.ts";
+import {
+  findConversation,
+  insertConversation,
+  listConversations,
+  type NewConversation,
+  toConversation,
+} from "./conversations.ts";
+import type { Database } from "./database.ts";
+import { amendments, eventsAt, eventsOfTurns, listEvents } from "./events.ts";
+import { allLeases, HEARTBEAT_MS, isAbandoned, type Lease, type LeaseRow, renewLeases } from "./leases.ts";
+import { type Owner, thisProcess } from "./owner.ts";
+import type { PageQuery } from "./paging.ts";
+import {
+  findRequest,
+  listRequests,
+  type RequestQuery,
+  type SavedRequest,
+  savedRequest,
+  savedResponse,
+} from "./requests.ts";
+import type { Db } from "./tables.ts";
+import { keptCounts, type TokenCounts } from "./token-counts.ts";
+import { listTurns, turnTokens, uncountedTurns } from "./turn-index.ts";
+import { verifyContent } from "./verify.ts";
+import { Writer } from "./writer.ts";
+
+/** Work inside a write must use only its writer: a call on the store would wait for that same write to end. */
+export type Write<T> = (writer: Writer) => Promise<T>;
+
+/** All that is durable. Any number of processes can have one store open. */
+export class Store {
+  private readonly database: Database;
+  private readonly owner: Owner = thisProcess();
+  private readonly listeners = new Set<() => void>();
+  /** The leases whose work is going on in this process. */
+  private readonly held = new Set<number>();
+
+  constructor(database: Database) {
+    this.database = database;
+  }
+
+  private readIn<T>(conversation: string, read: (db: Db, key: number) => Promise<T>): Promise<T> {
+    return this.database.read(async (db) => read(db, (await findConversation(db, conversation)).key));
+  }
+
+  getConversation(id: string): Promise<Conversation> {
+    return this.database.read(async (db) => toConversation(await findConversation(db, id)));
+  }
+
+  listConversations(query: PageQuery = {}): Promise<Page<Conversation>> {
+    return this.database.read((db) => listConversations(db, query));
+  }
+
+  listEvents(conversation: string, query: PageQuery = {}): Promise<Page<Event>> {
+    return this.readIn(conversation, (db, key) => listEvents(db, key, query));
+  }
+
+  listTurns(conversation: string, query: PageQuery = {}): Promise<Page<TurnEntry>> {
+    return this.readIn(conversation, (db, key) => listTurns(db, key, query));
+  }
+
+  listRequests(conversation: string, query: RequestQuery = {}): Promise<Page<RequestSummary>> {
+    return this.readIn(conversation, (db, key) => listRequests(db, { key, id: conversation }, query));
+  }
+
+  history(conversation: string): History {
+    return {
+      turnTokens: (turns) => this.readIn(conversation, (db, key) => turnTokens(db, key, turns)),
+      eventsOfTurns: (turns) => this.readIn(conversation, (db, key) => eventsOfTurns(db, key, turns)),
+      eventsAt: (seqs) => this.readIn(conversation, (db, key) => eventsAt(db, key, seqs)),
+      amendments: () => this.readIn(conversation, amendments),
+    };
+  }
+
+  uncountedTurns(conversation: string): Promise<TurnEntry[]> {
+    return this.readIn(conversation, uncountedTurns);
+  }
+
+  keptCounts(conversation: string, hashes: readonly string[]): Promise<TokenCounts> {
+    return this.readIn(conversation, (db, key) => keptCounts(db, key, hashes));
+  }
+
+  /** `saved` is null for a reconstructed request. */
+  getRequest(id: string): Promise<{ summary: RequestSummary; saved: SavedRequest | null }> {
+    return this.database.read(async (db) => {
+      const { row, summary } = await findRequest(db, id);
+      return { summary, saved: await savedRequest(db, row) };
+    });
+  }
+
+  getResponse(id: string): Promise<{ summary: RequestSummary; body: Uint8Array | null }> {
+    return this.database.read(async (db) => {
+      const { row, summary } = await findRequest(db, id);
+      return { summary, body: await savedResponse(db, row) };
+    });
+  }
+
+  changesSince(cursor: number | null): Promise<Changes> {
+    return this.database.read((db) => changesSince(db, cursor));
+  }
+
+  /** Calls back after each write by this process. Other processes' writes show only in `changesSince`. */
+  onWrite(listener: () => void): () => void {
+    this.listeners.add(listener);
+    return () => this.listeners.delete(listener);
+  }
+
+  private async commit<T>(work: (db: Db) => Promise<T>): Promise<T> {
+    const result = await this.database.write(work);
+    for (const listener of this.listeners) listener();
+    return result;
+  }
+
+  private async writerOf(db: Db, conversation: string): Promise<Writer> {
+    const row = await findConversation(db, conversation);
+    await markChanged(db, row.id);
+    return new Writer(db, row, this.owner);
+  }
+
+  /** Creates and fills conversations: all of them, or none. */
+  create<T>(work: (add: (conversation: NewConversation) => Promise<Writer>) => Promise<T>): Promise<T> {
+    return this.commit((db) => work(async (fresh) => this.writerOf(db, (await insertConversation(db, fresh)).id)));
+  }
+
+  write<T>(conversation: string, work: Write<T>): Promise<T> {
+    return this.commit(async (db) => work(await this.writerOf(db, conversation)));
+  }
+
+  writeUnder<T>({ conversation, fence }: Lease, work: Write<T>): Promise<T> {
+    return this.commit(async (db) => {
+      const writer = await this.writerOf(db, conversation);
+      if (await db.selectFrom("leases").select("fence").where("fence", "=", fence).executeTakeFirst())
+        return work(writer);
+      throw new UserError(
+        "lease-lost",
+        "This process stalled for so long that its work was marked interrupted. Send it again.",
+      );
+    });
+  }
+
+  /** Keeps a lease alive for as long as `work` runs. If the work fails to release it, the lease runs out. */
+  async holding<T>({ fence }: Lease, work: () => Promise<T>): Promise<T> {
+    const renew = (): Promise<void> => this.database.write((db) => renewLeases(db, [fence], Date.now()));
+    // A missed beat needs no handling: the next may get through, and a lost lease fails the holder's next write.
+    const heartbeat = setInterval(() => renew().catch(() => undefined), HEARTBEAT_MS).unref();
+    this.held.add(fence);
+    try {
+      return await work();
+    } finally {
+      this.held.delete(fence);
+      clearInterval(heartbeat);
+    }
+  }
+
+  /** Marks the turns and calls whose owner is gone as `interrupted`, and returns their conversations. */
+  async recover(now: number = Date.now()): Promise<string[]> {
+    const abandoned = async (db: Db): Promise<LeaseRow[]> =>
+      (await allLeases(db)).filter((lease) => !this.held.has(lease.fence) && isAbandoned(lease, this.owner, now));
+    if ((await this.database.read(abandoned)).length === 0) return [];
+    return this.commit(async (db) => {
+      const leases = await abandoned(db);
+      for (const lease of leases) {
+        const writer = await this.writerOf(db, lease.id);
+        await writer.release(lease);
+        if (lease.subject !== "turn") continue;
+        const stamp = { turn: writer.conversation.turns, at: new Date(now).toISOString() };
+        await writer.append([{ ...stamp, type: "turn.closed", status: "interrupted", ending: "owner-gone" }]);
+      }
+      return leases.map(({ id }) => id);
+    });
+  }
+
+  async deleteConversation(id: string): Promise<void> {
+    await this.recover();
+    await this.write(id, (writer) => writer.deleteConversation());
+    await this.database.shrink();
+  }
+
+  async verify(): Promise<string[]> {
+    const damage = await this.database.damage();
+    return damage.length > 0 ? damage : this.database.read(verifyContent);
+  }
+
+  close(): Promise<void> {
+    return this.database.close();
+  }
+}

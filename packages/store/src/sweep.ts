@@ -1,0 +1,34 @@
+import { unpackIds } from "./id-lists.ts";
+import { batches, type Db } from "./tables.ts";
+
+/** Every column that lists chunks. A new one must be added here, or its content would be swept away. */
+const REFERENCES = [
+  ["events", "parts"],
+  ["requests", "body"],
+  ["requests", "derivation"],
+  ["requests", "response"],
+] as const;
+
+async function forEachChunk(
+  db: Db,
+  side: "=" | "!=",
+  conversation: number,
+  visit: (id: number) => void,
+): Promise<void> {
+  for (const [table, column] of REFERENCES) {
+    const rows = await db
+      .selectFrom(table)
+      .select(`${column} as list`)
+      .where("conversation", side, conversation)
+      .execute();
+    for (const { list } of rows) if (list) unpackIds(list).forEach(visit);
+  }
+}
+
+/** Deletes the chunks that this conversation uses and no other does. */
+export async function sweepChunksOf(db: Db, conversation: number): Promise<void> {
+  const unshared = new Set<number>();
+  await forEachChunk(db, "=", conversation, (id) => unshared.add(id));
+  await forEachChunk(db, "!=", conversation, (id) => unshared.delete(id));
+  for (const batch of batches([...unshared])) await db.deleteFrom("chunks").where("id", "in", batch).execute();
+}

@@ -1,0 +1,82 @@
+import type { Conversation, EventType, RequestSummary, TurnEntry } from "@context-lab/core";
+import type { Generated, Kysely } from "kysely";
+
+/** A list of chunk ids, packed by `packIds`. */
+type ChunkList = Buffer;
+
+export interface Tables {
+  /** `schema` is the number of migrations applied. `cursor` grows with every write. */
+  counters: { name: "schema" | "cursor"; value: number };
+  /** The cursor at each conversation's last write. A row outlives its conversation, to announce the deletion. */
+  changes: { conversation: string; cursor: number };
+  chunks: { id: Generated<number>; hash: Buffer; deflated: Buffer };
+  conversations: {
+    key: Generated<number>;
+    id: string;
+    title: string;
+    origin: Conversation["origin"];
+    created_at: string;
+    turns: number;
+    events: number;
+    parent: string | null;
+    lab: string | null;
+  };
+  events: {
+    conversation: number;
+    seq: number;
+    turn: number;
+    type: EventType;
+    at: string;
+    data: string;
+    parts: ChunkList | null;
+    hash: Buffer;
+  };
+  turns: {
+    conversation: number;
+    turn: number;
+    first_seq: number;
+    last_seq: number;
+    status: TurnEntry["status"];
+    tokens: number | null;
+    shape: string;
+  };
+  requests: {
+    key: Generated<number>;
+    id: string;
+    conversation: number;
+    turn: number;
+    round: number | null;
+    purpose: RequestSummary["purpose"];
+    attempt: number;
+    replay_of: string | null;
+    fidelity: RequestSummary["fidelity"];
+    status: RequestSummary["status"];
+    format: RequestSummary["format"];
+    model: string;
+    at: string;
+    up_to: number;
+    sha256: string | null;
+    bytes: number | null;
+    part_tokens: string;
+    outcome: string | null;
+    usage: string | null;
+    /** The lease under which the call was made. */
+    fence: number | null;
+    body: ChunkList | null;
+    derivation: ChunkList | null;
+    response: ChunkList | null;
+    response_sha256: string | null;
+    response_status: number | null;
+  };
+  leases: { fence: number; conversation: number; subject: string; owner: string; heartbeat: number };
+  token_counts: { conversation: number; hash: Buffer; tokens: number };
+}
+
+export type Db = Kysely<Tables>;
+
+/** Splits a list so that no statement has more parameters than a database allows. */
+export function batches<T>(items: readonly T[], size = 500): T[][] {
+  return Array.from({ length: Math.ceil(items.length / size) }, (_, index) =>
+    items.slice(index * size, (index + 1) * size),
+  );
+}

@@ -1,0 +1,116 @@
+import { isDeepStrictEqual } from "node:util";
+import { type Event, EventBody, messageOf, type TurnEntry } from "@context-lab/core";
+import { openChunk } from "./chunks.ts";
+import type { ConversationRow } from "./conversations.ts";
+import { eventRowsAfter, matchesHash, toEvents } from "./events.ts";
+import { type RequestRow, savedRequest, savedResponse } from "./requests.ts";
+import type { Db } from "./tables.ts";
+import { indexTurns, listTurns } from "./turn-index.ts";
+
+const PAGE = 500;
+
+type Report = (problem: string) => void;
+
+async function verifyChunks(db: Db, report: Report): Promise<void> {
+  for (let after = 0; ; ) {
+    const rows = await db.selectFrom("chunks").selectAll().where("id", ">", after).orderBy("id").limit(PAGE).execute();
+    if (rows.length === 0) return;
+    for (const row of rows) {
+      if (!openChunk(row)) report(`chunk ${row.id} does not match its hash`);
+      after = row.id;
+    }
+  }
+}
+
+/** What is wrong with the things that an event points to. `types` holds the events before it. */
+function brokenReferences(event: Event, types: ReadonlyMap<number, string>, requests: ReadonlySet<string>): string[] {
+  const expect = (seq: number | null, type?: string): string[] =>
+    seq === null || (types.has(seq) && (!type || types.get(seq) === type))
+      ? []
+      : [`no earlier ${type ?? "event"} is numbered ${seq}`];
+  return [
+    ...("step" in event ? expect(event.step, "model.message") : []),
+    ...("call" in event ? expect(event.call, "tool.call") : []),
+    ...("of" in event ? expect(event.of) : []),
+    ...("drops" in event ? [...expect(event.drops.from), ...expect(event.drops.to)] : []),
+    ...("request" in event && event.request && !requests.has(event.request)
+      ? [`request ${event.request} is missing`]
+      : []),
+  ];
+}
+
+/** Checks each event, and returns the turn index that they add up to. */
+async function verifyEvents(
+  db: Db,
+  owner: ConversationRow,
+  requests: ReadonlySet<string>,
+  report: Report,
+): Promise<TurnEntry[]> {
+  const types = new Map<number, string>();
+  const index: TurnEntry[] = [];
+  let last = 0;
+  for (;;) {
+    const rows = await eventRowsAfter(db, owner.key, last, PAGE);
+    if (rows.length === 0) break;
+    const events = await toEvents(db, rows).catch(() => []);
+    for (const [position, row] of rows.entries()) {
+      if (row.seq !== last + 1) report(`event ${last + 1} is missing`);
+      last = row.seq;
+      try {
+        const event = events[position] ?? (await toEvents(db, [row]))[0];
+        if (!event || !matchesHash(event, row) || !EventBody.safeParse(event).success)
+          throw new Error("it does not match its hash");
+        for (const problem of brokenReferences(event, types, requests)) report(`event ${row.seq}: ${problem}`);
+        const entries = indexTurns([event], index.at(-1));
+        if (index.at(-1)?.turn === event.turn) index.pop();
+        index.push(...entries);
+      } catch (error) {
+        report(`event ${row.seq}: ${messageOf(error)}`);
+      }
+      types.set(row.seq, row.type);
+    }
+  }
+  if (last !== owner.events) report(`it should have ${owner.events} events, but ends at ${last}`);
+  return index;
+}
+
+async function verifyRequest(
+  db: Db,
+  row: RequestRow,
+  owner: ConversationRow,
+  requests: ReadonlySet<string>,
+): Promise<void> {
+  if (row.up_to > owner.events) throw new Error(`it was built from event ${row.up_to}, which is missing`);
+  if (row.replay_of !== null && !requests.has(row.replay_of))
+    throw new Error(`it replays ${row.replay_of}, which is missing`);
+  const saved = await savedRequest(db, row);
+  if (!saved && row.fidelity === "exact") throw new Error("its body is missing");
+  if (saved && saved.body.length !== row.bytes) throw new Error("its size is wrong");
+  const stray = saved?.derivation.blocks.flatMap(({ events }) => events).find((seq) => seq < 1 || seq > row.up_to);
+  if (stray !== undefined) throw new Error(`its manifest names event ${stray}, which had not happened`);
+  if (!(await savedResponse(db, row)) && saved && row.status === "answered") throw new Error("its response is missing");
+}
+
+async function verifyConversation(db: Db, owner: ConversationRow, report: Report): Promise<void> {
+  const rows = await db.selectFrom("requests").selectAll().where("conversation", "=", owner.key).execute();
+  const requests = new Set(rows.map(({ id }) => id));
+  const expected = await verifyEvents(db, owner, requests, report);
+  const { items } = await listTurns(db, owner.key, { limit: owner.events + 1 });
+  const stored = items.map((entry) => ({ ...entry, tokens: null }));
+  if (!isDeepStrictEqual(stored, expected)) report("the turn index does not match the events");
+  for (const row of rows) {
+    await verifyRequest(db, row, owner, requests).catch((error: unknown) =>
+      report(`request ${row.id}: ${messageOf(error)}`),
+    );
+  }
+}
+
+/** Checks every hash, event number and reference, and returns one line for each that is wrong. */
+export async function verifyContent(db: Db): Promise<string[]> {
+  const problems: string[] = [];
+  await verifyChunks(db, (problem) => problems.push(problem));
+  for (const owner of await db.selectFrom("conversations").selectAll().orderBy("key").execute()) {
+    await verifyConversation(db, owner, (problem) => problems.push(`conversation ${owner.id}: ${problem}`));
+  }
+  return problems;
+}

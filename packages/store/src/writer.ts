@@ -1,0 +1,122 @@
+import { type Conversation, type Event, type EventBody, type LabReport, UserError } from "@context-lab/core";
+import type { Updateable } from "kysely";
+import { markChanged } from "./changes.ts";
+import { type ConversationRow, toConversation } from "./conversations.ts";
+import { insertEvents } from "./events.ts";
+import type { Lease } from "./leases.ts";
+import type { Owner } from "./owner.ts";
+import {
+  finishRequest,
+  insertRecipes,
+  insertRequest,
+  interruptRequests,
+  type NewRequest,
+  type Recipe,
+  type RequestOutcome,
+} from "./requests.ts";
+import { sweepChunksOf } from "./sweep.ts";
+import type { Db, Tables } from "./tables.ts";
+import { keepCounts, type TokenCounts } from "./token-counts.ts";
+import { indexTurns, keepTurnTokens, latestTurn, putTurns, type TurnCount } from "./turn-index.ts";
+
+export type NewEvent = EventBody & { turn: number; at: string };
+
+/** Everything that can be done to one conversation, inside one transaction. It has no way to change an event. */
+export class Writer {
+  private readonly db: Db;
+  private readonly row: ConversationRow;
+  private readonly owner: Owner;
+
+  constructor(db: Db, row: ConversationRow, owner: Owner) {
+    this.db = db;
+    this.row = { ...row };
+    this.owner = owner;
+  }
+
+  get conversation(): Conversation {
+    return toConversation(this.row);
+  }
+
+  get nextSeq(): number {
+    return this.row.events + 1;
+  }
+
+  private async update(fields: Updateable<Tables["conversations"]>): Promise<void> {
+    await this.db.updateTable("conversations").set(fields).where("key", "=", this.row.key).execute();
+    Object.assign(this.row, fields);
+  }
+
+  rename(title: string): Promise<void> {
+    return this.update({ title });
+  }
+
+  setLabReport(report: LabReport): Promise<void> {
+    return this.update({ lab: JSON.stringify(report) });
+  }
+
+  /** Numbers events from `nextSeq` on. Each belongs to the latest turn or to the one after it. */
+  async append(added: readonly NewEvent[]): Promise<Event[]> {
+    const events = added.map((event, index): Event => ({ ...event, seq: this.nextSeq + index }));
+    const latest = await latestTurn(this.db, this.row.key);
+    let turn = latest?.turn ?? 0;
+    for (const event of events) {
+      if (event.turn !== turn && event.turn !== turn + 1)
+        throw new Error(`An event of turn ${event.turn} cannot follow turn ${turn}.`);
+      turn = event.turn;
+    }
+    await insertEvents(this.db, this.row.key, events);
+    await putTurns(this.db, this.row.key, indexTurns(events, latest));
+    const opened = events.findLast(({ type }) => type === "user.message" || type === "turn.closed");
+    await this.update({ events: this.row.events + events.length, turns: opened?.turn ?? this.row.turns });
+    return events;
+  }
+
+  saveRequest(lease: Lease, request: NewRequest): Promise<string> {
+    return insertRequest(this.db, this.row.key, lease.fence, request);
+  }
+
+  finishRequest(id: string, outcome: RequestOutcome): Promise<void> {
+    return finishRequest(this.db, id, outcome);
+  }
+
+  addRecipes(recipes: readonly Recipe[]): Promise<void> {
+    return insertRecipes(this.db, this.row.key, recipes);
+  }
+
+  async keepTokens(turns: readonly TurnCount[], texts: TokenCounts): Promise<void> {
+    await keepTurnTokens(this.db, this.row.key, turns);
+    await keepCounts(this.db, this.row.key, texts);
+  }
+
+  private async refuseWhileRunning(remedy: string): Promise<void> {
+    const leases = this.db.selectFrom("leases").select("fence");
+    const held = await leases
+      .where((where) => where.and({ conversation: this.row.key, subject: "turn" }))
+      .executeTakeFirst();
+    if (held) throw new UserError("turn-running", `Turn ${this.row.turns} is still running. ${remedy}`);
+  }
+
+  /** A conversation runs one turn at a time, and any number of calls beside it. */
+  async acquire(kind: "turn" | "call"): Promise<Lease> {
+    if (kind === "turn") await this.refuseWhileRunning("Send again when it has ended.");
+    const fence = await markChanged(this.db, this.row.id);
+    const subject = kind === "turn" ? kind : `${kind} ${fence}`;
+    await this.db
+      .insertInto("leases")
+      .values({ fence, conversation: this.row.key, subject, owner: JSON.stringify(this.owner), heartbeat: Date.now() })
+      .execute();
+    return { conversation: this.row.id, fence };
+  }
+
+  /** A call that is still in flight under the lease becomes `interrupted`. */
+  async release({ fence }: Pick<Lease, "fence">): Promise<void> {
+    await interruptRequests(this.db, fence);
+    await this.db.deleteFrom("leases").where("fence", "=", fence).execute();
+  }
+
+  async deleteConversation(): Promise<void> {
+    await this.refuseWhileRunning("Delete the conversation when it has ended.");
+    await sweepChunksOf(this.db, this.row.key);
+    await this.db.deleteFrom("conversations").where("key", "=", this.row.key).execute();
+  }
+}
