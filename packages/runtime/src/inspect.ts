@@ -1,0 +1,64 @@
+import {
+  type Manifest,
+  manifestOf,
+  NO_EXCLUSIONS,
+  type RequestSummary,
+  renderTurn,
+  sha256,
+  stepOf,
+  UserError,
+} from "@context-lab/core";
+import type { SavedRequest } from "@context-lab/store";
+import { CODECS, jsonBytes, prepareRequest } from "@context-lab/wire";
+import type { Runtime } from "./runtime.ts";
+
+export type OpenedRequest = SavedRequest & { summary: RequestSummary };
+
+/** A request with its bytes: the saved ones, or for a reconstructed request those that its recipe gives. */
+export async function openRequest({ store, meter }: Runtime, id: string): Promise<OpenedRequest> {
+  const { summary, saved } = await store.getRequest(id);
+  if (saved) return { ...saved, summary };
+  const { conversation, turn, upTo, format, model } = summary;
+  const state = { turn, upTo, agent: null, live: null };
+  const history = store.history(conversation);
+  const made = await prepareRequest({
+    history,
+    count: meter.tally(conversation).count,
+    state,
+    selection: {},
+    format,
+    model,
+  });
+  return { ...made, state, summary: { ...summary, sha256: sha256(made.body), bytes: made.body.length } };
+}
+
+export async function requestManifest(runtime: Runtime, id: string): Promise<Manifest> {
+  const { summary, derivation } = await openRequest(runtime, id);
+  return manifestOf(summary, derivation);
+}
+
+/** The model message that follows a reconstructed request, written as its format would have sent it. */
+async function reconstructResponse({ store }: Runtime, request: RequestSummary): Promise<Uint8Array> {
+  const { conversation, turn, upTo, format, model } = request;
+  const events = await store.history(conversation).eventsOfTurns([{ from: turn, to: turn }]);
+  const said = events.filter((event) => stepOf(event) === upTo + 1 && event.type !== "tool.result");
+  const callIds = new Map(said.flatMap((event) => ("callId" in event ? [[`${event.seq}`, event.callId]] : [])));
+  const blocks = renderTurn(said, CODECS[format].dialect, NO_EXCLUSIONS)
+    .blocks.filter(({ source }) => source !== "repair")
+    .map(({ block }) => (block.kind === "tool-call" ? { ...block, id: callIds.get(block.id) ?? block.id } : block));
+  return jsonBytes(CODECS[format].writeReply("reconstructed", model, { blocks, usage: null }));
+}
+
+export async function requestResponse(
+  runtime: Runtime,
+  id: string,
+): Promise<{ summary: RequestSummary; body: Uint8Array }> {
+  const { summary, body } = await runtime.store.getResponse(id);
+  if (body) return { summary, body };
+  if (summary.fidelity === "reconstructed") return { summary, body: await reconstructResponse(runtime, summary) };
+  const why =
+    summary.status === "saved"
+      ? "The model has not answered yet."
+      : `The call is marked ${summary.status}; replay it to get one.`;
+  throw new UserError("not-found", `Request ${id} has no response. ${why}`);
+}
