@@ -1,0 +1,59 @@
+import { type ToolDefinition, UserError } from "@context-lab/core";
+import { CODECS, type Json, type WireRequest } from "@context-lab/wire";
+import type { ImportedConversation, Importer } from "../importer.ts";
+import { findTranscripts, type Transcript } from "./find.ts";
+import { formatOf, readMessages } from "./messages.ts";
+import { Timeline } from "./timeline.ts";
+
+function firstText(...values: unknown[]): string | null {
+  return values.find((value): value is string => typeof value === "string" && value.trim() !== "") ?? null;
+}
+
+/** A wrapper's instructions and tools, when it has them in a provider's form. */
+function readFront(
+  wrapper: Json,
+  warn: (warning: string) => void,
+): Pick<WireRequest, "system"> & { tools: ToolDefinition[] } {
+  const attempt = (read: () => WireRequest): WireRequest | null => {
+    try {
+      return read();
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      warn(`${error.message}, so it was passed over`);
+      return null;
+    }
+  };
+  const tools = wrapper.tools ?? wrapper.functions;
+  const toolFormat = JSON.stringify(tools)?.includes('"input_schema"') ? "anthropic-messages" : "openai-chat";
+  return {
+    system: attempt(() => CODECS["anthropic-messages"].readRequest({ system: wrapper.system || null }))?.system ?? [],
+    tools:
+      attempt(() => CODECS[toolFormat].readRequest({ tools }))?.tools.map(({ kind: _kind, ...tool }) => tool) ?? [],
+  };
+}
+
+function readTranscript(transcript: Transcript, at: string, warn: (warning: string) => void): ImportedConversation {
+  const { wrapper } = transcript;
+  const timeline = new Timeline(at, warn);
+  const { system, tools } = readFront(wrapper, warn);
+  timeline.open(system, tools);
+  for (const message of readMessages(transcript, warn)) timeline.add(message);
+  timeline.close();
+  return {
+    title: firstText(wrapper.title),
+    format: formatOf(transcript),
+    model: firstText(wrapper.model),
+    events: timeline.events,
+  };
+}
+
+export const transcripts: Importer = {
+  describes: "OpenAI or Anthropic chat messages, each with a role and content",
+  read: (records, at, warn) =>
+    findTranscripts(records, warn).flatMap((transcript) => {
+      const conversation = readTranscript(transcript, at, warn);
+      if (conversation.events.some(({ turn }) => turn > 0)) return [conversation];
+      warn(`the messages from ${transcript.messages[0]?.where || "the start"} on hold no turn, and were passed over`);
+      return [];
+    }),
+};

@@ -1,0 +1,96 @@
+import { type Format, isRecord, type Part, UserError } from "@context-lab/core";
+import { CODECS, type Json, type WireMessage } from "@context-lab/wire";
+import { isMessage, type Transcript } from "./find.ts";
+
+const ROLE_ALIASES = new Map([
+  ["human", "user"],
+  ["ai", "assistant"],
+  ["model", "assistant"],
+  ["function", "tool"],
+]);
+const ANTHROPIC_PARTS = new Set<unknown>([
+  "tool_use",
+  "tool_result",
+  "thinking",
+  "redacted_thinking",
+  "image",
+  "document",
+]);
+
+export interface ReadMessage extends WireMessage {
+  where: string;
+  /** Reasoning that an OpenAI-compatible server gave beside the content. */
+  reasoning: Part[];
+}
+
+function hasAnthropicParts({ content }: Json): boolean {
+  return Array.isArray(content) && content.some((part) => isRecord(part) && ANTHROPIC_PARTS.has(part.type));
+}
+
+export function formatOf({ messages, wrapper }: Transcript): Format {
+  const records = messages.map(({ value }) => value).filter(isRecord);
+  if (records.some((message) => message.tool_calls || "tool_call_id" in message)) return "openai-chat";
+  const hasAnthropicTools =
+    Array.isArray(wrapper.tools) && wrapper.tools.some((tool) => isRecord(tool) && "input_schema" in tool);
+  return wrapper.system || hasAnthropicTools || records.some(hasAnthropicParts) ? "anthropic-messages" : "openai-chat";
+}
+
+function asText(value: unknown): string {
+  return typeof value === "string" ? value : (JSON.stringify(value) ?? "");
+}
+
+/** Frameworks log a call with its arguments parsed, without an id, or without the `function` around it. */
+function normaliseCall(call: unknown): unknown {
+  if (!isRecord(call) || call.type === "custom") return call;
+  const target = isRecord(call.function) ? call.function : call;
+  return {
+    id: asText(call.id ?? ""),
+    function: { name: target.name, arguments: asText(target.arguments ?? target.args ?? "") },
+  };
+}
+
+function normaliseContent(content: unknown, role: string): unknown {
+  if (content === null || content === undefined) return content;
+  if (isRecord(content) && content.type === "text") return [content];
+  if (!Array.isArray(content)) return asText(content);
+  const isParts = content.every((part) => isRecord(part) && typeof part.type === "string");
+  if (role === "tool" && !(isParts && content.length > 0)) return asText(content);
+  return content.map((part) => (typeof part === "string" ? { type: "text", text: part } : part));
+}
+
+/** A logged message in the form in which its provider would have taken it. */
+function normalise(message: Json & { role: string }): Json {
+  const lower = message.role.trim().toLowerCase();
+  const role = ROLE_ALIASES.get(lower) ?? lower;
+  const calls = message.tool_calls ?? (message.function_call ? [message.function_call] : undefined);
+  const [listedId] = Array.isArray(message.tool_call_ids) ? message.tool_call_ids : [];
+  return {
+    ...message,
+    role,
+    content: normaliseContent(message.content, role),
+    tool_calls: Array.isArray(calls) ? calls.map(normaliseCall) : calls,
+    tool_call_id: asText(message.tool_call_id ?? listedId ?? ""),
+  };
+}
+
+function readMessage(value: Json & { role: string }, where: string): ReadMessage {
+  const message = normalise(value);
+  const isChat = !hasAnthropicParts(message) || message.role === "tool" || message.tool_calls;
+  const read = CODECS[isChat ? "openai-chat" : "anthropic-messages"].readMessage(message, where);
+  const thought = [value.reasoning_content, value.reasoning].find((text) => typeof text === "string" && text !== "");
+  return { ...read, where, reasoning: typeof thought === "string" ? [{ type: "reasoning", text: thought }] : [] };
+}
+
+/** Each message that can be read. Any other entry gets a warning that names its place. */
+export function readMessages({ messages }: Transcript, warn: (warning: string) => void): ReadMessage[] {
+  return messages.flatMap(({ value, where }) => {
+    try {
+      if (isMessage(value)) return [readMessage(value, where || "the message")];
+      warn(`${where} is no message, since it lacks a role or content, and was passed over`);
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      warn(`${error.message}, so that message was passed over`);
+    }
+    return [];
+  });
+}

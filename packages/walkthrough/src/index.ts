@@ -1,0 +1,2 @@
+export * from "./lab-file.ts";
+export * from "./run-lab.ts";
