@@ -1,0 +1,29 @@
+import { plural } from "@context-lab/core";
+import { findLab, labInfo, loadLabs, runLab } from "@context-lab/walkthrough";
+import { LABS_FOLDER } from "../installation.ts";
+import { type SharedOptions, withRuntime } from "../options.ts";
+import { EXIT, print } from "../output.ts";
+
+export async function listLabs(options: SharedOptions): Promise<void> {
+  const items = (await loadLabs(LABS_FOLDER)).map(labInfo);
+  const width = Math.max(...items.map(({ name }) => name.length));
+  print(
+    options,
+    { items, next: null },
+    items.map(({ name, summary }) => `${name.padEnd(width)}  ${summary}`),
+  );
+}
+
+export async function runNamedLab(name: string, options: SharedOptions): Promise<void> {
+  const lab = await findLab(LABS_FOLDER, name);
+  const { result, report } = await withRuntime(options, (runtime) => runLab(runtime, lab));
+  const steps = report.steps.flatMap(({ say, checks }, index) => [
+    `${index + 1}. ${say}`,
+    ...checks.map(
+      ({ ok, expected, found }) => `   ${ok ? "ok    " : "FAILED"} ${expected}${found ? `, but found “${found}”` : ""}`,
+    ),
+  ]);
+  const verdict = result.ok ? "The lab passed." : `${plural(result.failures.length, "check")} failed.`;
+  print(options, result, [...steps, `${verdict} Its conversation is ${result.conversations.join(", ")}.`]);
+  if (!result.ok) process.exitCode = EXIT.checkFailed;
+}

@@ -1,0 +1,81 @@
+import { UserError } from "@context-lab/core";
+import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { importPaths } from "./commands/import.ts";
+import { listLabs, runNamedLab } from "./commands/lab.ts";
+import { serve } from "./commands/serve.ts";
+import { verify } from "./commands/verify.ts";
+import { VERSION } from "./installation.ts";
+import type { SharedOptions } from "./options.ts";
+import { EXIT, say } from "./output.ts";
+
+const DEFAULT_PORT = 4747;
+
+function parsePort(text: string): number {
+  if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
+  throw new InvalidArgumentError("A port is a whole number up to 65535; 0 picks a free one.");
+}
+
+const program = new Command("context-lab")
+  .description("Shows what a model could see: an agent's history beside each exact request.")
+  .version(VERSION)
+  .addOption(
+    new Option("--data <dir>", "the folder that holds the store (default: your data folder)").env("CONTEXT_LAB_DATA"),
+  )
+  .option("--json", "print one JSON value")
+  .configureHelp({ showGlobalOptions: true })
+  .exitOverride();
+const shared = (): SharedOptions => program.opts();
+
+program
+  .command("serve", { isDefault: true })
+  .description("run the console (the default)")
+  .option("--port <n>", "the port on 127.0.0.1", parsePort, DEFAULT_PORT)
+  .option("--no-open", "do not open a browser")
+  .allowExcessArguments()
+  .action((options: { port: number; open: boolean }, { args: [unknown] }: Command) => {
+    if (unknown !== undefined)
+      throw new UserError("invalid-input", `There is no command "${unknown}". \`context-lab --help\` lists them.`);
+    return serve({ ...shared(), ...options });
+  });
+
+program
+  .command("import")
+  .description("import chat transcripts")
+  .argument("<path...>", "files or folders")
+  .action((paths: string[]) => importPaths(paths, shared()));
+
+program
+  .command("verify")
+  .description("check every hash, event number and reference in the store")
+  .action(() => verify(shared()));
+
+const lab = program.command("lab").description("scripted scenarios that check themselves");
+lab
+  .command("list")
+  .description("list the labs")
+  .action(() => listLabs(shared()));
+lab
+  .command("run")
+  .description("run a lab without a browser")
+  .argument("<name>")
+  .action((name: string) => runNamedLab(name, shared()));
+
+function fail(code: string, message: string, exitCode: number): void {
+  if (shared().json) process.stdout.write(`${JSON.stringify({ error: { code, message } })}\n`);
+  process.exitCode = exitCode;
+}
+
+try {
+  await program.parseAsync();
+} catch (error) {
+  if (error instanceof CommanderError) {
+    // Commander has already printed its message, or the help that was asked for.
+    if (error.exitCode !== 0) fail("invalid-input", error.message, EXIT.badInput);
+  } else if (error instanceof UserError) {
+    say(error.message);
+    fail(error.code, error.message, EXIT.badInput);
+  } else {
+    say(`Context Lab hit a bug.\n${error instanceof Error ? error.stack : String(error)}`);
+    fail("internal", String(error), EXIT.bug);
+  }
+}

@@ -1,0 +1,17 @@
+import type { SharedOptions } from "./options.ts";
+
+export const EXIT = { checkFailed: 1, badInput: 2, bug: 70 } as const;
+
+/** Text from a file must not be able to steer the terminal. */
+function printable(line: string): string {
+  return line.replace(/[^\P{Cc}\n\t]/gu, "\ufffd");
+}
+
+export function say(line: string): void {
+  process.stderr.write(`${printable(line)}\n`);
+}
+
+/** Writes a command's result: one JSON value with --json, and otherwise lines for a person. */
+export function print({ json }: SharedOptions, value: unknown, lines: readonly string[]): void {
+  process.stdout.write(`${json ? JSON.stringify(value) : lines.map(printable).join("\n")}\n`);
+}

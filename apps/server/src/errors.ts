@@ -1,0 +1,26 @@
+import { type ErrorCode, UserError } from "@context-lab/core";
+import type { Context } from "hono";
+import type { ContentfulStatusCode } from "hono/utils/http-status";
+
+const STATUS: Record<ErrorCode, ContentfulStatusCode> = {
+  "invalid-input": 400,
+  "invalid-json": 400,
+  "over-budget": 400,
+  forbidden: 403,
+  "not-found": 404,
+  "turn-running": 409,
+  "lease-lost": 409,
+  "too-large": 413,
+  "store-damaged": 500,
+  "store-unavailable": 503,
+};
+
+export function errorReply(error: unknown, context: Context, report: (error: unknown) => void): Response {
+  if (error instanceof UserError)
+    return context.json({ error: { code: error.code, message: error.message } }, STATUS[error.code]);
+  report(error);
+  return context.json(
+    { error: { code: "internal", message: "Context Lab hit a bug. The server's terminal has the details." } },
+    500,
+  );
+}
