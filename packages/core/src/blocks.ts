@@ -87,6 +87,21 @@ export function roleOf(block: Block): Role | "system" {
   }
 }
 
+/** The calls of a provider's own tools are opaque. For the result of one, this is the id of its call. */
+export function serverCallOf(block: Block | undefined): unknown {
+  return block?.kind === "opaque" && block.role === "model" ? block.native.value.tool_use_id : undefined;
+}
+
+/** The results of a provider's own tools that have no call before them. */
+export function orphanServerResults(blocks: readonly Block[]): Block[] {
+  const calls = new Set<unknown>();
+  return blocks.filter((block) => {
+    if (block.kind === "opaque") calls.add(block.native.value.id);
+    const call = serverCallOf(block);
+    return call !== undefined && !calls.has(call);
+  });
+}
+
 /** What a block says, for display and for counting tokens. Ids and image data are not part of it. */
 export function blockText(block: Block): string {
   switch (block.kind) {

@@ -42,7 +42,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 }
 
 /** Whether a JSON text nests past the limit. Such a value parses, but overflows the stack of whatever walks it. */
-export function nestsTooDeep(json: string): boolean {
+export function nestsTooDeep(json: string, limit: number = LIMITS.jsonDepth): boolean {
   let depth = 0;
   let quoted = false;
   for (let at = 0; at < json.length; at++) {
@@ -52,7 +52,7 @@ export function nestsTooDeep(json: string): boolean {
       else if (char === '"') quoted = false;
     } else if (char === '"') quoted = true;
     else if (char === "]" || char === "}") depth--;
-    else if ((char === "[" || char === "{") && ++depth > LIMITS.jsonDepth) return true;
+    else if ((char === "[" || char === "{") && ++depth > limit) return true;
   }
   return false;
 }

@@ -1,7 +1,7 @@
-import { type Block, isRecord, roleOf, type Usage } from "@context-lab/core";
+import { type Block, isRecord, orphanServerResults, roleOf, serverCallOf, type Usage } from "@context-lab/core";
 import type { Codec, Json, WireMessage, WireRequest } from "./codec.ts";
 import { ofKind, toolDefinition, toolResult } from "./content.ts";
-import { contentAt, eachAt, numberOrNull, objectAt, stringAt, unknownRole } from "./fields.ts";
+import { contentAt, eachAt, misshapen, numberOrNull, objectAt, stringAt, unknownRole } from "./fields.ts";
 import { badToolName, brokenPairing } from "./pairing.ts";
 
 const FORMAT = "anthropic-messages";
@@ -90,7 +90,9 @@ function badMessage(messages: readonly WireMessage[]): string | null {
   for (const [index, { role, blocks }] of messages.entries()) {
     const at = `messages[${index}]`;
     if (blocks.length === 0 && role !== "system") return `${at}: content must not be empty`;
-    if (role === "system" && (messages[index - 1]?.role === "model" || messages[index + 1]?.role === "user")) {
+    const previous = messages[index - 1];
+    const followsModel = previous?.role === "model" && serverCallOf(previous.blocks.at(-1)) === undefined;
+    if (role === "system" && (followsModel || messages[index + 1]?.role === "user")) {
       return `${at}: a system message must follow a user turn, and be last or precede an assistant turn`;
     }
     for (const block of blocks) {
@@ -104,10 +106,15 @@ function badMessage(messages: readonly WireMessage[]): string | null {
   return null;
 }
 
-function refusal(body: Json, { tools, messages }: WireRequest): string | null {
+function refusal(body: Json, { system, tools, messages }: WireRequest): string | null {
   if (typeof body.max_tokens !== "number") return "max_tokens is required";
   if (messages[0]?.role !== "user") return "messages[0]: the first message must be the user's";
   if (messages.at(-1)?.role === "model") return "messages: the last message must not be the assistant's";
+  if (Array.isArray(body.system) && ofKind(system, "system").some(({ text }) => text.trim() === "")) {
+    return "system: a text block must not be blank";
+  }
+  const [orphan] = orphanServerResults(messages.flatMap(({ blocks }) => blocks));
+  if (orphan) return `messages: the server tool result ${String(serverCallOf(orphan))} has no server call before it`;
   return badToolName(tools) ?? badMessage(messages) ?? brokenPairing(messages, true);
 }
 
@@ -181,7 +188,10 @@ export const anthropicMessages: Codec = {
     }),
   }),
 
-  readReply: (body) => ({ blocks: readContent(body.content, "content", "model"), usage: readUsage(body.usage) }),
+  readReply(body) {
+    if (!Array.isArray(body.content)) throw misshapen("content", "a list", body.content);
+    return { blocks: readContent(body.content, "content", "model"), usage: readUsage(body.usage) };
+  },
 
   writeError: (message) => ({ type: "error", error: { type: "invalid_request_error", message } }),
 };

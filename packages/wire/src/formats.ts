@@ -20,9 +20,13 @@ export const CODECS: Record<Format, Codec> = {
   "openai-chat": openaiChat,
 };
 
+/** A body wraps values that may themselves nest to the limit, such as a call's arguments. */
+const BODY_DEPTH = LIMITS.jsonDepth + 10;
+
 function readBody(bytes: Uint8Array): Json {
   const text = fromBytes(bytes);
-  if (nestsTooDeep(text)) throw new UserError("too-large", `the body nests deeper than ${LIMITS.jsonDepth} levels`);
+  if (nestsTooDeep(text, BODY_DEPTH))
+    throw new UserError("too-large", `the body nests deeper than ${BODY_DEPTH} levels`);
   let value: unknown;
   try {
     value = JSON.parse(text);

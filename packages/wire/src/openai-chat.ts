@@ -1,7 +1,7 @@
 import { type Block, type BlockOf, isRecord, roleOf, type Usage, unlabelResult } from "@context-lab/core";
 import type { Codec, Json, WireMessage, WireRequest } from "./codec.ts";
 import { ofKind, toolDefinition, toolResult } from "./content.ts";
-import { contentAt, eachAt, numberOrNull, objectAt, stringAt, unknownRole } from "./fields.ts";
+import { contentAt, eachAt, misshapen, numberOrNull, objectAt, stringAt, unknownRole } from "./fields.ts";
 import { badToolName, brokenPairing } from "./pairing.ts";
 
 const FORMAT = "openai-chat";
@@ -162,7 +162,8 @@ export const openaiChat: Codec = {
     const [message] = eachAt(body.choices, "choices", (choice, path) =>
       readMessage(objectAt(choice.message, `${path}.message`), `${path}.message`),
     );
-    return { blocks: message?.blocks ?? [], usage: readUsage(body.usage) };
+    if (!message) throw misshapen("choices[0]", "an object", message);
+    return { blocks: message.blocks, usage: readUsage(body.usage) };
   },
 
   writeError: (message) => ({ error: { message, type: "invalid_request_error", param: null, code: null } }),

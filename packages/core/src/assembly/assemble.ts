@@ -16,7 +16,7 @@ import {
 import { type Exclusions, loadExclusions } from "./exclusions.ts";
 import { AgentFront, renderFront } from "./front.ts";
 import { type Counted, countBlocks, sumTokens, turnSizes } from "./measure.ts";
-import { assignCallIds, type Draft, dropLaterReasoning, padEnds } from "./passes.ts";
+import { assignCallIds, type Draft, dropLaterReasoning, dropOrphanServerResults, padEnds } from "./passes.ts";
 import { type RenderedTurn, renderTurn } from "./render-turn.ts";
 
 /** All that a request depends on besides its events and its selection. A transcript has no agent and no live state. */
@@ -65,7 +65,7 @@ function verdictOn({ blocks, omissions }: RenderedTurn): Verdict | undefined {
 }
 
 /** The number of the first event that the request lacks or alters. */
-function firstChange(loaded: readonly Event[], rendered: readonly RenderedTurn[]): number {
+function firstChange(loaded: readonly Event[], rendered: readonly Omit<RenderedTurn, "blocks">[]): number {
   const gap = loaded.findIndex(({ seq }, index) => seq !== index + 1);
   return rendered
     .flatMap(({ omissions, notes }) => [...omissions, ...notes.filter(({ kind }) => kind === "revised")])
@@ -100,7 +100,8 @@ export async function assemble(input: AssemblyInput): Promise<Assembly> {
     ),
     notes: front.notes.concat(turns.flatMap(({ notes }) => notes)),
   };
-  draft = dropLaterReasoning(draft, firstChange(loaded, turns));
+  draft = dropOrphanServerResults(draft);
+  draft = dropLaterReasoning(draft, firstChange(loaded, [front, ...turns]));
   draft = assignCallIds(draft, loaded, dialect);
   draft = padEnds(draft, dialect, state.live !== null);
 

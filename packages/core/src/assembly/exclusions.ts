@@ -6,7 +6,7 @@ import type { Selection } from "../selection.ts";
 
 /** What a request changes inside the turns that it holds. */
 export interface Exclusions {
-  /** Why the step or message that this event begins is left out, or null when it stays. */
+  /** Why this event is left out, and with it the rest of its step. Null when it stays. */
   reasonToOmit(event: Event): string | null;
   revisionOf(seq: number): EventOf<"message.revised"> | undefined;
   /** The turns whose size differs from the one in the index. */

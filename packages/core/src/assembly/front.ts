@@ -1,19 +1,22 @@
 import { z } from "zod";
 import { type Dialect, type Note, type PlacedBlock, type TracedBlock, wireName } from "../blocks.ts";
-import type { Event } from "../events.ts";
+import type { Event, EventOf } from "../events.ts";
 import { ToolDefinition } from "../parts.ts";
 import type { Exclusions } from "./exclusions.ts";
 import type { Draft } from "./passes.ts";
-import { renderTurn } from "./render-turn.ts";
+import { type RenderedTurn, renderTurn } from "./render-turn.ts";
 
 /** What an agent puts at the front of each request. */
 export const AgentFront = z.object({ instructions: z.string(), tools: z.array(ToolDefinition) });
 export type AgentFront = z.infer<typeof AgentFront>;
 
-function toolCatalog(opening: readonly Event[], agent: AgentFront | null): { tools: TracedBlock[]; notes: Note[] } {
+function toolCatalog(
+  declarations: readonly EventOf<"tools.declared">[],
+  agent: AgentFront | null,
+): { tools: TracedBlock[]; notes: Note[] } {
   const offered: (Omit<TracedBlock, "block"> & { tool: ToolDefinition })[] = [
     ...(agent?.tools ?? []).map((tool) => ({ tool, events: [], source: "agent" as const })),
-    ...opening.flatMap((event) => ("tools" in event ? event.tools.map((tool) => ({ tool, events: [event.seq] })) : [])),
+    ...declarations.flatMap(({ seq, tools }) => tools.map((tool) => ({ tool, events: [seq] }))),
   ];
   const tools = new Map<string, TracedBlock>();
   const notes: Note[] = [];
@@ -39,16 +42,21 @@ export function renderFront(
   agent: AgentFront | null,
   dialect: Dialect,
   exclusions: Exclusions,
-): Draft {
+): Draft & Pick<RenderedTurn, "omissions"> {
+  const declarations = opening.filter((event) => event.type === "tools.declared");
   const recorded = renderTurn(opening, dialect, exclusions);
   const instructions: TracedBlock[] =
     recorded.blocks.length === 0 && agent?.instructions.trim()
       ? [{ block: { kind: "system", text: agent.instructions }, events: [], source: "agent" }]
       : recorded.blocks;
-  const { tools, notes } = toolCatalog(opening, agent);
+  const { tools, notes } = toolCatalog(
+    declarations.filter((event) => exclusions.reasonToOmit(event) === null),
+    agent,
+  );
   const blocks = [...instructions.slice(0, 1), ...tools, ...instructions.slice(1)];
   return {
     blocks: blocks.map((traced): PlacedBlock => ({ ...traced, part: "front" })),
     notes: [...recorded.notes, ...notes],
+    omissions: recorded.omissions,
   };
 }

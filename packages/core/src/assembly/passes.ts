@@ -1,4 +1,12 @@
-import { type Block, type Dialect, type Note, type PlacedBlock, type RequestPart, roleOf } from "../blocks.ts";
+import {
+  type Block,
+  type Dialect,
+  type Note,
+  orphanServerResults,
+  type PlacedBlock,
+  type RequestPart,
+  roleOf,
+} from "../blocks.ts";
 import type { Event } from "../events.ts";
 import { MARKERS } from "../markers.ts";
 
@@ -19,6 +27,17 @@ export function dropLaterReasoning({ blocks, notes }: Draft, firstChange: number
   return {
     blocks: blocks.filter((placed) => !isLater(placed)),
     notes: [...notes, ...blocks.filter(isLater).map(({ events }): Note => ({ kind: "omitted", events, reason }))],
+  };
+}
+
+/** A provider's own tool may give its result a step after its call, so a selection can part the two. */
+export function dropOrphanServerResults({ blocks, notes }: Draft): Draft {
+  const orphans = new Set(orphanServerResults(blocks.map(({ block }) => block)));
+  const dropped = blocks.filter(({ block }) => orphans.has(block));
+  const reason = "a server tool's result is not sent without its call";
+  return {
+    blocks: blocks.filter(({ block }) => !orphans.has(block)),
+    notes: [...notes, ...dropped.map(({ events }): Note => ({ kind: "omitted", events, reason }))],
   };
 }
 
@@ -48,13 +67,14 @@ export function assignCallIds({ blocks, notes }: Draft, events: readonly Event[]
   return { blocks: named, notes: [...notes, ...renames] };
 }
 
+export const PADDING: Block = { kind: "user", text: `${MARKERS.repair} No user message stood here.` };
+
 /** Adds a marked user message where a request would otherwise begin or end with the model, or hold no message. */
 export function padEnds(draft: Draft, dialect: Dialect, tailFollows: boolean): Draft {
   const blocks = [...draft.blocks];
   const notes = [...draft.notes];
   const pad = (at: number, part: RequestPart, reason: string): void => {
-    const block: Block = { kind: "user", text: `${MARKERS.repair} No user message stood here.` };
-    blocks.splice(at, 0, { block, part, events: [], source: "repair" });
+    blocks.splice(at, 0, { block: PADDING, part, events: [], source: "repair" });
     notes.push({ kind: "repaired", events: [], reason: `${reason}, so a marked user message was added` });
   };
   const start = blocks.findIndex(({ part }) => part !== "front");

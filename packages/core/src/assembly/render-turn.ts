@@ -39,8 +39,8 @@ function unitsOf(events: readonly Event[]): (Step | Event)[] {
   return units;
 }
 
-function isSent(event: Event): boolean {
-  return "parts" in event && event.type !== "message.revised";
+function hasContent(event: Event): boolean {
+  return ("parts" in event && event.type !== "message.revised") || "tools" in event || "callId" in event;
 }
 
 /** Collects the blocks of one turn together with the record of how they differ from its events. */
@@ -57,9 +57,10 @@ class TurnWriter {
   write(unit: Step | Event): void {
     const events = "message" in unit ? [unit.message, ...unit.calls, ...unit.results] : [unit];
     const [first] = events;
-    if (!first || !isSent(first)) return;
-    const reason = this.exclusions.reasonToOmit(first);
-    if (reason !== null) {
+    if (!first || !hasContent(first)) return;
+    // A rewind or a compaction may begin inside a step, and then takes all of it.
+    const reason = events.map((event) => this.exclusions.reasonToOmit(event)).find((found) => found !== null);
+    if (reason !== undefined) {
       const note: Note = { kind: "omitted", events: events.map(({ seq }) => seq), reason };
       this.turn.notes.push(note);
       this.turn.omissions.push(note);
@@ -67,6 +68,8 @@ class TurnWriter {
     else if (unit.type === "system.message") this.system(unit);
     else if (unit.type === "tool.result") this.strayResult(unit);
     else if ("parts" in unit) this.userMessage(unit);
+    else if (unit.type === "tool.call") this.noter(unit.seq)("omitted", "the call's message is not in its turn");
+    else if (unit.turn > 0) this.noter(unit.seq)("omitted", "only tools declared before the first turn are sent");
   }
 
   private noter(...events: number[]): Noter {
@@ -117,8 +120,8 @@ class TurnWriter {
     const said = renderParts(parts, "model", this.dialect, note);
     if (parts.length + calls.length === 0) note("omitted", "the message is empty");
     this.add(events, said);
-    // A message that only holds calls has no block of its own, so its first call stands for it.
-    const silent = said.every(({ kind }) => kind === "reasoning");
+    // A message without text may end up with no block of its own, so its first call stands for it.
+    const silent = said.every(({ kind }) => kind !== "model");
     for (const [index, call] of calls.entries()) {
       this.add(silent && index === 0 ? [message.seq, call.seq] : [call.seq], [this.call(call)]);
     }
