@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Event, EventBody, messageOf, type TurnEntry } from "@context-lab/core";
+import { type Event, EventBody, messageOf, plural, type TurnEntry } from "@context-lab/core";
 import { openChunk } from "./chunks.ts";
 import type { ConversationRow } from "./conversations.ts";
 import { eventRowsAfter, matchesHash, toEvents } from "./events.ts";
@@ -49,6 +49,7 @@ async function verifyEvents(
   const types = new Map<number, string>();
   const index: TurnEntry[] = [];
   let last = 0;
+  let turns = 0;
   for (;;) {
     const rows = await eventRowsAfter(db, owner.key, last, PAGE);
     if (rows.length === 0) break;
@@ -56,6 +57,7 @@ async function verifyEvents(
     for (const [position, row] of rows.entries()) {
       if (row.seq !== last + 1) report(`event ${last + 1} is missing`);
       last = row.seq;
+      if (row.type === "user.message" || row.type === "turn.closed") turns = row.turn;
       try {
         const event = events[position] ?? (await toEvents(db, [row]))[0];
         if (!event || !matchesHash(event, row) || !EventBody.safeParse(event).success)
@@ -71,6 +73,7 @@ async function verifyEvents(
     }
   }
   if (last !== owner.events) report(`it should have ${owner.events} events, but ends at ${last}`);
+  if (turns !== owner.turns) report(`it should have ${plural(owner.turns, "turn")}, but has ${turns}`);
   return index;
 }
 

@@ -1,4 +1,4 @@
-import { excerpt, tryJson, wireName } from "@context-lab/core";
+import { excerpt, messageOf, tryJson, wireName } from "@context-lab/core";
 import { codeRun } from "./code-run.ts";
 import type { Tool, ToolContext, ToolOutcome } from "./tool.ts";
 
@@ -15,7 +15,13 @@ export async function runTool(
   context: ToolContext,
 ): Promise<ToolOutcome> {
   const tool = findTool(tools, call.name);
-  if (tool) return tool.run(tryJson(call.arguments), context);
-  const names = tools.map(({ definition }) => definition.name).join(", ");
-  return { ok: false, text: `No tool named ${excerpt(call.name, 80)} can run here. Use one of these — ${names}.` };
+  if (!tool) {
+    const names = tools.map(({ definition }) => definition.name).join(", ");
+    return { ok: false, text: `No tool named ${excerpt(call.name, 80)} can run here. Use one of these — ${names}.` };
+  }
+  try {
+    return await tool.run(tryJson(call.arguments), context);
+  } catch (error) {
+    return { ok: false, text: `${tool.definition.name} could not finish. ${messageOf(error)}` };
+  }
 }

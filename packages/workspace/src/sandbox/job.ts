@@ -6,7 +6,7 @@ export const SANDBOX_LIMITS = {
 
 export interface SandboxJob {
   code: string;
-  /** Freezes `Date` at this time and seeds `Math.random`, so that a lab gives the same bytes on every run. */
+  /** Freezes `Date` at this time, in UTC, and seeds `Math.random`, so that a lab gives the same bytes on every run. */
   frozenAt: number | null;
   milliseconds: number;
 }

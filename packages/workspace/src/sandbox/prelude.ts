@@ -1,6 +1,7 @@
 /**
  * Runs inside QuickJS before the user's code. It is a function of (log, frozenAt, maxChars) that sets up the globals
- * and returns `show`. Text is cut in there, so that a huge string is never copied out.
+ * and returns `show`. Text is cut in there, so that a huge string is never copied out. It leaves as JSON, since
+ * a plain string would end at its first NUL.
  */
 export const PRELUDE = `(log, frozenAt, maxChars) => {
   const { stringify } = JSON;
@@ -20,7 +21,7 @@ export const PRELUDE = `(log, frozenAt, maxChars) => {
     }
   };
   const show = (value) => describe(value).slice(0, maxChars + 1);
-  const print = (...values) => log(values.map(show).join(" ").slice(0, maxChars + 1));
+  const print = (...values) => log(stringify(values.map(show).join(" ").slice(0, maxChars + 1)));
   globalThis.console = { log: print, info: print, warn: print, error: print, debug: print };
 
   if (frozenAt !== null) {
@@ -38,5 +39,5 @@ export const PRELUDE = `(log, frozenAt, maxChars) => {
       return (state >>> 0) / 2 ** 32;
     };
   }
-  return show;
+  return (value) => stringify(show(value));
 }`;

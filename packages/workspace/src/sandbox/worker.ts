@@ -1,5 +1,5 @@
 import { parentPort, workerData } from "node:worker_threads";
-import { byteSize } from "@context-lab/core";
+import { byteSize, tryJson } from "@context-lab/core";
 import {
   newQuickJSWASMModuleFromVariant,
   newVariant,
@@ -47,10 +47,13 @@ function evaluate(context: QuickJSContext, code: string): { ok: boolean; value: 
 }
 
 async function run({ code, frozenAt, milliseconds }: SandboxJob): Promise<SandboxResult> {
+  // The engine asks this thread's `Date` for the zone, and a frozen job must not see the machine's.
+  if (frozenAt !== null) Date.prototype.getTimezoneOffset = () => 0;
   const context = await newContext();
+  const read = (json: QuickJSHandle): string => String(tryJson(context.getString(json)) ?? "");
   let logged = "";
   const log = context.newFunction("log", (line) => {
-    if (logged.length <= outputChars) logged += `${context.getString(line)}\n`;
+    if (logged.length <= outputChars) logged += `${read(line)}\n`;
   });
   const settings = [frozenAt === null ? context.null : context.newNumber(frozenAt), context.newNumber(outputChars)];
   const show = context.callFunction(context.evalCode(PRELUDE).unwrap(), context.undefined, log, ...settings).unwrap();
@@ -72,7 +75,7 @@ async function run({ code, frozenAt, milliseconds }: SandboxJob): Promise<Sandbo
   const shown = context.callFunction(show, context.undefined, value);
   if (late) return finish(false, timeLimitMessage(milliseconds));
   const described = shown.error ? context.callFunction(show, context.undefined, shown.error) : shown;
-  const text = described.error ? "" : context.getString(described.value);
+  const text = described.error ? "" : read(described.value);
   const failed = !ok || shown.error !== undefined;
   // With no memory left for an error object, QuickJS throws null or cannot describe what it threw.
   const nearlyFull = wasmMemory.buffer.byteLength > memoryBytes * 0.8;

@@ -1,0 +1,73 @@
+import { FORMATS, fromBytes } from "@context-lab/core";
+import { expect, test, vi } from "vitest";
+import { dumpStore } from "../../store/test/database-file.ts";
+import { converse, openRuntime } from "../test/harness.ts";
+import { openRequest, previewTurn, requestManifest, runTurn } from "./index.ts";
+
+test.each(FORMATS)(
+  "invariant 7: a preview on %s saves nothing, and gives the bytes that a send does",
+  async (format) => {
+    const runtime = await openRuntime();
+    const { id } = await converse(runtime, "remember a=1\ncall none", "remember b=2");
+    for (const selection of [{}, { turns: [] }, { turns: [1], without: [4] }, { recent: 2, budget: 20 }]) {
+      const input = { text: "[LIVE VIEW] é\nrecall a", selection, format };
+      const before = dumpStore(runtime.folder);
+      const { body, sha256, blocks, turns, notes } = await previewTurn(runtime, id, input);
+      expect(dumpStore(runtime.folder)).toBe(before);
+      const [request] = (await runTurn(runtime, id, input)).requests;
+      expect(fromBytes((await openRequest(runtime, request)).body)).toBe(body);
+      expect(await requestManifest(runtime, request)).toMatchObject({ sha256, blocks, turns, notes, selection });
+    }
+  },
+);
+
+test("invariant 8: the same input gives the same bytes in another store", async () => {
+  const hashes = async (runtime) => {
+    const { id } = await converse(runtime, "js [Math.random(), new Date()]", "remember a=1", "recall a");
+    return (await runtime.store.listRequests(id)).items.map(({ sha256 }) => sha256);
+  };
+  const first = await hashes(await openRuntime());
+  const used = await openRuntime();
+  await converse(used, "something else");
+  expect(await hashes(used)).toEqual(first);
+  expect(new Set(first).size).toBe(4);
+});
+
+test.each(FORMATS)("invariant 6: a left-out turn does not reach %s through the title or the tail", async (format) => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime, "remember codeword=amber");
+  expect((await runtime.store.getConversation(id)).title).toContain("amber");
+  const { answer, requests } = await runTurn(runtime, id, {
+    text: "what is the codeword?",
+    selection: { turns: [] },
+    format,
+  });
+  expect(answer).toBe("codeword is missing from the supplied context.");
+  expect(fromBytes((await openRequest(runtime, requests[0])).body)).not.toMatch(/amber/i);
+});
+
+test.each([
+  [{ turns: [2], recent: 1 }, [2, 6]],
+  [{ budgetInTurns: 2 }, [5, 6]],
+  [{ turns: [] }, []],
+])("%j loads only the turns that it picked", async (selection, picked) => {
+  const runtime = await openRuntime();
+  const { store, meter } = runtime;
+  const { id } = await converse(runtime, ...Array(6).fill("remember a=1"));
+  const [prompt, answer] = await meter.tally(null).count(["remember a=1", "Saved a."]);
+  const history = store.history(id);
+  const loaded = new Set();
+  const watched = (load) => async (wanted) => {
+    const events = await load(wanted);
+    for (const { turn } of events) loaded.add(turn);
+    return events;
+  };
+  vi.spyOn(store, "history").mockReturnValue({
+    ...history,
+    eventsOfTurns: watched(history.eventsOfTurns),
+    eventsAt: watched(history.eventsAt),
+  });
+  const budget = selection.budgetInTurns && selection.budgetInTurns * (prompt + answer);
+  await previewTurn(runtime, id, { text: "recall a", selection: budget ? { budget } : selection });
+  expect([...loaded]).toEqual(picked);
+});

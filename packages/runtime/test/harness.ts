@@ -1,0 +1,49 @@
+import { openStore } from "@context-lab/store";
+import { createSandbox } from "@context-lab/workspace";
+import { onTestFinished } from "vitest";
+import { inRepository, scratchFolder } from "../../core/test/scratch.ts";
+import { createConversation, createRuntime, frozenClock, runTurn } from "../src/index.ts";
+
+export const NOW = new Date("2026-03-02T14:00:00Z");
+
+/** A runtime on real SQLite and the real sandbox, with a frozen clock. It is closed when the running test ends. */
+export async function openRuntime(folder = scratchFolder()) {
+  const store = await openStore(folder);
+  onTestFinished(() => store.close());
+  const runtime = createRuntime(store, createSandbox(inRepository("dist/sandbox-worker.js")));
+  return { ...runtime, clock: frozenClock(NOW, "UTC"), folder };
+}
+
+/** A new conversation in which each prompt has had its turn. */
+export async function converse(runtime, ...prompts) {
+  const { id } = await createConversation(runtime);
+  const turns = [];
+  for (const text of prompts) turns.push(await runTurn(runtime, id, { text }));
+  return { id, turns };
+}
+
+/** Stands `model` in for the fixture, which it is given as its third argument. */
+export function withModel(runtime, model) {
+  const fixture = runtime.models.get("fixture");
+  return { ...runtime, models: new Map([["fixture", (format, body) => model(format, body, fixture)]]) };
+}
+
+/** A runtime whose model does not answer until `release` is called. `reached` resolves once it has been asked. */
+export function withHeldModel(runtime) {
+  const signal = () => {
+    const made = { promise: undefined, resolve: undefined };
+    made.promise = new Promise((resolve) => Object.assign(made, { resolve }));
+    return made;
+  };
+  const [asked, released] = [signal(), signal()];
+  const held = withModel(runtime, async (format, body, fixture) => {
+    asked.resolve();
+    await released.promise;
+    return fixture(format, body);
+  });
+  return { runtime: held, reached: asked.promise, release: released.resolve };
+}
+
+export async function eventsOf({ store }, id) {
+  return (await store.listEvents(id)).items;
+}
