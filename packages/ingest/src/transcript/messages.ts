@@ -8,14 +8,8 @@ const ROLE_ALIASES = new Map([
   ["model", "assistant"],
   ["function", "tool"],
 ]);
-const ANTHROPIC_PARTS = new Set<unknown>([
-  "tool_use",
-  "tool_result",
-  "thinking",
-  "redacted_thinking",
-  "image",
-  "document",
-]);
+/** Server tools add their own kinds of call and result, such as `server_tool_use` and `web_search_tool_result`. */
+const ANTHROPIC_PART = /^(\w*(tool_use|tool_result|thinking)|image|document|search_result)$/;
 
 export interface ReadMessage extends WireMessage {
   where: string;
@@ -24,7 +18,10 @@ export interface ReadMessage extends WireMessage {
 }
 
 function hasAnthropicParts({ content }: Json): boolean {
-  return Array.isArray(content) && content.some((part) => isRecord(part) && ANTHROPIC_PARTS.has(part.type));
+  return (
+    Array.isArray(content) &&
+    content.some((part) => isRecord(part) && typeof part.type === "string" && ANTHROPIC_PART.test(part.type))
+  );
 }
 
 export function formatOf({ messages, wrapper }: Transcript): Format {

@@ -1,0 +1,39 @@
+import { expect, test } from "vitest";
+import { inRepository } from "../../core/test/scratch.ts";
+import { openRuntime } from "../../runtime/test/harness.ts";
+import { loadLabs, parseLab, runLab } from "./index.ts";
+
+const labOf = (...steps) =>
+  parseLab(
+    "trial",
+    JSON.stringify({ title: "Trial", summary: "", clock: { start: "2026-01-01T00:00:00Z", zone: "UTC" }, steps }),
+  );
+const REMEMBER = { say: "Tell it.", send: { text: "remember a=1" }, expect: { status: "completed" } };
+
+test.each(await loadLabs(inRepository("fixtures/labs")))("the lab $name passes", async (lab) => {
+  expect((await runLab(await openRuntime(), lab)).result).toMatchObject({ ok: true, failures: [] });
+});
+
+test.each([
+  { answer: "a=2" },
+  { answerHas: ["2"] },
+  { status: "failed" },
+  { requestHas: ["a=2"] },
+  { requestLacks: ["a=1"] },
+  { historyHas: ["a=2"] },
+  { turns: { 1: "left-out" } },
+  { turns: { 7: "included" } },
+])("a lab that wrongly expects %j fails, and names the step", async (wrong) => {
+  const runtime = await openRuntime();
+  const { result } = await runLab(runtime, labOf(REMEMBER, { say: "Ask.", send: { text: "recall a" }, expect: wrong }));
+  expect(result).toMatchObject({ ok: false, failures: [expect.stringMatching(/^step 2/)] });
+  expect((await runtime.store.getConversation(result.conversations[0])).lab.ok).toBe(false);
+});
+
+test.each([
+  [{ ...REMEMBER, expect: {} }, /must expect/],
+  [{ ...REMEMBER, expect: { answr: "x" } }, /answr/],
+  [{ ...REMEMBER, send: undefined, inspect: "nothing" }, /as: nothing/],
+])("a step that could check nothing is refused: %j", (step, message) => {
+  expect(() => labOf(step)).toThrow(message);
+});
