@@ -6,5 +6,7 @@ export default defineConfig({
     // Generous, since no test measures speed and some start real processes on a busy machine.
     testTimeout: 120_000,
     hookTimeout: 120_000,
+    // The default keeps a core idle, which on two cores halves the speed.
+    maxWorkers: "100%",
   },
 });

@@ -1,8 +1,5 @@
 import {
-  byteSize,
   ErrorReply,
-  LIMITS,
-  messageOf,
   parseInput,
   ROUTES,
   type RouteBody,
@@ -10,12 +7,11 @@ import {
   type RouteQuery,
   type RouteReply,
   type RouteSpec,
-  UserError,
 } from "@context-lab/core";
 import type { OpenAPIHono, RouteConfig } from "@hono/zod-openapi";
 import type { Context } from "hono";
-import { bodyLimit } from "hono/body-limit";
 import { z } from "zod";
+import { readBody } from "./request-body.ts";
 
 export interface RouteCall<N extends RouteName> {
   id: string;
@@ -49,30 +45,12 @@ function describe(name: RouteName, { method, path, summary, query, body, reply }
   };
 }
 
-/** A body is read as JSON whatever its Content-Type, since `curl -d` labels it a form. An empty one is `{}`. */
-async function readBody(context: Context, shape: RouteSpec["body"]): Promise<unknown> {
-  if (shape === undefined) return undefined;
-  const bytes = new Uint8Array(await context.req.arrayBuffer());
-  if (typeof shape === "string") return bytes;
-  let value: unknown;
-  try {
-    value = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes).trim() || "{}");
-  } catch (error) {
-    throw new UserError("invalid-json", `The request body is not valid JSON: ${messageOf(error)}.`);
-  }
-  return parseInput(shape, value, "The request body");
-}
-
 function bind<N extends RouteName>(app: OpenAPIHono, name: N, handlers: Handlers): void {
   const spec: RouteSpec = ROUTES[name];
-  const maxSize = typeof spec.body === "string" ? LIMITS.importBytes : LIMITS.apiBodyBytes;
-  const onError = (): never => {
-    throw new UserError("too-large", `The request body is larger than this route's limit of ${byteSize(maxSize)}.`);
-  };
   app.openAPIRegistry.registerPath(describe(name, spec));
-  app.on(spec.method, spec.path, bodyLimit({ maxSize, onError }), async (context) => {
+  app.on(spec.method, spec.path, async (context) => {
     const query = spec.query && parseInput(spec.query, context.req.query(), "The query");
-    const body = await readBody(context, spec.body);
+    const body = await readBody(context.req.raw, spec.body);
     // Both were just checked against this route's own schemas.
     const call = { id: context.req.param("id") ?? "", query, body, context } as RouteCall<N>;
     const reply: unknown = await handlers[name](call);

@@ -1,0 +1,57 @@
+import { sha256 } from "@context-lab/core";
+import { expect, test, vi } from "vitest";
+import { scratchFolder } from "../../../../packages/core/test/scratch.ts";
+import { startTurn } from "../../../../packages/runtime/src/index.ts";
+import { converse, openRuntime, withHeldModel } from "../../../../packages/runtime/test/harness.ts";
+import { serveRuntime, watchChanges } from "../../../server/test/client.ts";
+import { command, serveCommand } from "../../test/command.ts";
+
+test("a port in use exits 2 and names the remedy", async () => {
+  const { port } = new URL((await serveRuntime()).url);
+  const ran = await command(scratchFolder(), ["serve", "--no-open", "--port", port]);
+  expect(ran).toMatchObject({ code: 2, stderr: expect.stringMatching(`${port} is already in use.*--port`) });
+});
+
+test("a server shows what another process adds, and ends cleanly with a stream open", async () => {
+  const data = scratchFolder();
+  const { url, stop } = await serveCommand(data);
+  const until = await watchChanges(url);
+  const [id] = (await command(data, ["lab", "run", "codeword", "--json"])).value.conversations;
+  expect(await until(id)).toContain("event: change");
+  expect(await stop("SIGTERM")).toBe(0);
+});
+
+test("a server that starts does not interrupt another process's turn", async () => {
+  const { runtime, reached, release } = withHeldModel(await openRuntime());
+  const { id } = await converse(runtime);
+  const { done } = await startTurn(runtime, id, { text: "remember a=1" });
+  await reached;
+  const { api } = await serveCommand(runtime.folder);
+  expect((await api(`POST /api/conversations/${id}/turns`, { text: "b" })).status).toBe(409);
+  release();
+  expect((await done).status).toBe("completed");
+});
+
+test("a turn cut off by SIGKILL is interrupted, keeps its request, and the conversation goes on", async () => {
+  const data = scratchFolder();
+  const killed = await serveCommand(data);
+  const here = `/api/conversations/${(await killed.api("POST /api/conversations")).body.id}`;
+  await killed.api(`POST ${here}/turns?wait=false`, { text: `remember codeword=amber${"\njs for (;;) {}".repeat(9)}` });
+  await vi.waitUntil(
+    async () => (await killed.api(`GET ${here}/events`)).body.items.at(-1).type === "tool.call",
+    60_000,
+  );
+  await killed.stop("SIGKILL");
+
+  const { api } = await serveCommand(data);
+  expect((await api(`GET ${here}/events`)).body.items.at(-1)).toMatchObject({
+    type: "turn.closed",
+    status: "interrupted",
+  });
+  const [saved] = (await api(`GET ${here}/requests`)).body.items;
+  expect(sha256((await api(`GET /api/requests/${saved.id}/body`)).bytes)).toBe(saved.sha256);
+  const { body: next } = await api(`POST ${here}/turns`, { text: "recall codeword" });
+  expect(next).toMatchObject({ turn: 2, status: "completed", answer: "codeword=amber" });
+  expect((await api(`GET /api/requests/${next.requests[0]}`)).body.notes).toMatchObject([{ kind: "repaired" }]);
+  expect((await command(data, ["verify"])).code).toBe(0);
+});

@@ -1,0 +1,155 @@
+import { ErrorReply, LIMITS, ROUTES, sha256 } from "@context-lab/core";
+import { expect, test, vi } from "vitest";
+import { OPENAI } from "../../../packages/ingest/test/transcripts.ts";
+import { converse, openRuntime, withHeldModel } from "../../../packages/runtime/test/harness.ts";
+import { dumpStore } from "../../../packages/store/test/database-file.ts";
+import { serveRuntime, watchChanges } from "../test/client.ts";
+
+test("every route takes part in the codeword story, and replies in its declared shape", async () => {
+  const { api } = await serveRuntime();
+  const unused = new Set(Object.keys(ROUTES));
+  const call = async (name, id = "", body = undefined, query = "") => {
+    const { method, path, reply } = ROUTES[name];
+    const response = await api(`${method.toUpperCase()} ${path.replace(":id", id)}${query}`, body);
+    expect(response.status, name).toBeLessThan(300);
+    unused.delete(name);
+    if (typeof reply === "string") return response.bytes;
+    expect(reply.safeParse(response.body).error, name).toBeUndefined();
+    return response.body;
+  };
+
+  expect(await call("health")).toEqual({ ok: true, version: "1.2.3" });
+  const { id } = await call("createConversation");
+  await call("sendTurn", id, { text: "remember codeword=amber" });
+  const question = { text: "what is the codeword?", selection: { turns: [] } };
+  const preview = await call("previewTurn", id, question);
+  const turn = await call("sendTurn", id, question);
+  expect(turn).toEqual({
+    turn: 2,
+    status: "completed",
+    answer: "codeword is missing from the supplied context.",
+    requests: [expect.any(String)],
+  });
+  const [asked] = turn.requests;
+  const body = await call("getBody", asked);
+  expect(body.toString()).toBe(preview.body);
+  expect(await call("getRequest", asked)).toMatchObject({
+    sha256: sha256(body),
+    bytes: body.length,
+    turns: [{ from: 1, to: 1, state: "left-out" }],
+  });
+  expect((await call("getResponse", asked)).toString()).toContain(turn.answer);
+  expect((await call("listEvents", id)).items[0]).toMatchObject({ seq: 1, turn: 1, text: "remember codeword=amber" });
+  expect((await call("listTurns", id)).items).toHaveLength(2);
+
+  expect((await call("previewReplay", asked, { selection: { turns: [1] } })).body).toContain("amber");
+  const replay = await call("replay", asked, { selection: { turns: [1] } });
+  expect(replay.answer).toBe("codeword=amber");
+  expect((await call("listRequests", id)).items).toHaveLength(2);
+  expect((await call("listRequests", id, undefined, "?replays=true")).items[2].id).toBe(replay.request);
+
+  await call("renameConversation", id, { title: "Amber" });
+  expect(await call("getConversation", id)).toMatchObject({ title: "Amber", origin: "lab", turns: 2 });
+  await call("deleteConversation", id);
+  await call("importFile", "", OPENAI, "?name=books.json");
+  expect((await call("listConversations")).items).toMatchObject([{ title: "books", origin: "import", turns: 2 }]);
+  expect((await call("listLabs")).items.map(({ name }) => name)).toContain("codeword");
+  expect((await call("runLab", "codeword")).ok).toBe(true);
+  expect([...unused]).toEqual(["changes"]);
+});
+
+test("lists come in pages that join up, and end with a null `next`", async () => {
+  const { api, runtime } = await serveRuntime();
+  const { id } = await converse(runtime, "a", "b", "c", "d");
+  for (const _ of [1, 2, 3]) await converse(runtime);
+  for (const [list, count] of [
+    ["", 4],
+    [`/${id}/events`, 16],
+    [`/${id}/requests`, 4],
+    [`/${id}/turns`, 4],
+  ]) {
+    const get = async (query) => (await api(`GET /api/conversations${list}?${query}`)).body;
+    const pages = [await get("limit=2")];
+    while (pages.at(-1).next !== null) pages.push(await get(`limit=2&after=${pages.at(-1).next}`));
+    expect(pages.map(({ items }) => items.length)).toEqual(Array(count / 2).fill(2));
+    expect(pages.flatMap(({ items }) => items)).toEqual((await get("limit=1000")).items);
+  }
+});
+
+test("wait=false answers 202 at once, and a running turn makes another a 409", async () => {
+  const { runtime, reached, release } = withHeldModel(await openRuntime());
+  const { api } = await serveRuntime(runtime);
+  const { id } = await converse(runtime);
+  const turns = `/api/conversations/${id}/turns`;
+  expect(await api(`POST ${turns}?wait=false`, { text: "a" })).toMatchObject({ status: 202, body: { turn: 1 } });
+  await reached;
+  expect(await api(`POST ${turns}`, { text: "b" })).toMatchObject({
+    status: 409,
+    body: { error: { code: "turn-running" } },
+  });
+  expect((await api(`DELETE /api/conversations/${id}`)).status).toBe(409);
+  release();
+  await vi.waitUntil(async () => (await api(`GET ${turns}`)).body.items[0].status === "completed", 60_000);
+  expect((await api(`POST ${turns}`, { text: "b" })).body).toMatchObject({ turn: 2, status: "completed" });
+});
+
+test("bad input gets a fitting status and its cause, and leaves the store as it was", async () => {
+  const { api, runtime } = await serveRuntime();
+  const { id, turns } = await converse(runtime, "remember a=1");
+  const here = `/api/conversations/${id}`;
+  const replay = `POST /api/requests/${turns[0].requests[0]}/replay`;
+  const unknownIds = Object.values(ROUTES)
+    .filter(({ path }) => path.includes(":id"))
+    .map(({ method, path, body }) => [
+      `${method.toUpperCase()} ${path.replace(":id", "nobody")}`,
+      [{}, { text: "a" }, { title: "a" }].find((value) => body?.safeParse(value).success),
+      404,
+      /nobody/,
+    ]);
+  const before = dumpStore(runtime.folder);
+  for (const [route, body, status, cause] of [
+    ...unknownIds,
+    [`POST ${here}/turns`, '{"text": ', 400, /not valid JSON/],
+    [`POST ${here}/turns`, "null", 400, /object/],
+    [`POST ${here}/turns`, { text: " \n" }, 400, /empty/],
+    [`POST ${here}/turns`, { text: "x".repeat(LIMITS.promptBytes + 1) }, 400, /at most/],
+    [`POST ${here}/turns`, { text: "a", selection: { turns: [9] } }, 400, /turn 9/],
+    [`POST ${here}/turns`, { text: "a", selection: { recnt: 1 } }, 400, /recnt/],
+    [`POST ${here}/turns`, { text: "a", selection: { recent: -1 } }, 400, /selection.recent/],
+    [`POST ${here}/turns?wait=false`, { text: "a", selection: { turns: [1], budget: 1 } }, 400, /budget/],
+    [`POST ${here}/preview`, { text: "a", format: "morse" }, 400, /format/],
+    [`PATCH ${here}`, { title: "" }, 400, /title/],
+    [`GET ${here}/events?limit=1001`, undefined, 400, /limit/],
+    [`GET ${here}/events?after=x`, undefined, 400, /after/],
+    [replay, { selection: {}, body: "{}" }, 400, /not both/],
+    [replay, { model: "other" }, 400, /other/],
+    ["POST /api/import?name=a.txt", "prose", 400, /a\.txt/],
+    ["GET /api/conversations/%E0%A4%A", undefined, 404, /No conversation/],
+    ["PUT /api/health", undefined, 404, /no route/],
+  ]) {
+    const response = await api(route, body);
+    expect([response.status, ErrorReply.parse(response.body).error.message], route).toEqual([
+      status,
+      expect.stringMatching(cause),
+    ]);
+  }
+  expect(dumpStore(runtime.folder)).toBe(before);
+});
+
+test("the OpenAPI document describes every route, and its references resolve", async () => {
+  const { body, bytes } = await (await serveRuntime()).api("GET /api/openapi.json");
+  for (const [name, { method, path }] of Object.entries(ROUTES)) {
+    expect(body.paths[path.replace(":id", "{id}")][method].operationId).toBe(name);
+  }
+  const references = [...bytes.toString().matchAll(/"#\/components\/schemas\/(\w+)"/g)].map((match) => match[1]);
+  expect(references).toContain("Manifest");
+  expect(Object.keys(body.components.schemas)).toEqual(expect.arrayContaining(references));
+});
+
+test("the change stream announces a deletion", async () => {
+  const { api, url, runtime } = await serveRuntime();
+  const { id } = await converse(runtime);
+  const until = await watchChanges(url);
+  await api(`DELETE /api/conversations/${id}`);
+  expect(await until(id)).toContain(`event: change\ndata: ["${id}"]`);
+});

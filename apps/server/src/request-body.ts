@@ -1,0 +1,33 @@
+import { byteSize, LIMITS, messageOf, parseInput, type RouteSpec, UserError } from "@context-lab/core";
+
+/** Hono's `bodyLimit` rebuilds a request that states no length, which fails on the Node adapter's own requests. */
+async function readBytes(request: Request, limit: number): Promise<Uint8Array> {
+  const check = (size: number): void => {
+    if (size > limit)
+      throw new UserError("too-large", `The request body is larger than this route's limit of ${byteSize(limit)}.`);
+  };
+  check(Number(request.headers.get("content-length")));
+  const reader = request.body?.getReader();
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  for (let read = await reader?.read(); read?.value; read = await reader?.read()) {
+    size += read.value.length;
+    check(size);
+    chunks.push(read.value);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** A body is read as JSON whatever its Content-Type, since `curl -d` labels it a form. An empty one is `{}`. */
+export async function readBody(request: Request, shape: RouteSpec["body"]): Promise<unknown> {
+  if (shape === undefined) return undefined;
+  if (typeof shape === "string") return readBytes(request, LIMITS.importBytes);
+  const bytes = await readBytes(request, LIMITS.apiBodyBytes);
+  let value: unknown;
+  try {
+    value = JSON.parse(new TextDecoder("utf-8", { fatal: true }).decode(bytes).trim() || "{}");
+  } catch (error) {
+    throw new UserError("invalid-json", `The request body is not valid JSON: ${messageOf(error)}.`);
+  }
+  return parseInput(shape, value, "The request body");
+}
