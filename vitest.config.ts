@@ -8,5 +8,7 @@ export default defineConfig({
     hookTimeout: 120_000,
     // The default keeps a core idle, which on two cores halves the speed.
     maxWorkers: "100%",
+    // Each worker then loads the tokenizer once. Tests share no state but that.
+    isolate: false,
   },
 });
