@@ -1,0 +1,55 @@
+import { MutationCache, QueryClient, QueryClientProvider } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+import { Link, Route, Routes, useParams } from "react-router";
+import { ConversationPage } from "./conversation/conversation-page.tsx";
+import { HomePage, LabsPage } from "./home/pages.tsx";
+import { type Platform, PlatformContext } from "./platform.ts";
+import { ConnectionBanner } from "./shell/connection-banner.tsx";
+import { FileDrop } from "./shell/file-drop.tsx";
+import { Notices, notify } from "./shell/notices.tsx";
+import { TopBar } from "./shell/top-bar.tsx";
+import { Empty } from "./ui/states.tsx";
+import "./shell/shell.css";
+
+// The server is on this machine, so the browser's idea of being offline says nothing about it.
+const client = new QueryClient({
+  defaultOptions: {
+    queries: { staleTime: Number.POSITIVE_INFINITY, retry: false, networkMode: "always", gcTime: 60_000 },
+    mutations: { networkMode: "always" },
+  },
+  mutationCache: new MutationCache({ onError: (error) => notify({ tone: "error", title: error.message }) }),
+});
+
+function ConversationRoute(): ReactNode {
+  const { id = "" } = useParams();
+  return <ConversationPage key={id} id={id} />;
+}
+
+function NoPage(): ReactNode {
+  return (
+    <Empty title="There is no page at this address">
+      <Link to="/">Go to your conversations</Link>
+    </Empty>
+  );
+}
+
+export function App({ platform }: { platform: Platform }): ReactNode {
+  return (
+    <PlatformContext value={platform}>
+      <QueryClientProvider client={client}>
+        <TopBar />
+        <main>
+          <ConnectionBanner />
+          <Routes>
+            <Route index element={<HomePage />} />
+            <Route path="labs" element={<LabsPage />} />
+            <Route path="c/:id" element={<ConversationRoute />} />
+            <Route path="*" element={<NoPage />} />
+          </Routes>
+          <FileDrop />
+          <Notices />
+        </main>
+      </QueryClientProvider>
+    </PlatformContext>
+  );
+}

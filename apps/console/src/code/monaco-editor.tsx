@@ -1,0 +1,68 @@
+import * as monaco from "monaco-editor/editor";
+import EditorWorker from "monaco-editor/editor/editor.worker?worker";
+import "monaco-editor/features/register.all";
+import JsonWorker from "monaco-editor/languages/features/json/json.worker?worker";
+import { jsonDefaults } from "monaco-editor/languages/features/json/register";
+import { type ReactNode, useEffect, useRef, useState } from "react";
+import type { CodeViewProps } from "../platform.ts";
+
+self.MonacoEnvironment = { getWorker: (_id, label) => (label === "json" ? new JsonWorker() : new EditorWorker()) };
+jsonDefaults.setModeConfiguration({ tokens: true, foldingRanges: true });
+
+const dark = matchMedia("(prefers-color-scheme: dark)");
+
+function followSystemTheme(): void {
+  const surface = getComputedStyle(document.body).backgroundColor.match(/\d+/g) ?? [];
+  const background = `#${surface.map((channel) => Number(channel).toString(16).padStart(2, "0")).join("")}`;
+  const base = dark.matches ? "vs-dark" : "vs";
+  const rules = dark.matches ? [] : [{ token: "number", foreground: "0b6a4e" }];
+  monaco.editor.defineTheme("console", { base, inherit: true, rules, colors: { "editor.background": background } });
+  monaco.editor.setTheme("console");
+}
+followSystemTheme();
+dark.addEventListener("change", followSystemTheme);
+
+const OPTIONS: monaco.editor.IStandaloneEditorConstructionOptions = {
+  readOnly: true,
+  automaticLayout: true,
+  wordWrap: "on",
+  stopRenderingLineAfter: -1,
+  maxTokenizationLineLength: 200_000,
+  minimap: { enabled: false },
+  stickyScroll: { enabled: false },
+  bracketPairColorization: { enabled: false },
+  scrollBeyondLastLine: false,
+  renderLineHighlight: "none",
+  lineNumbersMinChars: 3,
+  links: false,
+  // Monaco would otherwise offer to remove U+2028 from bytes that must stay as they are.
+  unusualLineTerminators: "off",
+  fontSize: 12,
+  fontFamily: getComputedStyle(document.body).getPropertyValue("--mono"),
+  padding: { top: 6, bottom: 6 },
+};
+
+export function MonacoEditor({ text, language, label, reveal }: CodeViewProps): ReactNode {
+  const host = useRef<HTMLDivElement>(null);
+  const [editor, setEditor] = useState<monaco.editor.IStandaloneCodeEditor>();
+
+  useEffect(() => {
+    if (!host.current) return undefined;
+    const created = monaco.editor.create(host.current, { ...OPTIONS, language, ariaLabel: label });
+    setEditor(created);
+    return () => created.dispose();
+  }, [language, label]);
+
+  useEffect(() => {
+    const model = editor?.getModel();
+    if (!editor || !model) return;
+    if (model.getValue() !== text) model.setValue(text);
+    const at = reveal ? text.indexOf(reveal) : -1;
+    if (!reveal || at < 0) return;
+    const range = monaco.Range.fromPositions(model.getPositionAt(at), model.getPositionAt(at + reveal.length));
+    editor.setSelection(range);
+    editor.revealRangeInCenterIfOutsideViewport(range);
+  }, [editor, text, reveal]);
+
+  return <div ref={host} style={{ flex: 1, minHeight: 0, overflow: "hidden" }} />;
+}

@@ -1,0 +1,32 @@
+import { useSearchParams } from "react-router";
+
+/** What the URL says of the screen. Without `request`, the screen follows the latest round. */
+export interface Address {
+  /** A round, or a replay, which then shows beside its original. */
+  request: string | null;
+  preview: "replay" | "next" | null;
+  tab: string | null;
+  event: number | null;
+}
+
+export type Go = (changes: Partial<Address>, how?: "push" | "replace") => void;
+
+export function useAddress(): [Address, Go] {
+  const [search, setSearch] = useSearchParams();
+  const preview = search.get("preview");
+  const address: Address = {
+    request: search.get("request"),
+    preview: preview === "replay" || preview === "next" ? preview : null,
+    tab: search.get("tab"),
+    event: Number(search.get("event")) || null,
+  };
+  const go: Go = (changes, how = "push") => {
+    const next = new URLSearchParams(search);
+    for (const [key, value] of Object.entries(changes)) {
+      if (value === null) next.delete(key);
+      else next.set(key, String(value));
+    }
+    if (next.toString() !== search.toString()) setSearch(next, { replace: how === "replace" });
+  };
+  return [address, go];
+}

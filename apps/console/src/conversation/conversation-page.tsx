@@ -1,0 +1,67 @@
+import type { ReactNode } from "react";
+import { Link } from "react-router";
+import { type Overview, useConversations, useOverview } from "../data/queries.ts";
+import { useRequest } from "../data/requests.ts";
+import { Drawer } from "../drawer/drawer.tsx";
+import { HistoryPane } from "../history/history-pane.tsx";
+import { PresentPane } from "../present/present-pane.tsx";
+import { RequestPane } from "../request/request-pane.tsx";
+import { RoundStrip } from "../strip/round-strip.tsx";
+import { Split } from "../ui/split.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { ScreenContext, useScreenState } from "./screen.ts";
+
+function Panes({ overview }: { overview: Overview }): ReactNode {
+  const screen = useScreenState(overview);
+  const manifest = useRequest(screen.selected?.id).data?.manifest;
+  // A second request needs the room, and a reconstructed one has no present to show.
+  const present = manifest?.liveView && !screen.compared && !screen.address.preview ? manifest : null;
+  const requestAndPresent = (
+    <Split
+      name="live view"
+      orientation="horizontal"
+      first={{ content: <RequestPane />, min: "380px" }}
+      second={present && { content: <PresentPane manifest={present} />, size: "36%", min: "220px" }}
+    />
+  );
+  const panes = (
+    <Split
+      name="history"
+      orientation="horizontal"
+      first={{ content: <HistoryPane />, size: "31%", min: "340px" }}
+      second={{ content: requestAndPresent, min: "540px" }}
+    />
+  );
+  return (
+    <ScreenContext value={screen}>
+      <title>{`${screen.conversation.title} · Context Lab`}</title>
+      <RoundStrip />
+      <div className="pane-fill">
+        <Split
+          name="drawer"
+          orientation="vertical"
+          first={{ content: panes, min: "300px" }}
+          second={{ content: <Drawer />, size: "150px", min: "34px" }}
+        />
+      </div>
+    </ScreenContext>
+  );
+}
+
+export function ConversationPage({ id }: { id: string }): ReactNode {
+  const overview = useOverview(id);
+  const gone = useConversations().data?.every((conversation) => conversation.id !== id);
+  if (overview.isError && gone) {
+    return (
+      <Empty title="This conversation is not in the store">
+        <p>It was deleted, or the server is using another data folder.</p>
+        <Link to="/">Go to your conversations</Link>
+      </Empty>
+    );
+  }
+  return (
+    <Loaded query={overview} what="The conversation">
+      {(data) => <Panes overview={data} />}
+    </Loaded>
+  );
+}

@@ -1,0 +1,93 @@
+import { heldTurns, messageOf, Selection, select, sortedUnique, type TurnEntry } from "@context-lab/core";
+
+/**
+ * What the checkboxes say. With no policy, every turn is ticked but those in `off`, so a new turn arrives ticked.
+ * With one, the ticks follow from it.
+ */
+export interface Draft {
+  policy: Omit<Selection, "without"> | null;
+  off: number[];
+  /** Steps, by the number of their model message. */
+  without: number[];
+}
+
+export const EVERY_TURN: Draft = { policy: null, off: [], without: [] };
+
+export interface Ticks {
+  turns: ReadonlySet<number>;
+  tokens: number;
+  /** Why the policy cannot be met. */
+  problem: string | null;
+}
+
+function upTo(count: number): number[] {
+  return Array.from({ length: count }, (_, index) => index + 1);
+}
+
+export function noTurns(count: number): Draft {
+  return { ...EVERY_TURN, off: upTo(count) };
+}
+
+export function selectionOf({ policy, off, without }: Draft, count: number): Selection {
+  const unticked = new Set(off);
+  const picking = policy ?? (off.length === 0 ? {} : { turns: upTo(count).filter((turn) => !unticked.has(turn)) });
+  return without.length > 0 ? { ...picking, without } : picking;
+}
+
+/** Runs the same selection code as the server, over the turn index. */
+export function ticksOf(draft: Draft, turns: readonly TurnEntry[]): Ticks {
+  const sizes = new Map(turns.map(({ turn, tokens }) => [turn, tokens ?? 0]));
+  const tokensOf = (turn: number): number => sizes.get(turn) ?? 0;
+  const count = turns.at(-1)?.turn ?? 0;
+  const ticks = (ticked: number[], problem: string | null): Ticks => ({
+    turns: new Set(ticked),
+    tokens: ticked.reduce((sum, turn) => sum + tokensOf(turn), 0),
+    problem,
+  });
+  try {
+    return ticks(heldTurns(select(selectionOf(draft, count), count, tokensOf)), null);
+  } catch (error) {
+    return ticks(draft.policy?.turns ?? [], messageOf(error));
+  }
+}
+
+/** Under a policy, a tick pins a turn. Unticking what the policy itself picked leaves the policy for plain ticks. */
+export function withTicks(draft: Draft, turns: readonly TurnEntry[], changed: readonly number[], on: boolean): Draft {
+  const touched = new Set(changed);
+  const edit = (numbers: readonly number[], add: boolean): number[] =>
+    add ? sortedUnique([...numbers, ...changed]) : numbers.filter((turn) => !touched.has(turn));
+  if (!draft.policy) return { ...draft, off: edit(draft.off, !on) };
+
+  const count = turns.at(-1)?.turn ?? 0;
+  // Pins alone would pick nothing else, so a policy of only a budget says that all turns are still candidates.
+  const pinned = { ...draft, policy: { recent: count, ...draft.policy, turns: edit(draft.policy.turns ?? [], on) } };
+  const ticked = ticksOf(pinned, turns).turns;
+  if (on || !changed.some((turn) => ticked.has(turn))) return pinned;
+  const before = ticksOf(draft, turns).turns;
+  return { ...draft, policy: null, off: upTo(count).filter((turn) => !before.has(turn) || touched.has(turn)) };
+}
+
+export function withStep(draft: Draft, step: number, on: boolean): Draft {
+  return {
+    ...draft,
+    without: on ? draft.without.filter((seq) => seq !== step) : sortedUnique([...draft.without, step]),
+  };
+}
+
+/** A replay takes the ticks as they are on screen, up to its own turn. */
+export function replaySelection(draft: Draft, ticks: Ticks, request: { turn: number; upTo: number }): Selection {
+  const without = draft.without.filter((seq) => seq <= request.upTo);
+  return { turns: [...ticks.turns].filter((turn) => turn < request.turn), ...(without.length > 0 && { without }) };
+}
+
+const storageKey = (conversation: string): string => `draft:${conversation}`;
+
+export function storeDraft(conversation: string, draft: Draft): void {
+  sessionStorage.setItem(storageKey(conversation), JSON.stringify(draft));
+}
+
+export function storedDraft(conversation: string): Draft {
+  const { policy, off, without } = JSON.parse(sessionStorage.getItem(storageKey(conversation)) ?? "{}");
+  const lists = Selection.safeParse({ turns: off, without }).data;
+  return { policy: Selection.safeParse(policy).data ?? null, off: lists?.turns ?? [], without: lists?.without ?? [] };
+}

@@ -1,0 +1,103 @@
+import type { Conversation, Format, RequestSummary, Selection, TurnEntry } from "@context-lab/core";
+import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { createContext, useContext, useMemo, useState } from "react";
+import { type Overview, overviewKey } from "../data/queries.ts";
+import { usePlatform } from "../platform.ts";
+import { type Address, type Go, useAddress } from "./address.ts";
+import { type Draft, replaySelection, storeDraft, storedDraft, type Ticks, ticksOf } from "./draft.ts";
+
+/** The state that every pane of a conversation shares. */
+export interface Screen {
+  conversation: Conversation;
+  turns: TurnEntry[];
+  rounds: RequestSummary[];
+  replays: RequestSummary[];
+  /** The round that drives every pane. */
+  selected: RequestSummary | undefined;
+  /** The replay that is shown beside it. */
+  compared: RequestSummary | undefined;
+  address: Address;
+  go: Go;
+  showRequest(id: string): void;
+  originalOf(request: RequestSummary): RequestSummary;
+
+  draft: Draft;
+  ticks: Ticks;
+  /** `firstTurn` is the earliest turn that the change touches, which decides what is previewed. */
+  changeDraft(draft: Draft, firstTurn?: number): void;
+  /** Replays the selected request, with the draft unless a selection is given. */
+  replay(selection?: Selection): void;
+  replaying: boolean;
+
+  prompt: { text: string; format: Format };
+  setPrompt(changes: Partial<Screen["prompt"]>): void;
+}
+
+export const ScreenContext = createContext<Screen | null>(null);
+
+export function useScreen(): Screen {
+  const screen = useContext(ScreenContext);
+  if (!screen) throw new Error("useScreen needs a conversation page around it.");
+  return screen;
+}
+
+function sortRequests(
+  requests: RequestSummary[],
+): Pick<Screen, "rounds" | "replays" | "originalOf"> & { byId: Map<string, RequestSummary> } {
+  const byId = new Map(requests.map((request) => [request.id, request]));
+  const originalOf = (request: RequestSummary): RequestSummary => {
+    const parent = byId.get(request.replayOf ?? "");
+    return parent ? originalOf(parent) : request;
+  };
+  return {
+    byId,
+    originalOf,
+    rounds: requests.filter(({ purpose }) => purpose === "round"),
+    replays: requests.filter(({ purpose }) => purpose === "replay"),
+  };
+}
+
+export function useScreenState({ conversation, turns: { items: turns }, requests }: Overview): Screen {
+  const { source } = usePlatform();
+  const client = useQueryClient();
+  const [address, go] = useAddress();
+  const { byId, rounds, replays, originalOf } = useMemo(() => sortRequests(requests.items), [requests.items]);
+  const named = byId.get(address.request ?? "");
+  const selected = named ? originalOf(named) : rounds.at(-1);
+  const showRequest = (id: string): void => go({ request: id, preview: null });
+
+  const [draft, setDraft] = useState(() => storedDraft(conversation.id));
+  const ticks = useMemo(() => ticksOf(draft, turns), [draft, turns]);
+  const [prompt, setPrompt] = useState<Screen["prompt"]>({
+    text: "",
+    format: rounds.at(-1)?.format ?? "anthropic-messages",
+  });
+
+  const replaying = useMutation({
+    async mutationFn({ id, selection }: { id: string; selection: Selection }) {
+      const result = await source.call("replay", { id, body: { selection } });
+      await client.invalidateQueries({ queryKey: overviewKey(conversation.id) });
+      return result;
+    },
+  });
+
+  return {
+    ...{ conversation, turns, rounds, replays, selected, address, go, showRequest, originalOf, draft, ticks, prompt },
+    compared: named === selected || address.preview ? undefined : named,
+    setPrompt: (changes) => setPrompt((current) => ({ ...current, ...changes })),
+    changeDraft(next, firstTurn = 1) {
+      setDraft(next);
+      storeDraft(conversation.id, next);
+      const touchesSelected = selected && firstTurn < selected.turn && address.preview !== "next";
+      go({ preview: touchesSelected ? "replay" : "next" }, address.preview ? "replace" : "push");
+    },
+    replay(selection) {
+      if (!selected || replaying.isPending) return;
+      replaying.mutate(
+        { id: selected.id, selection: selection ?? replaySelection(draft, ticks, selected) },
+        { onSuccess: ({ request }) => showRequest(request) },
+      );
+    },
+    replaying: replaying.isPending,
+  };
+}

@@ -1,0 +1,60 @@
+import { ErrorReply, ROUTES, type RouteName, type RouteReply, type RouteSpec } from "@context-lab/core";
+import type { CallInput, Source, Watcher } from "./source.ts";
+
+const UNREACHABLE = "The server does not answer. Start it again with `npm start` or `context-lab`.";
+
+async function call<N extends RouteName>(
+  route: N,
+  { id = "", query, body, signal }: CallInput<N> = {},
+): Promise<RouteReply<N>> {
+  const spec: RouteSpec = ROUTES[route];
+  const search = Object.entries(query ?? {}).flatMap(([key, value]) =>
+    value === undefined ? [] : [[key, String(value)]],
+  );
+  const url =
+    spec.path.replace(":id", encodeURIComponent(id)) + (search.length > 0 ? `?${new URLSearchParams(search)}` : "");
+  const payload = body instanceof Blob ? body : JSON.stringify(body);
+  const response = await fetch(url, { method: spec.method.toUpperCase(), body: payload, signal }).catch(
+    (error: unknown) => {
+      throw signal?.aborted ? error : new Error(UNREACHABLE);
+    },
+  );
+  if (!response.ok) {
+    const reply = ErrorReply.safeParse(await response.json().catch(() => null));
+    throw new Error(reply.data?.error.message ?? UNREACHABLE);
+  }
+  // The server's handlers are typed from the same table.
+  return (
+    typeof spec.reply === "string" ? new Uint8Array(await response.arrayBuffer()) : await response.json()
+  ) as RouteReply<N>;
+}
+
+/** A browser allows six connections to one server, so a hidden tab gives its stream up and catches up when it is shown. */
+function watch(watcher: Watcher): () => void {
+  let stream: EventSource | undefined;
+  let retry: number | undefined;
+  const close = (): void => {
+    clearTimeout(retry);
+    stream?.close();
+  };
+  const open = (): void => {
+    close();
+    if (document.hidden) return;
+    stream = new EventSource(ROUTES.changes.path);
+    stream.addEventListener("ready", () => watcher.connected());
+    stream.addEventListener("change", (event) => watcher.changed(JSON.parse(event.data)));
+    stream.addEventListener("error", () => {
+      watcher.disconnected();
+      close();
+      retry = window.setTimeout(open, 1000);
+    });
+  };
+  open();
+  document.addEventListener("visibilitychange", open);
+  return () => {
+    document.removeEventListener("visibilitychange", open);
+    close();
+  };
+}
+
+export const httpSource: Source = { call, watch };

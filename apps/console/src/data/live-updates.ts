@@ -1,0 +1,50 @@
+import { type QueryClient, useQueryClient } from "@tanstack/react-query";
+import { useEffect, useState } from "react";
+import { usePlatform } from "../platform.ts";
+import { CONVERSATIONS_KEY, overviewKey } from "./queries.ts";
+
+/**
+ * Refreshes queries one run at a time, with one more run if changes came meanwhile.
+ * Cancelling instead would show nothing for as long as changes kept coming.
+ */
+function refresher(client: QueryClient): (keys: string[][]) => void {
+  const waiting = new Map<string, string[]>();
+  let running = false;
+  return async (keys) => {
+    for (const key of keys) waiting.set(key.join("/"), key);
+    if (running) return;
+    running = true;
+    while (waiting.size > 0) {
+      const batch = [...waiting.values()];
+      waiting.clear();
+      await Promise.all(
+        batch.map(async (queryKey) => {
+          // A first load that is under way may have read the store before the change.
+          if (client.isFetching({ queryKey })) await client.refetchQueries({ queryKey }, { cancelRefetch: false });
+          await client.invalidateQueries({ queryKey });
+        }),
+      );
+    }
+    running = false;
+  };
+}
+
+/** Keeps what is on screen in step with the store, and returns whether the connection holds. */
+export function useLiveUpdates(): boolean {
+  const { source } = usePlatform();
+  const client = useQueryClient();
+  const [connected, setConnected] = useState(true);
+  useEffect(() => {
+    const refresh = refresher(client);
+    return source.watch({
+      connected() {
+        setConnected(true);
+        refresh([CONVERSATIONS_KEY, ["overview"]]);
+        void client.invalidateQueries({ predicate: ({ state }) => state.status === "error" });
+      },
+      disconnected: () => setConnected(false),
+      changed: (conversations) => refresh([CONVERSATIONS_KEY, ...conversations.map(overviewKey)]),
+    });
+  }, [source, client]);
+  return connected;
+}

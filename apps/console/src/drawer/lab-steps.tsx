@@ -1,0 +1,38 @@
+import { type LabReport, plural } from "@context-lab/core";
+import type { ReactNode } from "react";
+import { useScreen } from "../conversation/screen.ts";
+import { Chip } from "../ui/chip.tsx";
+
+export function LabSteps({ report }: { report: LabReport }): ReactNode {
+  const { selected, compared, showRequest } = useScreen();
+  const shown = (compared ?? selected)?.id;
+  const steps = report.steps.map((step, index) => ({ ...step, number: index + 1 }));
+  return (
+    <ol className="drawer-list">
+      {steps.map(({ say, request, checks, number }) => {
+        const failed = checks.find(({ ok }) => !ok);
+        return (
+          <li key={number}>
+            <button
+              type="button"
+              className="entry lab-step"
+              aria-current={request === shown}
+              onClick={() => request && showRequest(request)}
+            >
+              <span className="entry-number">{number}</span>
+              <span className="grow">{say}</span>
+              {failed ? (
+                <Chip tone="bad">{`expected that ${failed.expected}`}</Chip>
+              ) : (
+                <Chip
+                  tone="good"
+                  title={checks.map(({ expected }) => expected).join("\n")}
+                >{`${plural(checks.length, "check")} held`}</Chip>
+              )}
+            </button>
+          </li>
+        );
+      })}
+    </ol>
+  );
+}

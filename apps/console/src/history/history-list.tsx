@@ -1,0 +1,154 @@
+import { fromRanges, plural } from "@context-lab/core";
+import { useVirtualizer } from "@tanstack/react-virtual";
+import { ArrowDown, ChevronRight } from "lucide-react";
+import { type ReactNode, useCallback, useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
+import { withTicks } from "../conversation/draft.ts";
+import { type Screen, useScreen } from "../conversation/screen.ts";
+import { useRequest } from "../data/requests.ts";
+import { useShortcuts } from "../ui/shortcuts.ts";
+import { VirtualRows } from "../ui/virtual-rows.tsx";
+import { EventRow } from "./event-row.tsx";
+import { eventKey, type HistoryRow, historyRows, turnAt, turnKey } from "./rows.ts";
+import { standingOf, TurnRow } from "./turn-row.tsx";
+import { useFollow } from "./use-follow.ts";
+
+/** The last event of the selected round: its request, the reply and the results of its calls. */
+function endOfRound({ rounds, selected, turns }: Screen): number {
+  if (!selected) return Number.POSITIVE_INFINITY;
+  const next = rounds[rounds.indexOf(selected) + 1];
+  return next?.turn === selected.turn ? next.upTo : (turns.find(({ turn }) => turn === selected.turn)?.lastSeq ?? 0);
+}
+
+export function HistoryList(): ReactNode {
+  const screen = useScreen();
+  const { turns, selected, address, go, draft, ticks, changeDraft } = screen;
+  const manifest = useRequest(selected?.id).data?.manifest;
+  const [unfolded, setUnfolded] = useState<ReadonlySet<number>>(new Set());
+  const rows = useMemo(() => historyRows(turns, unfolded), [turns, unfolded]);
+  const scroller = useRef<HTMLDivElement>(null);
+  const list = useVirtualizer({
+    count: rows.length,
+    getScrollElement: () => scroller.current,
+    estimateSize: (index) => (rows[index]?.kind === "turn" ? 31 : 24),
+    getItemKey: useCallback((index: number) => rows[index]?.key ?? index, [rows]),
+    overscan: 12,
+  });
+  const scrollToEnd = (): void => list.scrollToIndex(rows.length - 1, { align: "end" });
+  const follow = useFollow(turns.at(-1)?.lastSeq ?? 0, scrollToEnd);
+
+  const fold = (turn: number): void =>
+    setUnfolded(new Set(unfolded.has(turn) ? [...unfolded].filter((other) => other !== turn) : [...unfolded, turn]));
+  const reveal = useEffectEvent((key: string): boolean => {
+    const index = rows.findIndex((row) => row.key === key);
+    if (index >= 0) list.scrollToIndex(index);
+    return index >= 0;
+  });
+  const selectedTurn = selected?.turn;
+  useEffect(() => {
+    if (selectedTurn !== undefined && address.request !== null) reveal(turnKey(selectedTurn));
+  }, [selectedTurn, address.request]);
+  // An event that is selected from elsewhere may be folded away: its turn is opened first, then it is scrolled to.
+  const [opened, setOpened] = useState<number>();
+  const revealEvent = useEffectEvent((seq: number) => {
+    const turn = turnAt(turns, seq)?.turn;
+    if (reveal(eventKey(seq)) || turn === undefined) return;
+    fold(turn);
+    setOpened(seq);
+  });
+  useEffect(() => {
+    if (address.event !== null) revealEvent(address.event);
+  }, [address.event]);
+  useEffect(() => {
+    if (opened !== undefined) reveal(eventKey(opened));
+  }, [opened]);
+
+  const lastTicked = useRef<number>(undefined);
+  const tick = (turn: number, range: boolean): void => {
+    const anchor = range ? (lastTicked.current ?? turn) : turn;
+    const from = Math.min(anchor, turn);
+    lastTicked.current = turn;
+    changeDraft(
+      withTicks(draft, turns, fromRanges([{ from, to: Math.max(anchor, turn) }]), !ticks.turns.has(turn)),
+      from,
+    );
+  };
+
+  const [cursorKey, setCursorKey] = useState<string>();
+  const cursor = address.event === null ? cursorKey : eventKey(address.event);
+  const cursorRow = (): HistoryRow | undefined => rows.find(({ key }) => key === cursor);
+  const move = (by: number): void => {
+    const at = rows.findIndex(({ key }) => key === cursor);
+    const index = at < 0 ? (list.range?.startIndex ?? 0) : at + by;
+    const row = rows[index];
+    if (!row) return;
+    setCursorKey(row.key);
+    go({ event: row.kind === "event" ? row.seq : null }, "replace");
+    list.scrollToIndex(index);
+    scroller.current?.focus();
+  };
+  useShortcuts({
+    j: () => move(1),
+    k: () => move(-1),
+    " ": ({ shiftKey }) => {
+      const entry = cursorRow()?.entry;
+      if (entry && entry.turn > 0 && entry.status !== "running") tick(entry.turn, shiftKey);
+    },
+    Enter: () => {
+      const row = cursorRow();
+      if (row) fold(row.entry.turn);
+    },
+  });
+
+  const roundEnd = endOfRound(screen);
+  const render = (row: HistoryRow): ReactNode => {
+    const { entry } = row;
+    const { turn } = entry;
+    const standing = standingOf(turn, manifest);
+    const open = unfolded.has(turn);
+    return (
+      <div
+        className="history-row"
+        data-kind={row.kind}
+        data-out={standing?.tone === "bad"}
+        data-cursor={row.kind !== "event" && row.key === cursor}
+      >
+        {row.kind === "turn" && (
+          <TurnRow
+            entry={entry}
+            standing={standing}
+            ticked={ticks.turns.has(turn)}
+            unfolded={open}
+            onTick={(range) => tick(turn, range)}
+            onFold={() => fold(turn)}
+          />
+        )}
+        {row.kind === "event" && <EventRow seq={row.seq} entry={entry} unfolded={open} later={row.seq > roundEnd} />}
+        {row.kind === "more" && (
+          <button type="button" className="entry more-events" onClick={() => fold(turn)}>
+            <ChevronRight /> {plural(row.count, "more event")}
+          </button>
+        )}
+      </div>
+    );
+  };
+
+  return (
+    <div className="pane-fill history-list">
+      <div
+        ref={scroller}
+        className="pane-body"
+        tabIndex={-1}
+        onScroll={({ currentTarget }) => follow.onScroll(currentTarget)}
+      >
+        <VirtualRows list={list} rows={rows}>
+          {render}
+        </VirtualRows>
+      </div>
+      {follow.unseen > 0 && (
+        <button type="button" className="button primary new-events" onClick={scrollToEnd}>
+          <ArrowDown /> {plural(follow.unseen, "new event")}
+        </button>
+      )}
+    </div>
+  );
+}

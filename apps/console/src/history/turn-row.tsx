@@ -1,0 +1,71 @@
+import { inRange, type Manifest, type Preview, plural, type TurnEntry } from "@context-lab/core";
+import { ChevronDown, ChevronRight } from "lucide-react";
+import type { ReactNode } from "react";
+import { Chip, type Tone } from "../ui/chip.tsx";
+import { figure } from "../ui/words.ts";
+
+export interface Standing {
+  tone: Tone;
+  text: string;
+  reason?: string;
+}
+
+/** What a saved request did with a turn. */
+export function standingOf(turn: number, manifest: Manifest | Preview | undefined): Standing | undefined {
+  if (!manifest || turn === 0) return undefined;
+  if (turn >= manifest.turn) return { tone: "plain", text: turn === manifest.turn ? "this turn" : "later" };
+  const decision = manifest.turns.find((range) => inRange(range, turn));
+  if (!decision) return undefined;
+  const { state, reason } = decision;
+  if (state === "included") return { tone: "good", text: "in request", reason };
+  return { tone: state === "left-out" ? "bad" : "warn", text: `${state.replace("-", " ")} · ${reason}` };
+}
+
+interface TurnRowProps {
+  entry: TurnEntry;
+  standing: Standing | undefined;
+  ticked: boolean;
+  unfolded: boolean;
+  onTick(range: boolean): void;
+  onFold(): void;
+}
+
+export function TurnRow({ entry, standing, ticked, unfolded, onTick, onFold }: TurnRowProps): ReactNode {
+  const { turn, status, tokens, shape } = entry;
+  const name = turn === 0 ? "Front" : `Turn ${turn}`;
+  return (
+    <div className="turn-row" data-turn={turn}>
+      {turn === 0 || status === "running" ? (
+        <b className="turn-name unboxed">{name}</b>
+      ) : (
+        <label className="turn-name">
+          <input
+            type="checkbox"
+            checked={ticked}
+            onChange={({ nativeEvent }) => onTick("shiftKey" in nativeEvent && nativeEvent.shiftKey === true)}
+          />
+          <b>{name}</b>
+        </label>
+      )}
+      {standing && (
+        <Chip tone={standing.tone} title={standing.reason}>
+          {standing.text}
+        </Chip>
+      )}
+      {status !== "completed" && <Chip tone="warn">{status}</Chip>}
+      <span className="figure turn-size" title="Estimated tokens">
+        {tokens === null ? "" : `${figure(tokens)} tok`}
+      </span>
+      <button
+        type="button"
+        className="fold"
+        aria-expanded={unfolded}
+        aria-label={`All ${plural(shape.length, "event")} of ${name.toLowerCase()}`}
+        title={unfolded ? "Fold" : `Show all ${plural(shape.length, "event")}`}
+        onClick={onFold}
+      >
+        {unfolded ? <ChevronDown /> : <ChevronRight />}
+      </button>
+    </div>
+  );
+}

@@ -1,0 +1,42 @@
+import { plural } from "@context-lab/core";
+import { useMutation } from "@tanstack/react-query";
+import { Play } from "lucide-react";
+import type { ReactNode } from "react";
+import { useNavigate } from "react-router";
+import { useLabs } from "../data/queries.ts";
+import { usePlatform } from "../platform.ts";
+import { Loaded } from "../ui/states.tsx";
+
+export function LabList(): ReactNode {
+  const { source } = usePlatform();
+  const navigate = useNavigate();
+  const run = useMutation({
+    mutationFn: (id: string) => source.call("runLab", { id }),
+    onSuccess: ({ conversations, requests }) => navigate(`/c/${conversations.at(-1)}?request=${requests.at(-1)?.id}`),
+  });
+  return (
+    <Loaded query={useLabs()} what="The labs">
+      {(labs) => (
+        <ul className="card">
+          {labs.map(({ name, title, summary, steps }) => (
+            <li key={name} className="card-row">
+              <div className="grow">
+                <b>{title}</b> <span className="muted">{plural(steps, "step")}</span>
+                <p className="muted">{summary}</p>
+              </div>
+              <button
+                type="button"
+                className="button primary"
+                aria-label={`Run the lab ${name}`}
+                disabled={run.isPending}
+                onClick={() => run.mutate(name)}
+              >
+                <Play /> {run.isPending && run.variables === name ? "Running…" : "Run"}
+              </button>
+            </li>
+          ))}
+        </ul>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,69 @@
+import { Plus } from "lucide-react";
+import type { ReactNode } from "react";
+import { useConversations } from "../data/queries.ts";
+import { useNewConversation } from "../shell/conversation-actions.tsx";
+import { Loaded } from "../ui/states.tsx";
+import { ConversationList } from "./conversation-list.tsx";
+import { ImportCard } from "./import-card.tsx";
+import { LabList } from "./lab-list.tsx";
+import "./home.css";
+
+function Labs(): ReactNode {
+  return (
+    <section>
+      <h2 className="pane-title">Labs</h2>
+      <p className="muted">
+        Scripted scenarios that run offline, check themselves, and leave a conversation for you to explore.
+      </p>
+      <LabList />
+    </section>
+  );
+}
+
+export function LabsPage(): ReactNode {
+  return (
+    <div className="page">
+      <Labs />
+    </div>
+  );
+}
+
+export function HomePage(): ReactNode {
+  const create = useNewConversation();
+  const newButton = (
+    <button type="button" className="button" onClick={() => create.mutate()}>
+      <Plus /> New conversation
+    </button>
+  );
+  return (
+    <Loaded query={useConversations()} what="Your conversations">
+      {(conversations) => (
+        <div className="page">
+          {conversations.length === 0 ? (
+            <section className="welcome">
+              <h2>See what the model could see</h2>
+              <p>
+                An agent's history and the request sent to its model are different things. When an agent forgets, the
+                transcript cannot say why. The request can. Run a lab, or try it by hand.
+              </p>
+              <div>{newButton}</div>
+            </section>
+          ) : (
+            <section>
+              <div className="line">
+                <h2 className="pane-title grow">Conversations</h2>
+                {newButton}
+              </div>
+              <ConversationList conversations={conversations} />
+            </section>
+          )}
+          <Labs />
+          <section>
+            <h2 className="pane-title">Your own agent</h2>
+            <ImportCard />
+          </section>
+        </div>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,23 @@
+import { type ComponentType, createContext, useContext } from "react";
+import type { Source } from "./data/source.ts";
+
+export interface CodeViewProps {
+  text: string;
+  language: string;
+  label: string;
+  /** Text to scroll to and select. */
+  reveal?: string | undefined;
+}
+
+export interface Platform {
+  source: Source;
+  CodeView: ComponentType<CodeViewProps>;
+}
+
+export const PlatformContext = createContext<Platform | null>(null);
+
+export function usePlatform(): Platform {
+  const platform = useContext(PlatformContext);
+  if (!platform) throw new Error("usePlatform needs the App around it.");
+  return platform;
+}

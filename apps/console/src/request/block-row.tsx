@@ -1,0 +1,65 @@
+import { type Block, blockText, rangeLabel, toRanges, unlabelResult } from "@context-lab/core";
+import { type ReactNode, useState } from "react";
+import { useScreen } from "../conversation/screen.ts";
+import { Chip } from "../ui/chip.tsx";
+import { FullText, Gist, hasMore } from "../ui/entry.tsx";
+import { figure } from "../ui/words.ts";
+import type { BlockRow } from "./block-rows.ts";
+
+const LABELS: Record<Block["kind"], string> = {
+  system: "system",
+  "tool-definition": "tool",
+  user: "user",
+  model: "model",
+  image: "image",
+  reasoning: "reasoning",
+  "tool-call": "tool call",
+  "tool-result": "result",
+  opaque: "opaque",
+};
+
+function imagesOf(block: Block): string[] {
+  if (block.kind === "image") return [block.url];
+  return block.kind === "tool-result" ? block.images : [];
+}
+
+export function eventsLabel(events: readonly number[]): string {
+  return events.length > 0 ? `#${rangeLabel(toRanges(events))}` : "";
+}
+
+/** `added` marks a block that the request beside this one lacks. */
+export function BlockEntry({ row, added }: { row: Extract<BlockRow, { kind: "block" }>; added: boolean }): ReactNode {
+  const { address, go } = useScreen();
+  const { block, traced, notes } = row;
+  const [opened, setOpened] = useState(false);
+  const seq = traced.events.at(-1);
+  const lit = address.event !== null && traced.events.includes(address.event);
+  const text = blockText(block);
+  const images = imagesOf(block);
+  const failed = block.kind === "tool-result" && !block.ok;
+  const choose = (): void => (seq === undefined ? setOpened(!opened) : go({ event: lit ? null : seq }, "replace"));
+  return (
+    <>
+      <button
+        type="button"
+        className="entry"
+        aria-current={lit}
+        data-added={added}
+        data-events={traced.events.join(" ")}
+        onClick={choose}
+      >
+        <span className={failed ? "entry-label problem" : "entry-label"}>{failed ? "error" : LABELS[block.kind]}</span>
+        <Gist text={block.kind === "tool-result" ? unlabelResult(text).text : text} />
+        {added && <Chip tone="good">added</Chip>}
+        {notes[0] && (
+          <Chip tone="warn" title={notes.map(({ reason }) => reason).join("; ")}>
+            {notes[0].kind}
+          </Chip>
+        )}
+        <span className="entry-number">{seq === undefined ? traced.source : `#${seq}`}</span>
+        <span className="figure entry-number">{figure(traced.tokens)}</span>
+      </button>
+      {(opened || (lit && (hasMore(text) || images.length > 0))) && <FullText text={text} images={images} />}
+    </>
+  );
+}

@@ -1,0 +1,151 @@
+import type { RequestSummary } from "@context-lab/core";
+import { X } from "lucide-react";
+import type { ReactNode } from "react";
+import { replaySelection, selectionOf } from "../conversation/draft.ts";
+import { useScreen } from "../conversation/screen.ts";
+import { type PreviewTarget, type ShownRequest, usePreview, useRequest } from "../data/requests.ts";
+import { Chip } from "../ui/chip.tsx";
+import { Loaded } from "../ui/states.tsx";
+import { placeOf, tokenChange } from "../ui/words.ts";
+import { Answer } from "./reply.tsx";
+import { RequestBody, RequestFacts } from "./request-body.tsx";
+
+/** Stands in for a prompt that has not been typed yet. */
+const NO_PROMPT = "(your next prompt)";
+
+function ReplayButton({ primary }: { primary: boolean }): ReactNode {
+  const { replay, replaying } = useScreen();
+  return (
+    <button
+      type="button"
+      className={primary ? "button primary" : "button"}
+      disabled={replaying}
+      onClick={() => replay()}
+    >
+      Replay with this selection
+    </button>
+  );
+}
+
+function Difference({
+  request,
+  from,
+}: {
+  request: ShownRequest | undefined;
+  from: ShownRequest | undefined;
+}): ReactNode {
+  if (!request || !from) return null;
+  const same = request.manifest.sha256 === from.manifest.sha256;
+  return (
+    <Chip title="Against the request on the left">
+      {same ? "same bytes" : tokenChange(request.manifest.tokens.input - from.manifest.tokens.input)}
+    </Chip>
+  );
+}
+
+function CloseButton({ label, onClose }: { label: string; onClose(): void }): ReactNode {
+  return (
+    <button type="button" className="button icon quiet close" aria-label={label} onClick={onClose}>
+      <X />
+    </button>
+  );
+}
+
+export function OriginalColumn({ summary, paired }: { summary: RequestSummary; paired: boolean }): ReactNode {
+  const { address } = useScreen();
+  return (
+    <section className="column" aria-label="Original request">
+      <Loaded query={useRequest(summary.id)} what="The request">
+        {(request) => (
+          <>
+            <div className="column-head">
+              {paired ? <h3 className="grow">Original</h3> : <RequestFacts request={request} />}
+              {address.preview !== "replay" && <ReplayButton primary={false} />}
+            </div>
+            {paired && <RequestFacts request={request} />}
+            {summary.fidelity === "reconstructed" && (
+              <p className="caveat">
+                The file holds no requests. This one assumes that the agent sent every earlier message, unchanged.
+              </p>
+            )}
+            <RequestBody request={request} summary={summary} />
+            <Answer request={summary} />
+          </>
+        )}
+      </Loaded>
+    </section>
+  );
+}
+
+export function ReplayColumn({ summary, onClose }: { summary: RequestSummary; onClose(): void }): ReactNode {
+  const original = useRequest(useScreen().selected?.id).data;
+  const query = useRequest(summary.id);
+  return (
+    <section className="column" aria-label="Replay">
+      <div className="column-head">
+        <h3>Replay</h3>
+        <Difference request={query.data} from={original} />
+        <CloseButton label="Close the replay" onClose={onClose} />
+      </div>
+      <Loaded query={query} what="The replay">
+        {(request) => (
+          <>
+            <RequestFacts request={request} />
+            <RequestBody request={request} summary={summary} beside={original} />
+            <Answer request={summary} />
+          </>
+        )}
+      </Loaded>
+    </section>
+  );
+}
+
+export function PreviewColumn({ onClose }: { onClose(): void }): ReactNode {
+  const { conversation, selected, address, go, draft, ticks, prompt } = useScreen();
+  const original = useRequest(selected?.id).data;
+  const replayed = address.preview === "replay" ? selected : undefined;
+  const next = {
+    ...prompt,
+    text: prompt.text.trim() ? prompt.text : NO_PROMPT,
+    selection: selectionOf(draft, conversation.turns),
+  };
+  const target: PreviewTarget = replayed
+    ? { kind: "replay", request: replayed.id, input: { selection: replaySelection(draft, ticks, replayed) } }
+    : { kind: "next", conversation: conversation.id, events: conversation.events, input: next };
+  const query = usePreview(target);
+  return (
+    <section className="column preview" aria-label="Preview">
+      <div className="column-head">
+        <h3>Preview</h3>
+        <Chip tone="warn">not sent</Chip>
+        <Difference request={query.data} from={original} />
+        <CloseButton label="Close the preview" onClose={onClose} />
+      </div>
+      <Loaded query={query} what="The preview">
+        {(request) => (
+          <>
+            <RequestFacts request={request} />
+            <RequestBody request={request} beside={original} />
+          </>
+        )}
+      </Loaded>
+      <div className="answer preview-foot">
+        <p className="muted grow">
+          {replayed
+            ? `This is ${placeOf(replayed)}, rebuilt with your ticks. `
+            : `This is what Send would make of turn ${conversation.turns + 1}. `}
+          {selected && (
+            <button
+              type="button"
+              className="link"
+              onClick={() => go({ preview: replayed ? "next" : "replay" }, "replace")}
+            >
+              {replayed ? "Preview the next turn" : "Preview a replay"}
+            </button>
+          )}
+        </p>
+        {replayed && <ReplayButton primary />}
+      </div>
+    </section>
+  );
+}

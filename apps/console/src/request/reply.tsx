@@ -1,0 +1,44 @@
+import type { RequestSummary } from "@context-lab/core";
+import type { ReactNode } from "react";
+import { useResponse } from "../data/requests.ts";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { figure } from "../ui/words.ts";
+import { BytesView } from "./bytes-view.tsx";
+
+const NO_REPLY: Partial<Record<RequestSummary["status"], string>> = {
+  saved: "Waiting for the model…",
+  interrupted: "The process ended before the model answered. The request was saved, and can be replayed.",
+};
+
+export function Answer({ request }: { request: RequestSummary }): ReactNode {
+  const answer = useResponse(request).data?.answer;
+  const { status, usage, fidelity, outcome } = request;
+  const title =
+    status === "answered" ? (fidelity === "exact" ? "Answer" : "Answer, from the transcript") : `No answer: ${status}`;
+  return (
+    <div className="answer" data-status={status}>
+      <div className="line muted">
+        <span className="grow">{status === "saved" ? "Answer" : title}</span>
+        {usage && (
+          <span title="Tokens, as the model reported them">{`${figure(usage.input)} in · ${figure(usage.output)} out`}</span>
+        )}
+      </div>
+      {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls has to be reachable by keyboard. */}
+      <pre tabIndex={0}>{NO_REPLY[status] ?? (answer || outcome)?.slice(0, 20_000)}</pre>
+    </div>
+  );
+}
+
+export function ResponseView({ request }: { request: RequestSummary }): ReactNode {
+  const response = useResponse(request);
+  const absence = NO_REPLY[request.status];
+  if (absence) return <Empty title="No response">{absence}</Empty>;
+  const caption = request.fidelity === "exact" ? "As it was received" : "Reconstructed from the transcript";
+  return (
+    <Loaded query={response} what="The response">
+      {({ text }) => (
+        <BytesView text={text} label="Response" caption={caption} fileName={`${request.id}.response.json`} />
+      )}
+    </Loaded>
+  );
+}

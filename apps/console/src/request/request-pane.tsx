@@ -1,0 +1,46 @@
+import { Tabs } from "radix-ui";
+import type { ReactNode } from "react";
+import { useScreen } from "../conversation/screen.ts";
+import { Chip } from "../ui/chip.tsx";
+import { useShortcuts } from "../ui/shortcuts.ts";
+import { Empty } from "../ui/states.tsx";
+import { TabList } from "../ui/tab-list.tsx";
+import { placeOf } from "../ui/words.ts";
+import { OriginalColumn, PreviewColumn, ReplayColumn } from "./columns.tsx";
+import { REQUEST_TABS, tabOf } from "./request-body.tsx";
+import "./request.css";
+
+export function RequestPane(): ReactNode {
+  const { selected, compared, address, go, replay } = useScreen();
+  const tab = tabOf(address.tab);
+  const reconstructed = selected?.fidelity === "reconstructed";
+  const paired = compared !== undefined || address.preview !== null;
+  const close = (): void => go({ preview: null, request: address.request && (selected?.id ?? null) });
+  useShortcuts({ r: () => replay(), Escape: close });
+  return (
+    <Tabs.Root asChild value={tab} onValueChange={(value) => go({ tab: value === "blocks" ? null : value })}>
+      <section className="pane" aria-label="Request">
+        <div className="pane-head">
+          <h2 className="pane-title">{reconstructed ? "Request" : "Saved request"}</h2>
+          {selected && <span className="muted clip">{placeOf(selected)}</span>}
+          {reconstructed && <Chip tone="warn">reconstructed</Chip>}
+          <span className="grow" />
+          <TabList
+            label="Views of the request"
+            tabs={reconstructed ? { ...REQUEST_TABS, bytes: "Bytes" } : REQUEST_TABS}
+          />
+        </div>
+        <Tabs.Content className="columns" value={tab} tabIndex={-1}>
+          {selected && <OriginalColumn summary={selected} paired={paired} />}
+          {compared && <ReplayColumn summary={compared} onClose={close} />}
+          {address.preview && <PreviewColumn onClose={close} />}
+          {!selected && !paired && (
+            <Empty title="No request yet">
+              <p>Send a prompt. The exact request is saved before the model is called, and shows here.</p>
+            </Empty>
+          )}
+        </Tabs.Content>
+      </section>
+    </Tabs.Root>
+  );
+}

@@ -1,0 +1,12 @@
+import type { ReactNode } from "react";
+import { useLiveUpdates } from "../data/live-updates.ts";
+
+export function ConnectionBanner(): ReactNode {
+  if (useLiveUpdates()) return null;
+  return (
+    <p className="connection" role="alert">
+      The server does not answer. Start it again with <code>npm start</code> or <code>context-lab</code>, and this page
+      will reconnect.
+    </p>
+  );
+}

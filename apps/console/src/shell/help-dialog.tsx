@@ -1,0 +1,42 @@
+import { Fragment, type ReactNode } from "react";
+import { Modal } from "../ui/modal.tsx";
+
+const KEYS: [keys: string[], does: string][] = [
+  [["j", "k"], "Next and previous row of the history"],
+  [["←", "→"], "Previous and next round"],
+  [["Space"], "Tick or untick the row's turn"],
+  [["Shift", "Space"], "The same, for the range from the last one changed"],
+  [["Enter"], "Show all events of the row's turn, or fold them"],
+  [["r"], "Replay with this selection"],
+  [["i"], "Go to the prompt; Esc leaves it"],
+  [["Esc"], "Close the preview or the replay"],
+  [["?"], "This help"],
+];
+
+export function HelpDialog({ onClose }: { onClose(): void }): ReactNode {
+  return (
+    <Modal title="Help" onClose={onClose}>
+      <p>
+        A turn's <b>chip</b> is a fact about the saved request on screen. Its <b>checkbox</b> is a draft, which the next
+        Send or Replay uses.
+      </p>
+      <dl className="facts">
+        {KEYS.map(([keys, does]) => (
+          <Fragment key={does}>
+            <dt className="line">
+              {keys.map((key) => (
+                <kbd key={key}>{key}</kbd>
+              ))}
+            </dt>
+            <dd>{does}</dd>
+          </Fragment>
+        ))}
+      </dl>
+      <div className="dialog-actions">
+        <button type="button" className="button" onClick={onClose}>
+          Close
+        </button>
+      </div>
+    </Modal>
+  );
+}

@@ -1,0 +1,117 @@
+import { plural, REQUEST_PARTS, type RequestSummary, totalTokens } from "@context-lab/core";
+import { useVirtualizer } from "@tanstack/react-virtual";
+import { ChevronLeft, ChevronRight } from "lucide-react";
+import { type ReactNode, useCallback, useEffect, useMemo, useRef } from "react";
+import { useScreen } from "../conversation/screen.ts";
+import { useShortcuts } from "../ui/shortcuts.ts";
+import { PART_NAMES } from "../ui/words.ts";
+import "./round-strip.css";
+
+const BAR_PITCH = 28;
+const TURN_GAP = 16;
+const BAR_HEIGHT = 42;
+
+function Bar({ round, tallest, current }: { round: RequestSummary; tallest: number; current: boolean }): ReactNode {
+  const { showRequest } = useScreen();
+  const troubled = round.status === "failed" || round.status === "interrupted";
+  const size = plural(totalTokens(round.partTokens), "token");
+  const label = `Turn ${round.turn}, round ${round.round}: ${size}${troubled ? `, ${round.status}` : ""}`;
+  return (
+    <button
+      type="button"
+      className="bar"
+      aria-label={label}
+      title={label}
+      aria-current={current}
+      tabIndex={current ? 0 : -1}
+      onClick={() => showRequest(round.id)}
+    >
+      <span className="bar-stack">
+        {REQUEST_PARTS.filter((part) => round.partTokens[part] > 0).map((part) => (
+          <span key={part} data-part={part} style={{ height: (round.partTokens[part] / tallest) * BAR_HEIGHT }} />
+        ))}
+      </span>
+      {troubled && <span className="bar-mark">!</span>}
+    </button>
+  );
+}
+
+export function RoundStrip(): ReactNode {
+  const { rounds, selected, showRequest, go } = useScreen();
+  const scroller = useRef<HTMLDivElement>(null);
+  const endsTurn = (index: number): boolean => rounds[index]?.turn !== rounds[index + 1]?.turn;
+  const list = useVirtualizer({
+    horizontal: true,
+    count: rounds.length,
+    getScrollElement: () => scroller.current,
+    estimateSize: (index) => BAR_PITCH + (endsTurn(index) ? TURN_GAP : 0),
+    // A bar's width depends on the next one, so all are laid out again when the list changes.
+    getItemKey: useCallback((index: number) => rounds[index]?.id ?? index, [rounds]),
+    overscan: 8,
+    paddingStart: 6,
+  });
+  const tallest = useMemo(
+    () => rounds.reduce((most, { partTokens }) => Math.max(most, totalTokens(partTokens)), 1),
+    [rounds],
+  );
+  const at = selected ? rounds.indexOf(selected) : -1;
+  useEffect(() => {
+    if (at >= 0) list.scrollToIndex(at);
+  }, [at, list]);
+
+  const step = (by: number): void => {
+    const round = rounds[at + by];
+    // Stepping onto the latest round goes back to following it.
+    if (round && round === rounds.at(-1)) go({ request: null, preview: null });
+    else if (round) showRequest(round.id);
+  };
+  useShortcuts({ ArrowLeft: () => step(-1), ArrowRight: () => step(1) });
+
+  return (
+    <section className="strip" aria-label="Rounds">
+      <button
+        type="button"
+        className="button icon"
+        aria-label="Previous round"
+        disabled={at <= 0}
+        onClick={() => step(-1)}
+      >
+        <ChevronLeft />
+      </button>
+      <button
+        type="button"
+        className="button icon"
+        aria-label="Next round"
+        disabled={at >= rounds.length - 1}
+        onClick={() => step(1)}
+      >
+        <ChevronRight />
+      </button>
+      <div ref={scroller} className="bars">
+        {rounds.length === 0 && <p className="muted">Each request to the model will be a bar here.</p>}
+        <div style={{ width: list.getTotalSize() }}>
+          {list.getVirtualItems().map(({ index, start, key }) => {
+            const round = rounds[index];
+            return (
+              round && (
+                <div key={key} className="bar-slot" style={{ left: start }}>
+                  <Bar round={round} tallest={tallest} current={index === at} />
+                  {endsTurn(index - 1) && (
+                    <span className="bar-turn">{round.turn < 100 ? `turn ${round.turn}` : round.turn}</span>
+                  )}
+                </div>
+              )
+            );
+          })}
+        </div>
+      </div>
+      <ul className="legend" aria-label="Parts of a request, from the bottom of a bar">
+        {REQUEST_PARTS.map((part) => (
+          <li key={part} data-part={part}>
+            {PART_NAMES[part]}
+          </li>
+        ))}
+      </ul>
+    </section>
+  );
+}

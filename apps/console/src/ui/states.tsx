@@ -1,0 +1,39 @@
+import type { UseQueryResult } from "@tanstack/react-query";
+import type { ReactNode } from "react";
+
+export function Empty({ title, children }: { title: string; children?: ReactNode }): ReactNode {
+  return (
+    <div className="state">
+      <strong>{title}</strong>
+      {children}
+    </div>
+  );
+}
+
+export function Loading(): ReactNode {
+  return (
+    <div className="state loading" role="status">
+      Loading…
+    </div>
+  );
+}
+
+interface LoadedProps<T> {
+  query: UseQueryResult<T>;
+  /** What is being loaded, for the line that says it failed. */
+  what: string;
+  children(data: T): ReactNode;
+}
+
+export function Loaded<T>({ query, what, children }: LoadedProps<T>): ReactNode {
+  if (query.data !== undefined) return children(query.data);
+  if (!query.error) return <Loading />;
+  return (
+    <Empty title={`${what} cannot be shown`}>
+      <p role="alert">{query.error.message}</p>
+      <button type="button" className="button" onClick={() => query.refetch()}>
+        Try again
+      </button>
+    </Empty>
+  );
+}

@@ -1,0 +1,30 @@
+import { type Format, plural, type RequestSummary } from "@context-lab/core";
+
+export const FORMAT_NAMES: Record<Format, string> = {
+  "anthropic-messages": "Anthropic Messages",
+  "openai-chat": "OpenAI Chat",
+};
+
+export const PART_NAMES = {
+  front: "Front",
+  history: "History",
+  turn: "This turn",
+  sources: "Sources pool",
+  live: "Live view",
+} as const;
+
+export function figure(number: number): string {
+  return number.toLocaleString("en-US");
+}
+
+export function tokenChange(change: number): string {
+  return change === 0 ? "no change in tokens" : `${change > 0 ? "+" : "−"}${plural(Math.abs(change), "token")}`;
+}
+
+export function placeOf({ turn, round }: Pick<RequestSummary, "turn" | "round">): string {
+  return round === null ? `turn ${turn}` : `turn ${turn} · round ${round}`;
+}
+
+export function capitalised(text: string): string {
+  return text.charAt(0).toUpperCase() + text.slice(1);
+}
