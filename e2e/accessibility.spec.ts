@@ -1,0 +1,40 @@
+import AxeBuilder from "@axe-core/playwright";
+import { expect, test } from "./support/console.ts";
+
+async function expectSound(page) {
+  const { violations } = await new AxeBuilder({ page }).analyze();
+  expect(
+    violations.flatMap(({ id, nodes }) =>
+      nodes.map(({ target, failureSummary }) => `${id} ${target} ${failureSummary}`),
+    ),
+  ).toEqual([]);
+  expect(await page.evaluate(() => document.documentElement.scrollWidth - innerWidth)).toBe(0);
+}
+
+for (const [colorScheme, viewport] of [
+  ["light", { width: 1440, height: 900 }],
+  ["dark", { width: 1024, height: 768 }],
+]) {
+  test.describe(`${colorScheme}, ${viewport.width} px wide`, () => {
+    test.use({ colorScheme, viewport });
+
+    test("axe finds nothing, and nothing overflows", async ({ page, ui }) => {
+      await page.goto("/");
+      await expect(ui.button("Run the lab codeword")).toBeVisible();
+      await expectSound(page);
+
+      await ui.button("Run the lab codeword").click();
+      await expect(ui.answer(ui.region("Replay"))).toHaveText("codeword=amber");
+      await expectSound(page);
+
+      await ui.send("js 1 + 1\ncall nothing {}", 3);
+      await ui.history.getByRole("button", { name: "No tool named" }).first().click();
+      await expectSound(page);
+
+      await ui.checkbox(2).uncheck();
+      await ui.tab("Exact bytes").click();
+      await expect(ui.region("Preview").locator(".view-lines")).toContainText("fixture");
+      await expectSound(page);
+    });
+  });
+}

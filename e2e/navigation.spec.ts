@@ -1,0 +1,65 @@
+import { expect, test } from "./support/console.ts";
+
+test.beforeEach(async ({ page, ui, product }) => {
+  await page.goto(
+    `/c/${await product.conversation("remember codeword=amber", "js 6 * 7", "remember b=2", "recall codeword")}`,
+  );
+  await expect(ui.answer()).toHaveText("codeword=amber");
+});
+
+test("an event lights up its block, and a block its event", async ({ ui }) => {
+  const lit = (region) => region.locator('.entry[aria-current="true"]');
+  await ui.history.getByRole("button", { name: "remember b=2" }).click();
+  await expect(lit(ui.original)).toContainText("remember b=2");
+  await ui.original.getByRole("button", { name: "tool call" }).click();
+  await expect(lit(ui.history)).toContainText('code.run {"code":"6 * 7"}');
+});
+
+test("the selected round drives every pane, and survives Reload and Back", async ({ page, ui }) => {
+  await page.getByRole("button", { name: /^Turn 2, round 2/ }).click();
+  const showsRound = async () => {
+    await expect(ui.answer()).toContainText("42");
+    await expect(ui.region("Live view")).toContainText("2 of 12");
+    await expect(ui.turn(3)).toContainText("later");
+    await expect(ui.history.locator('[data-later="true"]')).toHaveCount(4);
+  };
+  await showsRound();
+  await page.reload();
+  await showsRound();
+  await page.keyboard.press("ArrowLeft");
+  await expect(ui.region("Live view")).toContainText("1 of 12");
+  await page.goBack();
+  await showsRound();
+});
+
+test("the keyboard alone unticks a range and replays", async ({ page, ui }) => {
+  await expect(ui.history).toContainText("Saved codeword.");
+  for (const key of ["j", "Space", "j", "j", "j", "Shift+Space"]) await page.keyboard.press(key);
+  await expect(ui.checkbox(1)).not.toBeChecked();
+  await expect(ui.checkbox(2)).not.toBeChecked();
+  await expect(ui.checkbox(3)).toBeChecked();
+  await page.keyboard.press("r");
+  await expect(ui.answer(ui.region("Replay"))).toHaveText("codeword is missing from the supplied context.");
+  await page.keyboard.press("Escape");
+  await expect(ui.region("Replay")).toBeHidden();
+  await page.keyboard.press("?");
+  await expect(page.getByRole("dialog", { name: "Help" })).toBeVisible();
+});
+
+test("a policy moves along with the conversation, and a tick pins a turn", async ({ page, ui }) => {
+  await ui.button("Policy").click();
+  await page.getByLabel("Recent turns").fill("1");
+  await page.keyboard.press("Escape");
+  await ui.checkbox(1).check();
+  await ui.send("recall b", 5);
+  await expect(ui.answer()).toHaveText("b is missing from the supplied context.");
+  await expect(ui.original).toContainText("turns 1, 4");
+  await expect(ui.checkbox(4)).not.toBeChecked();
+  await expect(ui.checkbox(5)).toBeChecked();
+});
+
+test("an unfolded turn shows every event by number", async ({ ui }) => {
+  await ui.button("All 8 events of turn 2").click();
+  for (let seq = 5; seq <= 12; seq++)
+    await expect(ui.history.locator(`[data-event="${seq}"]`)).toContainText(`#${seq}`);
+});
