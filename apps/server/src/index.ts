@@ -26,7 +26,7 @@ function listenError(error: unknown, port: number): UserError {
 
 export async function startServer(parts: ServerParts, port: number): Promise<RunningServer> {
   await recover(parts.runtime);
-  const server = createServer(getRequestListener(createApp(parts).fetch, { overrideGlobalObjects: false }));
+  const server = createServer(getRequestListener(createApp(parts).fetch));
   await once(server.listen(port, HOST), "listening").catch((error: unknown) => {
     throw listenError(error, port);
   });

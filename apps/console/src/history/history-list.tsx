@@ -43,10 +43,12 @@ export function HistoryList(): ReactNode {
     if (index >= 0) list.scrollToIndex(index);
     return index >= 0;
   });
+  // While the screen follows the latest round, scrolling is left to `useFollow`.
+  const revealTurn = useEffectEvent((turn: number) => address.request !== null && reveal(turnKey(turn)));
   const selectedTurn = selected?.turn;
   useEffect(() => {
-    if (selectedTurn !== undefined && address.request !== null) reveal(turnKey(selectedTurn));
-  }, [selectedTurn, address.request]);
+    if (selectedTurn !== undefined) revealTurn(selectedTurn);
+  }, [selectedTurn]);
   // An event that is selected from elsewhere may be folded away: its turn is opened first, then it is scrolled to.
   const [opened, setOpened] = useState<number>();
   const revealEvent = useEffectEvent((seq: number) => {

@@ -13,11 +13,14 @@ import type { ShownRequest } from "../data/requests.ts";
 
 export type Section = RequestPart | "notes";
 
+export type Fold = "closed" | "abridged" | "whole";
+
 export type BlockRow = { key: string; section: Section } & (
   | { kind: "head"; detail: string; figure: number; open: boolean }
   | { kind: "block"; block: Block; traced: ManifestBlock; notes: Note[] }
   | { kind: "gap"; decision: TurnDecision }
   | { kind: "note"; note: Note }
+  | { kind: "more"; count: number }
 );
 type TracedRow = Extract<BlockRow, { kind: "block" }>;
 
@@ -71,18 +74,36 @@ function tracedRows({ manifest, blocks }: ShownRequest): TracedRow[] {
   });
 }
 
-export function blockRows(
-  request: ShownRequest,
-  isOpen: (section: Section) => boolean,
-  turnOf: (seq: number) => number,
-): BlockRow[] {
+const SHOWN_AT_EACH_END = 4;
+
+/** Folds the middle of a long section, so that the sections after it stay in view. Gaps and marked blocks stay. */
+function abridge(rows: readonly BlockRow[], isMarked: (block: ManifestBlock) => boolean): BlockRow[] {
+  if (rows.length <= SHOWN_AT_EACH_END * 3) return [...rows];
+  const shown: BlockRow[] = [];
+  for (const [index, row] of rows.entries()) {
+    const inMiddle = index >= SHOWN_AT_EACH_END && index < rows.length - SHOWN_AT_EACH_END;
+    const last = shown.at(-1);
+    if (!inMiddle || row.kind === "gap" || (row.kind === "block" && isMarked(row.traced))) shown.push(row);
+    else if (last?.kind === "more") last.count++;
+    else shown.push({ kind: "more", key: `more${row.key}`, section: row.section, count: 1 });
+  }
+  return shown;
+}
+
+export interface BlockLayout {
+  foldOf(section: Section): Fold;
+  turnOf(seq: number): number;
+  isMarked(block: ManifestBlock): boolean;
+}
+
+export function blockRows(request: ShownRequest, { foldOf, turnOf, isMarked }: BlockLayout): BlockRow[] {
   const { manifest } = request;
   const all = tracedRows(request);
   const section = (name: Section, detail: string, figure: number, rows: BlockRow[]): BlockRow[] => {
-    const open = isOpen(name);
-    return rows.length === 0
-      ? []
-      : [{ kind: "head", key: name, section: name, detail, figure, open }, ...(open ? rows : [])];
+    if (rows.length === 0) return [];
+    const fold = foldOf(name);
+    const head: BlockRow = { kind: "head", key: name, section: name, detail, figure, open: fold !== "closed" };
+    return fold === "closed" ? [head] : [head, ...(fold === "whole" ? rows : abridge(rows, isMarked))];
   };
   const parts = REQUEST_PARTS.flatMap((part) => {
     const own = all.filter((row) => row.section === part);

@@ -1,4 +1,4 @@
-import { inRange } from "@context-lab/core";
+import { inRange, type ManifestBlock, plural } from "@context-lab/core";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ChevronDown, ChevronRight } from "lucide-react";
 import { type ReactNode, useCallback, useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
@@ -8,10 +8,10 @@ import { turnAt } from "../history/rows.ts";
 import { VirtualRows } from "../ui/virtual-rows.tsx";
 import { figure, PART_NAMES } from "../ui/words.ts";
 import { BlockEntry, eventsLabel } from "./block-row.tsx";
-import { type BlockRow, blockRows, type Section } from "./block-rows.ts";
+import { type BlockRow, blockRows, type Fold, type Section } from "./block-rows.ts";
 import { GapRow } from "./gap-row.tsx";
 
-const OPEN_AT_FIRST: Partial<Record<Section, boolean>> = { history: true, turn: true, notes: true };
+const OPEN_AT_FIRST: Partial<Record<Section, Fold>> = { history: "abridged", turn: "abridged", notes: "abridged" };
 
 /** `beside` is the request that this one is compared with. */
 export function BlocksView({
@@ -26,11 +26,20 @@ export function BlocksView({
   const [open, setOpen] = useState(OPEN_AT_FIRST);
   const litSection = manifest.blocks.find(({ events }) => events.includes(address.event ?? 0))?.part;
   const turnOf = useCallback((seq: number) => turnAt(turns, seq)?.turn ?? 0, [turns]);
+  const isAdded = useMemo(() => {
+    const known = beside && new Set(beside.manifest.events);
+    return ({ events }: ManifestBlock): boolean => known !== undefined && events.some((seq) => !known.has(seq));
+  }, [beside]);
   const rows = useMemo(
-    () => blockRows(request, (section) => open[section] === true || section === litSection, turnOf),
-    [request, open, litSection, turnOf],
+    () =>
+      blockRows(request, {
+        foldOf: (section) =>
+          section === litSection && open[section] !== "whole" ? "abridged" : (open[section] ?? "closed"),
+        turnOf,
+        isMarked: (block) => isAdded(block) || block.events.includes(address.event ?? 0),
+      }),
+    [request, open, litSection, turnOf, isAdded, address.event],
   );
-  const known = useMemo(() => beside && new Set(beside.manifest.events), [beside]);
 
   const scroller = useRef<HTMLDivElement>(null);
   const list = useVirtualizer({
@@ -54,7 +63,7 @@ export function BlocksView({
     switch (row.kind) {
       case "head": {
         const toggle = (): void => {
-          setOpen({ ...open, [row.section]: !row.open });
+          setOpen({ ...open, [row.section]: row.open ? "closed" : "abridged" });
           if (row.section === litSection) go({ event: null }, "replace");
         };
         return (
@@ -67,7 +76,17 @@ export function BlocksView({
         );
       }
       case "block":
-        return <BlockEntry row={row} added={known !== undefined && row.traced.events.some((seq) => !known.has(seq))} />;
+        return <BlockEntry row={row} added={isAdded(row.traced)} />;
+      case "more":
+        return (
+          <button
+            type="button"
+            className="entry more-blocks"
+            onClick={() => setOpen({ ...open, [row.section]: "whole" })}
+          >
+            <ChevronRight /> {plural(row.count, row.section === "notes" ? "more change" : "more block")}
+          </button>
+        );
       case "gap":
         return <GapRow decision={row.decision} manifest={manifest} lit={holds(row, address.event)} />;
       case "note":
