@@ -1,75 +1,24 @@
 import { z } from "zod";
+import {
+  AgentFile,
+  ApiEvent,
+  CommitDiff,
+  ImportResult,
+  LabInfo,
+  LabResult,
+  Project,
+  PublishedFile,
+  ReplayInput,
+  ReplayResult,
+  SignalInput,
+  TurnInput,
+  TurnResult,
+} from "./api-shapes.ts";
 import { Conversation, Title } from "./conversation.ts";
-import { EventBody, EventStamp, TurnStatus } from "./events.ts";
 import { LIMITS } from "./limits.ts";
 import { Manifest, Preview, RequestSummary } from "./manifest.ts";
-import { Format } from "./parts.ts";
-import { Selection } from "./selection.ts";
-import { byteSize, toBytes } from "./text.ts";
+import { Source } from "./present/sources-pool.ts";
 import { TurnEntry } from "./turns.ts";
-
-export const Prompt = z
-  .string()
-  .refine((text) => text.trim() !== "", "the prompt is empty; type something to send")
-  .refine(
-    (text) => toBytes(text).length <= LIMITS.promptBytes,
-    `a prompt may be at most ${byteSize(LIMITS.promptBytes)}`,
-  );
-
-export const TurnInput = z.strictObject({
-  text: Prompt,
-  selection: Selection.optional(),
-  model: z.string().optional(),
-  format: Format.optional(),
-});
-export type TurnInput = z.infer<typeof TurnInput>;
-
-export const TurnResult = z.object({
-  turn: z.int(),
-  status: TurnStatus,
-  /** Null when the turn ended without one; `error` then says why. */
-  answer: z.string().nullable(),
-  error: z.string().optional(),
-  requests: z.array(z.string()),
-});
-export type TurnResult = z.infer<typeof TurnResult>;
-
-export const ReplayInput = z
-  .strictObject({ selection: Selection.optional(), body: z.string().optional(), model: z.string().optional() })
-  .refine(({ selection, body }) => !selection || body === undefined, "give a selection or a body, not both");
-export type ReplayInput = z.infer<typeof ReplayInput>;
-
-export const ReplayResult = z.object({
-  request: z.string(),
-  /** Null when the model refused the request; `error` then says why. */
-  answer: z.string().nullable(),
-  error: z.string().optional(),
-});
-export type ReplayResult = z.infer<typeof ReplayResult>;
-
-export const ImportResult = z.object({
-  conversations: z.array(z.object({ id: z.string(), title: z.string(), turns: z.int() })),
-  warnings: z.array(z.string()),
-});
-export type ImportResult = z.infer<typeof ImportResult>;
-
-export const LabInfo = z.object({ name: z.string(), title: z.string(), summary: z.string(), steps: z.int() });
-export type LabInfo = z.infer<typeof LabInfo>;
-
-export const LabResult = z.object({
-  ok: z.boolean(),
-  conversations: z.array(z.string()),
-  requests: z.array(z.object({ id: z.string(), sha256: z.string() })),
-  failures: z.array(z.string()),
-});
-export type LabResult = z.infer<typeof LabResult>;
-
-export const ApiEvent = z
-  .intersection(EventBody, EventStamp.extend({ text: z.string().optional() }))
-  .meta({ id: "Event" });
-export const ErrorReply = z
-  .object({ error: z.object({ code: z.string(), message: z.string() }) })
-  .meta({ id: "Error" });
 
 export interface Page<T> {
   items: T[];
@@ -88,7 +37,7 @@ const paging = {
 };
 
 export interface RouteSpec {
-  method: "get" | "post" | "patch" | "delete";
+  method: "get" | "post" | "put" | "patch" | "delete";
   path: string;
   summary: string;
   query?: z.ZodObject;
@@ -161,6 +110,55 @@ export const ROUTES = {
     body: TurnInput,
     reply: Preview,
   },
+  sendSignal: {
+    method: "post",
+    path: "/api/conversations/:id/signals",
+    summary: "Sends a signal to the running turn, or else to the next. A steer without text stops the turn",
+    body: SignalInput,
+    reply: z.object({ seq: z.int(), ref: z.string() }),
+  },
+  listSources: {
+    method: "get",
+    path: "/api/conversations/:id/sources",
+    summary: "Every source that has a SID",
+    query: z.object(paging),
+    reply: page(Source),
+  },
+  listFiles: {
+    method: "get",
+    path: "/api/conversations/:id/files",
+    summary: "The files that a conv:fi: ref names, as published up to event `upTo`",
+    query: z.object({ ...paging, ref: z.string(), upTo: z.coerce.number().int().optional() }),
+    reply: page(PublishedFile),
+  },
+  getContent: {
+    method: "get",
+    path: "/api/conversations/:id/content",
+    summary: "The bytes of a file or a web source, by the `oid` that a manifest or a list gives",
+    query: z.object({ oid: z.string() }),
+    reply: "application/octet-stream",
+  },
+  listProjects: {
+    method: "get",
+    path: "/api/conversations/:id/projects",
+    summary: "Projects and snapshots, with their commits",
+    query: z.object(paging),
+    reply: page(Project),
+  },
+  getCommit: {
+    method: "get",
+    path: "/api/conversations/:id/commit",
+    summary: "What one commit changed",
+    query: z.object({ oid: z.string() }),
+    reply: CommitDiff,
+  },
+  getRepository: {
+    method: "get",
+    path: "/api/conversations/:id/repository",
+    summary: "A project or snapshot as a zipped git repository",
+    query: z.object({ path: z.string() }),
+    reply: "application/zip",
+  },
   listEvents: {
     method: "get",
     path: "/api/conversations/:id/events",
@@ -205,7 +203,34 @@ export const ROUTES = {
     body: "application/octet-stream",
     reply: ImportResult,
   },
-  listLabs: { method: "get", path: "/api/labs", summary: "Lists the labs", reply: page(LabInfo) },
+  listAgents: {
+    method: "get",
+    path: "/api/agents",
+    summary: "The latest version of each agent",
+    query: z.object(paging),
+    reply: page(AgentFile),
+  },
+  getAgent: {
+    method: "get",
+    path: "/api/agents/:id",
+    summary: "The agent of that name: its latest version, or the one named",
+    query: z.object({ version: z.string().optional() }),
+    reply: AgentFile,
+  },
+  saveAgent: {
+    method: "put",
+    path: "/api/agents/:id",
+    summary: "Checks an agent file and saves it as the latest version",
+    body: AgentFile.pick({ yaml: true }).strict(),
+    reply: AgentFile,
+  },
+  listLabs: {
+    method: "get",
+    path: "/api/labs",
+    summary: "Lists the labs",
+    query: z.object(paging),
+    reply: page(LabInfo),
+  },
   runLab: { method: "post", path: "/api/labs/:id/run", summary: "Runs the lab of that name", reply: LabResult },
 } as const satisfies Record<string, RouteSpec>;
 

@@ -48,7 +48,7 @@ export interface PlacedBlock extends TracedBlock {
 
 /** The record of one difference between the history and what a request holds of it. */
 export const Note = z.object({
-  kind: z.enum(["omitted", "repaired", "escaped", "renamed", "revised"]),
+  kind: z.enum(["omitted", "cut", "repaired", "escaped", "renamed", "revised"]),
   events: z.array(z.int()),
   reason: z.string(),
 });
@@ -65,6 +65,8 @@ export interface Dialect {
   objectArguments: boolean;
   imagesInResults: boolean;
   systemInMessages: boolean;
+  /** The format caches only where it is marked. One without markers caches any prefix by itself. */
+  cacheMarkers: boolean;
   /** The first and the last message must be the user's. */
   userAtEnds: boolean;
 }

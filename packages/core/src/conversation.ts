@@ -12,9 +12,14 @@ export const Title = z
 export const LabReport = z.object({
   name: z.string(),
   ok: z.boolean(),
+  /** A lab may compare several. */
+  conversations: z.array(z.object({ id: z.string(), label: z.string() })),
+  /** The drawer's tab that shows the point of the lab. */
+  opens: z.string().optional(),
   steps: z.array(
     z.object({
       say: z.string(),
+      conversation: z.string(),
       request: z.string().nullable(),
       checks: z.array(z.object({ ok: z.boolean(), expected: z.string(), found: z.string().optional() })),
     }),

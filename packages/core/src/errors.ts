@@ -7,6 +7,7 @@ export type ErrorCode =
   | "not-found"
   | "forbidden"
   | "turn-running"
+  | "no-turn-running"
   | "lease-lost"
   | "too-large"
   | "store-unavailable"

@@ -9,6 +9,24 @@ export type TurnStatus = z.infer<typeof TurnStatus>;
 export const TurnEnding = z.enum(["answer", "error", "stop", "round-limit", "owner-gone", "recorded"]);
 export type TurnEnding = z.infer<typeof TurnEnding>;
 
+export const SignalKind = z.enum(["steer", "followup", "event"]);
+export type SignalKind = z.infer<typeof SignalKind>;
+
+export const PlanStep = z.object({ text: z.string(), done: z.boolean() });
+export type PlanStep = z.infer<typeof PlanStep>;
+
+/** `address` is a URL or a ref. A web source's text is kept, under `oid`. */
+export const SourceFacts = z.object({
+  sid: z.string(),
+  kind: z.enum(["web", "file"]),
+  address: z.string(),
+  title: z.string(),
+  oid: z.string().optional(),
+});
+
+export const AgentVersion = z.object({ name: z.string(), version: z.string() });
+export type AgentVersion = z.infer<typeof AgentVersion>;
+
 const seq = z.int().min(1);
 const parts = z.array(Part);
 
@@ -17,7 +35,7 @@ export const EventBody = z.discriminatedUnion("type", [
   z.object({ type: z.literal("system.message"), parts }),
   z.object({ type: z.literal("tools.declared"), tools: z.array(ToolDefinition) }),
   /** A prompt. */
-  z.object({ type: z.literal("user.message"), parts }),
+  z.object({ type: z.literal("user.message"), parts, agent: AgentVersion.optional() }),
   /** Text with the user's role that no person typed. It opens no turn. */
   z.object({ type: z.literal("harness.message"), parts }),
   z.object({ type: z.literal("model.message"), parts, request: z.string().optional() }),
@@ -31,8 +49,25 @@ export const EventBody = z.discriminatedUnion("type", [
     ok: z.boolean(),
     parts,
     labelled: z.boolean().optional(),
+    /** What the call read or published. */
+    objectRef: z.string().optional(),
   }),
   z.object({ type: z.literal("request.saved"), request: z.string(), round: z.int() }),
+  z.object({ type: z.literal("signal.received"), kind: SignalKind, parts, objectRef: z.string().optional() }),
+  /** The model has answered a request that showed signal `of`, which from now on stands here in the timeline. */
+  z.object({ type: z.literal("signal.consumed"), of: seq }),
+  /** `oid` is a git blob or tree, and `commit` is set for a project or snapshot. `step` is null for an upload. */
+  z.object({
+    type: z.literal("file.published"),
+    step: seq.nullable(),
+    path: z.string(),
+    oid: z.string(),
+    folder: z.boolean(),
+    bytes: z.int(),
+    commit: z.object({ oid: z.string(), message: z.string() }).optional(),
+  }),
+  SourceFacts.extend({ type: z.literal("source.added"), step: seq }),
+  z.object({ type: z.literal("plan.set"), step: seq, steps: z.array(PlanStep) }),
   /** Later requests send these parts in place of those of event `of`. */
   z.object({ type: z.literal("message.revised"), of: seq, parts, reason: z.string() }),
   /** Later requests leave these events out. */
@@ -45,6 +80,8 @@ export const EventBody = z.discriminatedUnion("type", [
     ending: TurnEnding,
     error: z.string().optional(),
     liveView: z.string().optional(),
+    /** The local files that were never published. */
+    discarded: z.array(z.string()).optional(),
   }),
 ]);
 export type EventBody = z.infer<typeof EventBody>;

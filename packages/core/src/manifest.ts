@@ -1,8 +1,13 @@
 import { z } from "zod";
 import type { Assembly } from "./assembly/assemble.ts";
+import { CachePoint } from "./assembly/cache-points.ts";
+import type { RoundState } from "./assembly/round-state.ts";
 import { BlockKind, BlockSource, Note, RequestPart } from "./blocks.ts";
-import { LiveView } from "./live-view.ts";
+import { AgentVersion } from "./events.ts";
 import { Format, Usage } from "./parts.ts";
+import { Layout, LiveView } from "./present/live-view.ts";
+import { Source } from "./present/sources-pool.ts";
+import { WorkspaceMap } from "./present/workspace-map.ts";
 import { sortedUnique } from "./ranges.ts";
 import { Selection, TurnDecision } from "./selection.ts";
 
@@ -46,6 +51,7 @@ export const ManifestBlock = z.object({
   kind: BlockKind,
   events: z.array(z.int()),
   source: BlockSource.optional(),
+  cacheMarker: z.boolean().optional(),
   tokens: z.int(),
 });
 export type ManifestBlock = z.infer<typeof ManifestBlock>;
@@ -58,35 +64,39 @@ export const Derivation = z.object({
   blocks: z.array(ManifestBlock),
   notes: z.array(Note),
   liveView: LiveView.nullable(),
+  /** The rows of the sources pool. */
+  sources: z.array(Source),
+  /** Null where nothing can be predicted: for a transcript, or for edited bytes. */
+  cache: z.object({ points: z.array(CachePoint), eligible: z.int() }).nullable(),
 });
 export type Derivation = z.infer<typeof Derivation>;
 
-const Totals = z.object({
+export const Manifest = RequestSummary.extend({
+  ...Derivation.shape,
   events: z.array(z.int()),
   tokens: z.object({ input: z.int(), estimated: z.boolean() }),
-});
-
-export const Manifest = RequestSummary.extend({ ...Derivation.shape, ...Totals.shape }).meta({ id: "Manifest" });
+  /** `eligible` is our prediction from the request before. The others are as the model reported them. */
+  cache: z.object({ eligible: z.int().nullable(), read: z.number().nullable(), written: z.number().nullable() }),
+  agent: AgentVersion.nullable(),
+  layout: Layout.nullable(),
+  /** What was on disk and in the store in that round, whether or not the layout showed it to the model. */
+  workspace: WorkspaceMap.nullable(),
+}).meta({ id: "Manifest" });
 export type Manifest = z.infer<typeof Manifest>;
 
 /** The manifest of a request that was neither saved nor sent, so it has no id and no status. */
 export const Preview = Manifest.extend({ id: z.null(), status: z.null(), body: z.string() }).meta({ id: "Preview" });
 export type Preview = z.infer<typeof Preview>;
 
-export function derivationOf({ blocks, turns, notes, liveView }: Assembly, selection: Selection | null): Derivation {
-  return {
-    selection,
-    turns,
-    blocks: blocks.map(({ part, block, events, source, tokens }) => ({
-      part,
-      kind: block.kind,
-      events,
-      ...(source && { source }),
-      tokens,
-    })),
-    notes,
-    liveView,
-  };
+export function manifestBlocks(blocks: Assembly["blocks"], markers: readonly number[]): ManifestBlock[] {
+  return blocks.map(({ part, block, events, source, tokens }, index) => ({
+    part,
+    kind: block.kind,
+    events,
+    ...(source && { source }),
+    ...(markers.includes(index) && { cacheMarker: true }),
+    tokens,
+  }));
 }
 
 export function partTokensOf(blocks: readonly Pick<ManifestBlock, "part" | "tokens">[]): PartTokens {
@@ -99,7 +109,7 @@ export function totalTokens(parts: PartTokens): number {
   return Object.values(parts).reduce((sum, tokens) => sum + tokens, 0);
 }
 
-export function manifestOf(summary: RequestSummary, derivation: Derivation): Manifest {
+export function manifestOf(summary: RequestSummary, derivation: Derivation, state: RoundState): Manifest {
   const partTokens = partTokensOf(derivation.blocks);
   return {
     ...summary,
@@ -107,5 +117,29 @@ export function manifestOf(summary: RequestSummary, derivation: Derivation): Man
     partTokens,
     events: sortedUnique(derivation.blocks.flatMap(({ events }) => events)),
     tokens: { input: totalTokens(partTokens), estimated: true },
+    cache: {
+      eligible: derivation.cache?.eligible ?? null,
+      read: summary.usage?.cacheRead ?? null,
+      written: summary.usage?.cacheWritten ?? null,
+    },
+    agent: state.agent?.file ?? null,
+    layout: state.layout ?? null,
+    workspace: state.workspace ?? null,
   };
+}
+
+/** The tokens that a cache could hold: all but the sources pool and the live view. */
+export function prefixTokens({ front, history, turn }: PartTokens): number {
+  return front + history + turn;
+}
+
+/** The share of prefix tokens that were read from the cache, over every request but the first. Null without figures. */
+export function cacheReuse(rounds: readonly RequestSummary[]): number | null {
+  const later = rounds.filter(({ usage }) => typeof usage?.cacheRead === "number").slice(1);
+  const total = later.reduce((sum, { partTokens }) => sum + prefixTokens(partTokens), 0);
+  const read = later.reduce(
+    (sum, { usage, partTokens }) => sum + Math.min(usage?.cacheRead ?? 0, prefixTokens(partTokens)),
+    0,
+  );
+  return total > 0 ? read / total : null;
 }

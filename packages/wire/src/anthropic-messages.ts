@@ -1,11 +1,12 @@
 import { type Block, isRecord, orphanServerResults, roleOf, serverCallOf, type Usage } from "@context-lab/core";
 import type { Codec, Json, WireMessage, WireRequest } from "./codec.ts";
-import { ofKind, toolDefinition, toolResult } from "./content.ts";
+import { inCacheOrder, ofKind, toolDefinition, toolResult } from "./content.ts";
 import { contentAt, eachAt, misshapen, numberOrNull, objectAt, stringAt, unknownRole } from "./fields.ts";
 import { badToolName, brokenPairing } from "./pairing.ts";
 
 const FORMAT = "anthropic-messages";
 const MAX_TOKENS = 4096;
+const MAX_MARKERS = 4;
 const CALL_ID = /^[\w-]+$/;
 const ROLES = new Map<unknown, WireMessage["role"]>([
   ["user", "user"],
@@ -106,7 +107,22 @@ function badMessage(messages: readonly WireMessage[]): string | null {
   return null;
 }
 
-function refusal(body: Json, { system, tools, messages }: WireRequest): string | null {
+/** A marker at the top level stands for one on the last block. */
+function markedBlocks(body: Json, request: WireRequest): Block[] {
+  const marks = (content: unknown): boolean[] => contentAt(content, "", (part) => isRecord(part.cache_control));
+  const marked = [
+    ...marks(body.tools),
+    ...marks(body.system),
+    ...eachAt(body.messages, "", ({ content }) => marks(content)).flat(),
+  ];
+  const blocks = inCacheOrder(request);
+  return blocks.filter((_, index) => marked[index] || (isRecord(body.cache_control) && index === blocks.length - 1));
+}
+
+function refusal(body: Json, request: WireRequest): string | null {
+  const { system, tools, messages } = request;
+  const marked = markedBlocks(body, request);
+  if (marked.length > MAX_MARKERS) return `at most ${MAX_MARKERS} blocks may have cache_control`;
   if (typeof body.max_tokens !== "number") return "max_tokens is required";
   if (messages[0]?.role !== "user") return "messages[0]: the first message must be the user's";
   if (messages.at(-1)?.role === "model") return "messages: the last message must not be the assistant's";
@@ -136,15 +152,19 @@ export const anthropicMessages: Codec = {
     objectArguments: true,
     imagesInResults: true,
     systemInMessages: false,
+    cacheMarkers: true,
     userAtEnds: true,
   },
 
-  writeRequest(model, blocks) {
+  writeRequest(model, blocks, markers) {
     const system: Json[] = [];
     const tools: Json[] = [];
     const messages: { role: string; content: Json[] }[] = [];
-    for (const block of blocks) {
-      const written = writeBlock(block);
+    for (const [index, block] of blocks.entries()) {
+      const written = {
+        ...writeBlock(block),
+        ...(markers.includes(index) && { cache_control: { type: "ephemeral" } }),
+      };
       const role = roleOf(block) === "model" ? "assistant" : "user";
       const last = messages.at(-1);
       if (block.kind === "system") system.push(written);
@@ -168,6 +188,7 @@ export const anthropicMessages: Codec = {
   }),
 
   readMessage,
+  markedBlocks,
   refusal,
 
   writeReply: (id, model, { blocks, usage }) => ({

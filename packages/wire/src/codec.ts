@@ -23,9 +23,12 @@ export interface Reply {
 export interface Codec {
   format: Format;
   dialect: Dialect;
-  writeRequest(model: string, blocks: readonly Block[]): Json;
+  /** `markers` are the indexes of the blocks that get a cache marker. */
+  writeRequest(model: string, blocks: readonly Block[], markers: readonly number[]): Json;
   readRequest(body: Json): WireRequest;
   readMessage(message: Json, path: string): WireMessage;
+  /** The blocks that carry a cache marker. Null for a format that caches without them. */
+  markedBlocks(body: Json, request: WireRequest): Block[] | null;
   /** Why the provider would refuse a request that reads well, or null. */
   refusal(body: Json, request: WireRequest): string | null;
   writeReply(id: string, model: string, reply: Reply): Json;

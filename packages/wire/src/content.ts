@@ -1,5 +1,5 @@
 import { type Block, type BlockOf, blockText, isRecord } from "@context-lab/core";
-import type { Json } from "./codec.ts";
+import type { Json, WireRequest } from "./codec.ts";
 import { stringAt } from "./fields.ts";
 
 /** A result's content as text and images. A part of any other type shows as its JSON. */
@@ -24,4 +24,9 @@ export function toolDefinition(tool: Json, schema: unknown, path: string): Block
 
 export function ofKind<K extends Block["kind"]>(blocks: readonly Block[], kind: K): BlockOf<K>[] {
   return blocks.filter((block): block is BlockOf<K> => block.kind === kind);
+}
+
+/** Providers read tools, then instructions, then messages, and cache prefixes in that order. */
+export function inCacheOrder({ tools, system, messages }: WireRequest): Block[] {
+  return [...tools, ...system, ...messages.flatMap(({ blocks }) => blocks)];
 }

@@ -78,6 +78,8 @@ export async function prepareEdit({ format, original, body, history, count }: Ed
     turns: overrideDecisions(before.turns, await editedTurns(history, before.blocks, blocks)),
     blocks,
     notes: [...before.notes, ...removals],
+    sources: blocks.some(({ source }) => source === "sources-pool") ? before.sources : [],
+    cache: null,
     liveView: blocks.some(({ source }) => source === "live-view") ? before.liveView : null,
   };
   return { body, derivation };

@@ -7,11 +7,13 @@ import {
   messageOf,
   nestsTooDeep,
   toBytes,
+  toolsAfterLead,
   tryJson,
   UserError,
 } from "@context-lab/core";
 import { anthropicMessages } from "./anthropic-messages.ts";
 import type { Codec, Json, Reply, WireRequest } from "./codec.ts";
+import { inCacheOrder } from "./content.ts";
 import { objectAt } from "./fields.ts";
 import { openaiChat } from "./openai-chat.ts";
 
@@ -40,22 +42,32 @@ export function jsonBytes(body: Json): Uint8Array {
   return toBytes(JSON.stringify(body));
 }
 
-/** Tools follow the first instructions, whichever field comes first in the bytes. */
-function blocksOf({ system, tools, messages }: WireRequest): Block[] {
-  const rest = [...system, ...messages.flatMap(({ blocks }) => blocks)];
-  const lead = rest[0]?.kind === "system" ? 1 : 0;
-  return [...rest.slice(0, lead), ...tools, ...rest.slice(lead)];
+function blocksOf(request: WireRequest): Block[] {
+  return toolsAfterLead(inCacheOrder(request).map((block) => ({ block }))).map(({ block }) => block);
 }
 
-export function encodeRequest(format: Format, model: string, blocks: readonly Block[]): Uint8Array {
-  return jsonBytes(CODECS[format].writeRequest(model, blocks));
+export function encodeRequest(
+  format: Format,
+  model: string,
+  blocks: readonly Block[],
+  markers: readonly number[] = [],
+): Uint8Array {
+  return jsonBytes(CODECS[format].writeRequest(model, blocks, markers));
 }
 
 export function decodeRequest(format: Format, bytes: Uint8Array): Block[] {
   return blocksOf(CODECS[format].readRequest(readBody(bytes)));
 }
 
-export type Admission = { ok: true; model: string; blocks: Block[] } | { ok: false; reason: string };
+export interface AdmittedRequest {
+  model: string;
+  /** In the order in which the provider reads them. */
+  blocks: Block[];
+  /** Null for a format that caches without markers. */
+  marked: Block[] | null;
+}
+
+export type Admission = ({ ok: true } & AdmittedRequest) | { ok: false; reason: string };
 
 /** Reads a request as its provider would, and refuses what the provider would refuse. */
 export function admitRequest(format: Format, bytes: Uint8Array): Admission {
@@ -64,7 +76,13 @@ export function admitRequest(format: Format, bytes: Uint8Array): Admission {
     if (typeof body.model !== "string") return { ok: false, reason: "model is required" };
     const request = CODECS[format].readRequest(body);
     const reason = CODECS[format].refusal(body, request);
-    return reason === null ? { ok: true, model: body.model, blocks: blocksOf(request) } : { ok: false, reason };
+    if (reason !== null) return { ok: false, reason };
+    return {
+      ok: true,
+      model: body.model,
+      blocks: inCacheOrder(request),
+      marked: CODECS[format].markedBlocks(body, request),
+    };
   } catch (error) {
     if (error instanceof UserError) return { ok: false, reason: error.message };
     throw error;

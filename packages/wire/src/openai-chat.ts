@@ -109,6 +109,8 @@ export const openaiChat: Codec = {
     objectArguments: false,
     imagesInResults: false,
     systemInMessages: true,
+    // Explicit breakpoints exist only on the newest models, and compatible servers do not know them.
+    cacheMarkers: false,
     userAtEnds: false,
   },
 
@@ -132,6 +134,7 @@ export const openaiChat: Codec = {
   }),
 
   readMessage,
+  markedBlocks: () => null,
   refusal,
 
   writeReply(id, model, { blocks, usage }) {

@@ -1,9 +1,11 @@
 import {
   type AssemblyInput,
   assemble,
+  cacheOutlook,
   type Derivation,
-  derivationOf,
   type Format,
+  manifestBlocks,
+  markerPlaces,
   normaliseSelection,
 } from "@context-lab/core";
 import { CODECS, encodeRequest } from "./formats.ts";
@@ -18,7 +20,18 @@ export type PrepareInput = Omit<AssemblyInput, "dialect"> & { format: Format; mo
 /** The one way from events to bytes. Sends, previews, replays and reconstructions all take it. */
 export async function prepareRequest({ format, model, ...input }: PrepareInput): Promise<PreparedRequest> {
   const selection = normaliseSelection(input.selection);
-  const assembly = await assemble({ ...input, selection, dialect: CODECS[format].dialect });
-  const blocks = assembly.blocks.map(({ block }) => block);
-  return { body: encodeRequest(format, model, blocks), derivation: derivationOf(assembly, selection) };
+  const { dialect } = CODECS[format];
+  const { blocks, ...record } = await assemble({ ...input, selection, dialect });
+  const { live, cached = [] } = input.state;
+  const markers = live && dialect.cacheMarkers ? markerPlaces(blocks) : [];
+  const cache = live && cacheOutlook(`${format} ${model}`, blocks, cached);
+  return {
+    body: encodeRequest(
+      format,
+      model,
+      blocks.map(({ block }) => block),
+      markers,
+    ),
+    derivation: { ...record, selection, blocks: manifestBlocks(blocks, markers), cache },
+  };
 }

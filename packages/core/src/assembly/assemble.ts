@@ -1,8 +1,9 @@
-import { z } from "zod";
 import type { Dialect, Note, PlacedBlock } from "../blocks.ts";
 import { type Event, groupByTurn } from "../events.ts";
 import type { History, TokenCounter } from "../history.ts";
-import { LiveState, type LiveView, renderLiveView, renderSourcesPool } from "../live-view.ts";
+import type { LiveView } from "../present/live-view.ts";
+import { pendingSignals } from "../present/signals.ts";
+import type { Source } from "../present/sources-pool.ts";
 import { mergeRanges } from "../ranges.ts";
 import {
   candidateTurns,
@@ -14,20 +15,12 @@ import {
   type Verdict,
 } from "../selection.ts";
 import { type Exclusions, loadExclusions } from "./exclusions.ts";
-import { AgentFront, renderFront } from "./front.ts";
+import { renderFront, toolsAfterLead } from "./front.ts";
 import { type Counted, countBlocks, sumTokens, turnSizes } from "./measure.ts";
 import { assignCallIds, type Draft, dropLaterReasoning, dropOrphanServerResults, padEnds } from "./passes.ts";
 import { type RenderedTurn, renderTurn } from "./render-turn.ts";
-
-/** All that a request depends on besides its events and its selection. A transcript has no agent and no live state. */
-export const RoundState = z.object({
-  turn: z.int(),
-  /** The last event that had happened. */
-  upTo: z.int(),
-  agent: AgentFront.nullable(),
-  live: LiveState.nullable(),
-});
-export type RoundState = z.infer<typeof RoundState>;
+import type { RoundState } from "./round-state.ts";
+import { renderTail } from "./tail.ts";
 
 export interface AssemblyInput {
   history: History;
@@ -41,6 +34,7 @@ export interface Assembly {
   blocks: Counted<PlacedBlock>[];
   turns: TurnDecision[];
   notes: Note[];
+  sources: Source[];
   liveView: LiveView | null;
 }
 
@@ -72,13 +66,6 @@ function firstChange(loaded: readonly Event[], rendered: readonly Omit<RenderedT
     .reduce((least, { events }) => Math.min(least, events[0] ?? least), gap < 0 ? Number.POSITIVE_INFINITY : gap + 1);
 }
 
-function tailOf(liveView: LiveView): PlacedBlock[] {
-  return [
-    { part: "sources", source: "sources-pool", events: [], block: { kind: "user", text: renderSourcesPool() } },
-    { part: "live", source: "live-view", events: [], block: { kind: "user", text: liveView.text } },
-  ];
-}
-
 /** From events to the blocks of one request, with a record of every decision on the way. */
 export async function assemble(input: AssemblyInput): Promise<Assembly> {
   const { history, count, dialect, state, selection } = input;
@@ -87,7 +74,10 @@ export async function assemble(input: AssemblyInput): Promise<Assembly> {
 
   const wanted = mergeRanges([{ from: 0, to: 0 }, ...heldRanges(decisions), { from: state.turn, to: state.turn }]);
   const loaded = (await history.eventsOfTurns(wanted)).filter(({ seq }) => seq <= state.upTo);
-  const byTurn = groupByTurn(loaded);
+  // Signals that the live view is about to show stay out of the timeline, so that each is in the request once.
+  const showsSignals = state.live !== null && state.layout?.liveView !== "off";
+  const pending = showsSignals ? pendingSignals(loaded.filter(({ turn }) => turn === state.turn)) : [];
+  const byTurn = groupByTurn(loaded.filter((event) => !pending.some((signal) => signal === event)));
   const front = renderFront(byTurn.get(0) ?? [], state.agent, dialect, exclusions);
   byTurn.delete(0);
   const turns = [...byTurn].map(([turn, events]) => ({ turn, ...renderTurn(events, dialect, exclusions) }));
@@ -106,16 +96,22 @@ export async function assemble(input: AssemblyInput): Promise<Assembly> {
   draft = padEnds(draft, dialect, state.live !== null);
 
   const prefix = await countBlocks(draft.blocks, count);
-  const liveView = state.live && renderLiveView(state.live, state.turn, sumTokens(prefix));
+  const held = loaded.filter((event) => exclusions.reasonToOmit(event) === null);
+  const tail = await renderTail({ state, held, pending, prefixTokens: sumTokens(prefix), count });
   const verdicts = new Map<number, Verdict>();
   for (const rendered of turns) {
     const verdict = verdictOn(rendered);
     if (verdict) verdicts.set(rendered.turn, verdict);
   }
   return {
-    blocks: prefix.concat(await countBlocks(liveView ? tailOf(liveView) : [], count)),
+    blocks: toolsAfterLead([
+      ...(await countBlocks(tail.before, count)),
+      ...prefix,
+      ...(await countBlocks(tail.after, count)),
+    ]),
     turns: overrideDecisions(decisions, verdicts),
-    notes: draft.notes,
-    liveView,
+    notes: [...draft.notes, ...tail.notes],
+    sources: tail.sources,
+    liveView: tail.liveView,
   };
 }

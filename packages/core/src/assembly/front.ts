@@ -1,13 +1,18 @@
 import { z } from "zod";
-import { type Dialect, type Note, type PlacedBlock, type TracedBlock, wireName } from "../blocks.ts";
-import type { Event, EventOf } from "../events.ts";
+import { type Block, type Dialect, type Note, type PlacedBlock, type TracedBlock, wireName } from "../blocks.ts";
+import { AgentVersion, type Event, type EventOf } from "../events.ts";
 import { ToolDefinition } from "../parts.ts";
 import type { Exclusions } from "./exclusions.ts";
 import type { Draft } from "./passes.ts";
 import { type RenderedTurn, renderTurn } from "./render-turn.ts";
 
 /** What an agent puts at the front of each request. */
-export const AgentFront = z.object({ instructions: z.string(), tools: z.array(ToolDefinition) });
+export const AgentFront = z.object({
+  instructions: z.string(),
+  tools: z.array(ToolDefinition),
+  skills: z.array(z.object({ name: z.string(), description: z.string() })).optional(),
+  file: AgentVersion.optional(),
+});
 export type AgentFront = z.infer<typeof AgentFront>;
 
 function toolCatalog(
@@ -33,8 +38,26 @@ function toolCatalog(
   return { tools: [...tools.values()], notes };
 }
 
+/** Puts tools after the first instructions and before any others: the order in which codecs decode them. */
+export function toolsAfterLead<T extends { block: Block }>(placed: readonly T[]): T[] {
+  const rest = placed.filter(({ block }) => block.kind !== "tool-definition");
+  const lead = rest[0]?.block.kind === "system" ? 1 : 0;
+  return [
+    ...rest.slice(0, lead),
+    ...placed.filter(({ block }) => block.kind === "tool-definition"),
+    ...rest.slice(lead),
+  ];
+}
+
+function skillCatalog(agent: AgentFront | null): TracedBlock[] {
+  if (!agent?.skills?.length) return [];
+  const rows = agent.skills.map(({ name, description }) => `sk:${name} — ${description}`);
+  const text = ["Skills. Load one with react_read before you follow it.", ...rows].join("\n");
+  return [{ block: { kind: "system", text }, events: [], source: "agent" }];
+}
+
 /**
- * The first instructions, the tools, then any further instructions: the order in which codecs decode them.
+ * Instructions, tools and skills.
  * A transcript's own instructions, in `opening`, take the place of the agent's.
  */
 export function renderFront(
@@ -53,7 +76,7 @@ export function renderFront(
     declarations.filter((event) => exclusions.reasonToOmit(event) === null),
     agent,
   );
-  const blocks = [...instructions.slice(0, 1), ...tools, ...instructions.slice(1)];
+  const blocks = toolsAfterLead([...instructions, ...skillCatalog(agent), ...tools]);
   return {
     blocks: blocks.map((traced): PlacedBlock => ({ ...traced, part: "front" })),
     notes: [...recorded.notes, ...notes],

@@ -16,6 +16,7 @@ const WIDEST: Dialect = {
   objectArguments: true,
   imagesInResults: false,
   systemInMessages: false,
+  cacheMarkers: false,
   userAtEnds: true,
 };
 

@@ -2,41 +2,17 @@ import { type Block, type Dialect, type Note, type TracedBlock, wireName } from 
 import { type Event, type EventOf, eventRef } from "../events.ts";
 import { labelResult, MARKERS } from "../markers.ts";
 import { type Part, textOf } from "../parts.ts";
+import { signalHeading } from "../present/signals.ts";
 import { isRecord, tryJson } from "../text.ts";
 import type { Exclusions } from "./exclusions.ts";
 import { type Noter, noteOtherParts, outsideText, renderParts, wellFormed } from "./render-parts.ts";
+import { eventsOf, type PlacedSignal, type Step, type Unit, unitsOf } from "./units.ts";
 
 export interface RenderedTurn {
   blocks: TracedBlock[];
   notes: Note[];
   /** The steps and messages that were left out whole. They are in `notes` too. */
   omissions: Note[];
-}
-
-interface Step {
-  message: EventOf<"model.message">;
-  calls: EventOf<"tool.call">[];
-  results: EventOf<"tool.result">[];
-}
-
-/** A turn's steps and lone events, in order. A result joins its step however late in the turn it came. */
-function unitsOf(events: readonly Event[]): (Step | Event)[] {
-  const units: (Step | Event)[] = [];
-  const steps = new Map<number | null, Step>();
-  const answered = new Set<number | null>();
-  for (const event of events) {
-    const step = "step" in event ? steps.get(event.step) : undefined;
-    if (event.type === "model.message") {
-      const opened: Step = { message: event, calls: [], results: [] };
-      steps.set(event.seq, opened);
-      units.push(opened);
-    } else if (step && event.type === "tool.call") step.calls.push(event);
-    else if (step && event.type === "tool.result" && !answered.has(event.call)) {
-      answered.add(event.call);
-      step.results.push(event);
-    } else units.push(event);
-  }
-  return units;
 }
 
 function hasContent(event: Event): boolean {
@@ -54,8 +30,8 @@ class TurnWriter {
     this.exclusions = exclusions;
   }
 
-  write(unit: Step | Event): void {
-    const events = "message" in unit ? [unit.message, ...unit.calls, ...unit.results] : [unit];
+  write(unit: Unit): void {
+    const events = eventsOf(unit);
     const [first] = events;
     if (!first || !hasContent(first)) return;
     // A rewind or a compaction may begin inside a step, and then takes all of it.
@@ -65,6 +41,8 @@ class TurnWriter {
       this.turn.notes.push(note);
       this.turn.omissions.push(note);
     } else if ("message" in unit) this.step(unit);
+    else if ("signal" in unit) this.signal(unit);
+    else if (unit.type === "signal.received") this.noter(unit.seq)("omitted", "a stop has no text to send");
     else if (unit.type === "system.message") this.system(unit);
     else if (unit.type === "tool.result") this.strayResult(unit);
     else if ("parts" in unit) this.userMessage(unit);
@@ -92,6 +70,12 @@ class TurnWriter {
     const { parts, events, note } = this.content(event);
     if (parts.length === 0) note("omitted", "the message is empty");
     this.add(events, renderParts(parts, "user", this.dialect, note));
+  }
+
+  private signal({ signal, consumed }: PlacedSignal): void {
+    const { parts, events, note } = this.content(signal);
+    const text = `${signalHeading(signal)}\n${outsideText(textOf(parts), note)}`;
+    this.add(consumed ? [...events, consumed.seq] : events, [{ kind: "user", text }]);
   }
 
   private system(event: EventOf<"system.message">): void {

@@ -1,0 +1,21 @@
+import { z } from "zod";
+import { Layout, LiveState } from "../present/live-view.ts";
+import { WorkspaceMap } from "../present/workspace-map.ts";
+import { CachePoint } from "./cache-points.ts";
+import { AgentFront } from "./front.ts";
+
+/** All that a request depends on besides its events and its selection. A transcript has only `turn` and `upTo`. */
+export const RoundState = z.object({
+  turn: z.int(),
+  /** The last event that had happened. */
+  upTo: z.int(),
+  agent: AgentFront.nullable(),
+  live: LiveState.nullable(),
+  layout: Layout.optional(),
+  workspace: WorkspaceMap.nullable().optional(),
+  /** The number of the latest `plan.set` event. */
+  planAt: z.int().optional(),
+  /** What the request before this one left in the cache. It affects the manifest, never the bytes. */
+  cached: z.array(CachePoint).optional(),
+});
+export type RoundState = z.infer<typeof RoundState>;

@@ -1,0 +1,67 @@
+import { z } from "zod";
+import { PlanStep } from "../events.ts";
+import type { TokenCounter } from "../history.ts";
+import { MARKERS } from "../markers.ts";
+import { excerpt } from "../text.ts";
+import { ShownSignal, signalLine } from "./signals.ts";
+import { renderMap, type WorkspaceMap } from "./workspace-map.ts";
+
+/** Under 800 even for a tokenizer that counts a fifth more than ours. */
+const MOST_TOKENS = 640;
+/** Lines for the plan and for each half of the map, tried in turn until the live view fits. */
+const DETAIL_LEVELS = [16, 10, 6, 3, 1, 0];
+const STEP_CHARS = 100;
+
+/** Where the live view goes. Anything but the default exists to show why the default is as it is. */
+export const Layout = z.strictObject({ liveView: z.enum(["tail", "front", "off"]), workspaceMap: z.boolean() });
+export type Layout = z.infer<typeof Layout>;
+export const DEFAULT_LAYOUT: Layout = { liveView: "tail", workspaceMap: true };
+
+/** The round and the clock. They are saved with the request, so that a replay sees the same present. */
+export const LiveState = z.object({
+  round: z.int(),
+  roundLimit: z.int(),
+  now: z.string(),
+  zone: z.string(),
+  elapsedSeconds: z.int(),
+});
+export type LiveState = z.infer<typeof LiveState>;
+
+export const LiveView = LiveState.extend({
+  prefixTokens: z.int(),
+  signals: z.array(ShownSignal),
+  plan: z.array(PlanStep),
+  text: z.string(),
+});
+export type LiveView = z.infer<typeof LiveView>;
+
+function planLines(plan: readonly PlanStep[], lines: number): string[] {
+  if (plan.length === 0) return [];
+  const shown = (plan.length > lines ? plan.filter(({ done }) => !done) : plan).slice(0, lines);
+  return [
+    `plan: ${plan.filter(({ done }) => !done).length} of ${plan.length} steps open`,
+    ...shown.map(({ text, done }) => `  [${done ? "x" : " "}] ${excerpt(text, STEP_CHARS)}`),
+  ];
+}
+
+export async function renderLiveView(
+  facts: Omit<LiveView, "text">,
+  turn: number,
+  map: WorkspaceMap | null,
+  count: TokenCounter,
+): Promise<LiveView> {
+  const { round, roundLimit, prefixTokens, elapsedSeconds, now, zone, signals, plan } = facts;
+  const head = [
+    MARKERS.live,
+    `budget: turn ${turn}, round ${round} of ${roundLimit}, ${prefixTokens} tokens, ${elapsedSeconds} s`,
+    `clock: ${now.replace(/\.\d+Z$/, "Z")}, ${zone}`,
+    ...(signals.length > 0 ? ["signals:", ...signals.map(signalLine)] : []),
+  ];
+  let text = "";
+  for (const lines of DETAIL_LEVELS) {
+    text = [...head, ...planLines(plan, lines), ...(map ? renderMap(map, lines) : [])].join("\n");
+    const [tokens = 0] = await count([text]);
+    if (tokens <= MOST_TOKENS) break;
+  }
+  return { ...facts, text };
+}
