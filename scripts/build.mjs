@@ -12,7 +12,11 @@ const { dependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "ut
  */
 export const NODE_BUNDLE = {
   absWorkingDir: ROOT,
-  entryPoints: { cli: "apps/cli/src/main.ts", "sandbox-worker": "packages/workspace/src/sandbox/worker.ts" },
+  entryPoints: {
+    cli: "apps/cli/src/main.ts",
+    "reader-worker": "packages/workspace/src/reader/worker.ts",
+    "sandbox-worker": "packages/workspace/src/sandbox/worker.ts",
+  },
   outdir: "dist",
   bundle: true,
   splitting: true,

@@ -1,4 +1,11 @@
-import { type Derivation, fromRanges, type Range, type RoundState, toRanges } from "@context-lab/core";
+import {
+  type Derivation,
+  fromRanges,
+  type Range,
+  type RoundState,
+  toRanges,
+  type WorkspaceMap,
+} from "@context-lab/core";
 import { getBytes, putBytes } from "./chunks.ts";
 import type { Db } from "./tables.ts";
 
@@ -8,14 +15,15 @@ export interface Provenance {
 }
 
 /** Flat, because the chunker shares only top-level members and the elements of top-level lists between requests. */
-type Stored = Derivation & RoundState & { pins: Range[] | null };
+type Stored = Derivation & Omit<RoundState, "workspace"> & Partial<WorkspaceMap> & { pins: Range[] | null };
 
-/** A manifest is chunked like a body, so the blocks that a request repeats cost it next to nothing. */
-export function putProvenance(db: Db, { derivation, state }: Provenance): Promise<Buffer> {
+/** A manifest is chunked like a body, so the blocks and files that a request repeats cost it next to nothing. */
+export function putProvenance(db: Db, { derivation, state: { workspace, ...state } }: Provenance): Promise<Buffer> {
   const { turns: pins, ...keys } = derivation.selection ?? {};
   const stored: Stored = {
     ...derivation,
     ...state,
+    ...workspace,
     selection: derivation.selection && keys,
     pins: pins ? toRanges(pins) : null,
   };
@@ -23,9 +31,24 @@ export function putProvenance(db: Db, { derivation, state }: Provenance): Promis
 }
 
 export async function getProvenance(db: Db, list: Buffer): Promise<Provenance> {
-  const { selection, pins, turns, blocks, notes, liveView, ...state }: Stored = JSON.parse(
-    (await getBytes(db, list)).toString(),
-  );
+  const stored: Stored = JSON.parse((await getBytes(db, list)).toString());
+  const {
+    selection,
+    pins,
+    turns,
+    blocks,
+    notes,
+    liveView,
+    sources,
+    cache,
+    local,
+    remote,
+    anchor = null,
+    ...state
+  } = stored;
   const whole = selection && { ...(pins && { turns: fromRanges(pins) }), ...selection };
-  return { derivation: { selection: whole, turns, blocks, notes, liveView }, state };
+  return {
+    derivation: { selection: whole, turns, blocks, notes, liveView, sources, cache },
+    state: { ...state, ...(local && remote && { workspace: { local, remote, anchor } }) },
+  };
 }

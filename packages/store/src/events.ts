@@ -1,4 +1,4 @@
-import { AMENDMENT_TYPES, type Amendment, type Event, isAmendment, type Page, type Range } from "@context-lab/core";
+import type { Event, EventOf, EventType, Page, Range } from "@context-lab/core";
 import type { Selectable, SelectQueryBuilder } from "kysely";
 import { hashOf, loadChunks, putChunks } from "./chunks.ts";
 import { packIds, unpackIds } from "./id-lists.ts";
@@ -89,7 +89,15 @@ export async function eventsAt(db: Db, conversation: number, seqs: readonly numb
   return inOrder(db, await Promise.all(queries.map((query) => query.execute())));
 }
 
-export async function amendments(db: Db, conversation: number): Promise<Amendment[]> {
-  const rows = await eventRows(db, conversation).where("type", "in", AMENDMENT_TYPES).execute();
-  return (await inOrder(db, [rows])).filter(isAmendment);
+/** `turn` narrows them to one turn. */
+export async function eventsOfTypes<T extends EventType>(
+  db: Db,
+  conversation: number,
+  types: readonly T[],
+  turn?: number,
+): Promise<EventOf<T>[]> {
+  const wanted: readonly EventType[] = types;
+  const all = eventRows(db, conversation).where("type", "in", wanted);
+  const events = await inOrder(db, [await (turn === undefined ? all : all.where("turn", "=", turn)).execute()]);
+  return events.filter((event): event is EventOf<T> => wanted.includes(event.type));
 }

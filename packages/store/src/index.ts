@@ -2,6 +2,8 @@ import { openSqlite } from "./sqlite.ts";
 import { Store } from "./store.ts";
 
 export type { Lease } from "./leases.ts";
+export { objectId } from "./objects.ts";
+export { hasEnded, thisProcess } from "./owner.ts";
 export type { NewRequest, Recipe, RequestOutcome, SavedRequest } from "./requests.ts";
 export { STORE_FILE } from "./sqlite.ts";
 export type { Store } from "./store.ts";

@@ -19,7 +19,7 @@ export interface NewRequest extends Common, Provenance, Pick<RequestSummary, "pu
 export type Recipe = Common & Pick<RequestSummary, "turn" | "upTo" | "partTokens"> & { outcome: string };
 
 export interface RequestOutcome {
-  status: "answered" | "failed";
+  status: Exclude<RequestSummary["status"], "saved">;
   /** The answer, or the reason why there is none. */
   text: string;
   usage: Usage | null;
@@ -132,6 +132,16 @@ export async function savedRequest(db: Db, row: RequestRow): Promise<SavedReques
   if (!row.body || !row.derivation) return null;
   const body = await checkedBytes(db, row.body, row.sha256, `the body of request ${row.id}`);
   return { body, ...(await getProvenance(db, row.derivation)) };
+}
+
+/** How the latest round that this runtime made was built. */
+export async function latestProvenance(db: Db, conversation: number): Promise<Provenance | null> {
+  const rounds = db
+    .selectFrom("requests")
+    .select("derivation")
+    .where((where) => where.and({ conversation, purpose: "round" }));
+  const row = await rounds.orderBy("key", "desc").limit(1).executeTakeFirst();
+  return row?.derivation ? getProvenance(db, row.derivation) : null;
 }
 
 export async function savedResponse(db: Db, row: RequestRow): Promise<Uint8Array | null> {

@@ -1,12 +1,18 @@
 import {
+  type AgentFile,
+  AMENDMENT_TYPES,
   type Conversation,
   type Event,
+  type EventOf,
+  type EventType,
+  type GitObject,
   type History,
   type Page,
   type RequestSummary,
   type TurnEntry,
   UserError,
 } from "@context-lab/core";
+import { findAgent, saveAgent, savedAgents } from "./agents.ts";
 import { type Changes, changesSince, markChanged } from "./changes.ts";
 import {
   findConversation,
@@ -16,12 +22,15 @@ import {
   toConversation,
 } from "./conversations.ts";
 import type { Database } from "./database.ts";
-import { amendments, eventsAt, eventsOfTurns, listEvents } from "./events.ts";
+import type { Provenance } from "./derivations.ts";
+import { eventsAt, eventsOfTurns, eventsOfTypes, listEvents } from "./events.ts";
 import { allLeases, HEARTBEAT_MS, isAbandoned, type Lease, type LeaseRow, renewLeases } from "./leases.ts";
+import { getObjects, objectSizes } from "./objects.ts";
 import { type Owner, thisProcess } from "./owner.ts";
 import type { PageQuery } from "./paging.ts";
 import {
   findRequest,
+  latestProvenance,
   listRequests,
   type RequestQuery,
   type SavedRequest,
@@ -78,8 +87,37 @@ export class Store {
       turnTokens: (turns) => this.readIn(conversation, (db, key) => turnTokens(db, key, turns)),
       eventsOfTurns: (turns) => this.readIn(conversation, (db, key) => eventsOfTurns(db, key, turns)),
       eventsAt: (seqs) => this.readIn(conversation, (db, key) => eventsAt(db, key, seqs)),
-      amendments: () => this.readIn(conversation, amendments),
+      amendments: () => this.eventsOfTypes(conversation, AMENDMENT_TYPES),
     };
+  }
+
+  eventsOfTypes<T extends EventType>(conversation: string, types: readonly T[], turn?: number): Promise<EventOf<T>[]> {
+    return this.readIn(conversation, (db, key) => eventsOfTypes(db, key, types, turn));
+  }
+
+  /** Objects that the conversation does not have are absent. */
+  getObjects(conversation: string, oids: readonly string[]): Promise<Map<string, GitObject>> {
+    return this.readIn(conversation, (db, key) => getObjects(db, key, oids));
+  }
+
+  objectSizes(conversation: string, oids: readonly string[]): Promise<Map<string, number>> {
+    return this.readIn(conversation, (db, key) => objectSizes(db, key, oids));
+  }
+
+  latestProvenance(conversation: string): Promise<Provenance | null> {
+    return this.readIn(conversation, latestProvenance);
+  }
+
+  savedAgents(): Promise<AgentFile[]> {
+    return this.database.read(savedAgents);
+  }
+
+  findAgent(name: string, version: string): Promise<AgentFile | undefined> {
+    return this.database.read((db) => findAgent(db, name, version));
+  }
+
+  saveAgent(agent: AgentFile): Promise<void> {
+    return this.database.write((db) => saveAgent(db, agent));
   }
 
   uncountedTurns(conversation: string): Promise<TurnEntry[]> {

@@ -4,6 +4,7 @@ import { batches, type Db } from "./tables.ts";
 /** Every column that lists chunks. A new one must be added here, or its content would be swept away. */
 const REFERENCES = [
   ["events", "parts"],
+  ["objects", "content"],
   ["requests", "body"],
   ["requests", "derivation"],
   ["requests", "response"],

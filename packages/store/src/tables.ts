@@ -1,4 +1,4 @@
-import type { Conversation, EventType, RequestSummary, TurnEntry } from "@context-lab/core";
+import type { Conversation, EventType, ObjectType, RequestSummary, TurnEntry } from "@context-lab/core";
 import type { Generated, Kysely } from "kysely";
 
 /** A list of chunk ids, packed by `packIds`. */
@@ -69,6 +69,9 @@ export interface Tables {
     response_status: number | null;
   };
   leases: { fence: number; conversation: number; subject: string; owner: string; heartbeat: number };
+  objects: { conversation: number; oid: string; type: ObjectType; size: number; content: ChunkList };
+  /** Every version that was saved or used. The latest row with `saved` set is an agent's present version. */
+  agents: { key: Generated<number>; name: string; version: string; yaml: string; saved: 0 | 1 };
   token_counts: { conversation: number; hash: Buffer; tokens: number };
 }
 

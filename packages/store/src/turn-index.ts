@@ -12,12 +12,13 @@ function toEntry(row: Selectable<Tables["turns"]>): TurnEntry {
 export function indexTurns(events: readonly Event[], latest: TurnEntry | undefined): TurnEntry[] {
   return [...groupByTurn(events)].map(([turn, own]) => {
     const before = latest?.turn === turn ? latest : undefined;
+    const prompted = own.some(({ type }) => type === "user.message");
     const closing = own.findLast((event) => event.type === "turn.closed");
     return {
       turn,
       firstSeq: before?.firstSeq ?? own[0]?.seq ?? 0,
       lastSeq: own.at(-1)?.seq ?? 0,
-      status: closing?.status ?? before?.status ?? (turn === 0 ? "completed" : "running"),
+      status: closing?.status ?? (prompted ? "running" : (before?.status ?? (turn === 0 ? "completed" : "waiting"))),
       tokens: null,
       shape: (before?.shape ?? "") + own.map(shapeOf).join(""),
     };
@@ -77,7 +78,9 @@ export async function turnTokens(db: Db, conversation: number, turns: readonly R
 
 export async function uncountedTurns(db: Db, conversation: number): Promise<TurnEntry[]> {
   const query = db.selectFrom("turns").selectAll().where("conversation", "=", conversation);
-  return (await query.where("tokens", "is", null).where("status", "!=", "running").execute()).map(toEntry);
+  return (await query.where("tokens", "is", null).where("status", "not in", ["running", "waiting"]).execute()).map(
+    toEntry,
+  );
 }
 
 export interface TurnCount {

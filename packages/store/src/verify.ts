@@ -3,6 +3,7 @@ import { type Event, EventBody, messageOf, plural, type TurnEntry } from "@conte
 import { openChunk } from "./chunks.ts";
 import type { ConversationRow } from "./conversations.ts";
 import { eventRowsAfter, matchesHash, toEvents } from "./events.ts";
+import { verifyObjects } from "./objects.ts";
 import { type RequestRow, savedRequest, savedResponse } from "./requests.ts";
 import type { Db } from "./tables.ts";
 import { indexTurns, listTurns } from "./turn-index.ts";
@@ -22,8 +23,18 @@ async function verifyChunks(db: Db, report: Report): Promise<void> {
   }
 }
 
+/** The ids of what a conversation holds besides its events. */
+interface Held {
+  requests: ReadonlySet<string>;
+  objects: ReadonlySet<string>;
+}
+
+function missingObjects(oids: readonly (string | null)[], objects: Held["objects"]): string[] {
+  return oids.filter((oid) => oid !== null && !objects.has(oid)).map((oid) => `object ${oid} is missing`);
+}
+
 /** What is wrong with the things that an event points to. `types` holds the events before it. */
-function brokenReferences(event: Event, types: ReadonlyMap<number, string>, requests: ReadonlySet<string>): string[] {
+function brokenReferences(event: Event, types: ReadonlyMap<number, string>, { requests, objects }: Held): string[] {
   const expect = (seq: number | null, type?: string): string[] =>
     seq === null || (types.has(seq) && (!type || types.get(seq) === type))
       ? []
@@ -32,6 +43,10 @@ function brokenReferences(event: Event, types: ReadonlyMap<number, string>, requ
     ...("step" in event ? expect(event.step, "model.message") : []),
     ...("call" in event ? expect(event.call, "tool.call") : []),
     ...("of" in event ? expect(event.of) : []),
+    ...missingObjects(
+      [("oid" in event && event.oid) || null, ("commit" in event && event.commit?.oid) || null],
+      objects,
+    ),
     ...("drops" in event ? [...expect(event.drops.from), ...expect(event.drops.to)] : []),
     ...("request" in event && event.request && !requests.has(event.request)
       ? [`request ${event.request} is missing`]
@@ -40,12 +55,7 @@ function brokenReferences(event: Event, types: ReadonlyMap<number, string>, requ
 }
 
 /** Checks each event, and returns the turn index that they add up to. */
-async function verifyEvents(
-  db: Db,
-  owner: ConversationRow,
-  requests: ReadonlySet<string>,
-  report: Report,
-): Promise<TurnEntry[]> {
+async function verifyEvents(db: Db, owner: ConversationRow, held: Held, report: Report): Promise<TurnEntry[]> {
   const types = new Map<number, string>();
   const index: TurnEntry[] = [];
   let last = 0;
@@ -62,7 +72,7 @@ async function verifyEvents(
         const event = events[position] ?? (await toEvents(db, [row]))[0];
         if (!event || !matchesHash(event, row) || !EventBody.safeParse(event).success)
           throw new Error("it does not match its hash");
-        for (const problem of brokenReferences(event, types, requests)) report(`event ${row.seq}: ${problem}`);
+        for (const problem of brokenReferences(event, types, held)) report(`event ${row.seq}: ${problem}`);
         const entries = indexTurns([event], index.at(-1));
         if (index.at(-1)?.turn === event.turn) index.pop();
         index.push(...entries);
@@ -81,7 +91,7 @@ async function verifyRequest(
   db: Db,
   row: RequestRow,
   owner: ConversationRow,
-  requests: ReadonlySet<string>,
+  { requests, objects }: Held,
 ): Promise<void> {
   if (row.up_to > owner.events) throw new Error(`it was built from event ${row.up_to}, which is missing`);
   if (row.replay_of !== null && !requests.has(row.replay_of))
@@ -89,6 +99,8 @@ async function verifyRequest(
   const saved = await savedRequest(db, row);
   if (!saved && row.fidelity === "exact") throw new Error("its body is missing");
   if (saved && saved.body.length !== row.bytes) throw new Error("its size is wrong");
+  const [lost] = missingObjects(saved?.state.workspace?.local.map(({ oid }) => oid) ?? [], objects);
+  if (lost) throw new Error(lost);
   const stray = saved?.derivation.blocks.flatMap(({ events }) => events).find((seq) => seq < 1 || seq > row.up_to);
   if (stray !== undefined) throw new Error(`its manifest names event ${stray}, which had not happened`);
   if (!(await savedResponse(db, row)) && saved && row.status === "answered") throw new Error("its response is missing");
@@ -96,13 +108,13 @@ async function verifyRequest(
 
 async function verifyConversation(db: Db, owner: ConversationRow, report: Report): Promise<void> {
   const rows = await db.selectFrom("requests").selectAll().where("conversation", "=", owner.key).execute();
-  const requests = new Set(rows.map(({ id }) => id));
-  const expected = await verifyEvents(db, owner, requests, report);
+  const held = { requests: new Set(rows.map(({ id }) => id)), objects: await verifyObjects(db, owner.key, report) };
+  const expected = await verifyEvents(db, owner, held, report);
   const { items } = await listTurns(db, owner.key, { limit: owner.events + 1 });
   const stored = items.map((entry) => ({ ...entry, tokens: null }));
   if (!isDeepStrictEqual(stored, expected)) report("the turn index does not match the events");
   for (const row of rows) {
-    await verifyRequest(db, row, owner, requests).catch((error: unknown) =>
+    await verifyRequest(db, row, owner, held).catch((error: unknown) =>
       report(`request ${row.id}: ${messageOf(error)}`),
     );
   }

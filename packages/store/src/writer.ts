@@ -1,9 +1,21 @@
-import { type Conversation, type Event, type EventBody, type LabReport, UserError } from "@context-lab/core";
+import {
+  type AgentFile,
+  type Conversation,
+  type Event,
+  type EventBody,
+  type EventOf,
+  type EventType,
+  type GitObject,
+  type LabReport,
+  UserError,
+} from "@context-lab/core";
 import type { Updateable } from "kysely";
+import { keepAgent } from "./agents.ts";
 import { markChanged } from "./changes.ts";
 import { type ConversationRow, toConversation } from "./conversations.ts";
-import { insertEvents } from "./events.ts";
+import { eventsOfTypes, insertEvents } from "./events.ts";
 import type { Lease } from "./leases.ts";
+import { putObjects } from "./objects.ts";
 import type { Owner } from "./owner.ts";
 import {
   finishRequest,
@@ -88,12 +100,29 @@ export class Writer {
     await keepCounts(this.db, this.row.key, texts);
   }
 
-  private async refuseWhileRunning(remedy: string): Promise<void> {
+  putObjects(objects: ReadonlyMap<string, GitObject>): Promise<void> {
+    return putObjects(this.db, this.row.key, objects);
+  }
+
+  /** Keeps the version of an agent that a turn uses, without making it the present one. */
+  keepAgent(agent: AgentFile): Promise<void> {
+    return keepAgent(this.db, agent);
+  }
+
+  eventsOfTypes<T extends EventType>(types: readonly T[], turn: number): Promise<EventOf<T>[]> {
+    return eventsOfTypes(this.db, this.row.key, types, turn);
+  }
+
+  async turnIsRunning(): Promise<boolean> {
     const leases = this.db.selectFrom("leases").select("fence");
-    const held = await leases
-      .where((where) => where.and({ conversation: this.row.key, subject: "turn" }))
-      .executeTakeFirst();
-    if (held) throw new UserError("turn-running", `Turn ${this.row.turns} is still running. ${remedy}`);
+    return (
+      (await leases.where((where) => where.and({ conversation: this.row.key, subject: "turn" })).execute()).length > 0
+    );
+  }
+
+  private async refuseWhileRunning(remedy: string): Promise<void> {
+    if (await this.turnIsRunning())
+      throw new UserError("turn-running", `Turn ${this.row.turns} is still running. ${remedy}`);
   }
 
   /** A conversation runs one turn at a time, and any number of calls beside it. */

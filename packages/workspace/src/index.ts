@@ -1,2 +1,17 @@
+export { Disk } from "./disk.ts";
+export { parseYaml } from "./front-matter.ts";
+export * from "./git/commit-diff.ts";
+export { type ObjectReader, type ObjectStore, readObject } from "./git/objects.ts";
+export * from "./git/repository.ts";
+export { checkWritable, cleanPath, isWithin, refuse } from "./paths.ts";
+export * from "./published.ts";
+export * from "./reader/reader.ts";
+export { type Mounts, parseMounts } from "./refs/mounts.ts";
+export * from "./refs/resolver.ts";
+export { namesIn } from "./refs/target.ts";
 export { SANDBOX_LIMITS, type SandboxResult } from "./sandbox/job.ts";
 export * from "./sandbox/sandbox.ts";
+export * from "./skills.ts";
+export * from "./web/corpus.ts";
+export * from "./web/fetch.ts";
+export * from "./workspace.ts";

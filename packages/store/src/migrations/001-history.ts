@@ -1,10 +1,6 @@
-import { type ColumnDefinitionBuilder, type Kysely, sql } from "kysely";
+import { type Kysely, sql } from "kysely";
 
-const required = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull();
-const unique = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.notNull().unique();
-const serial = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder => column.primaryKey().autoIncrement();
-const owned = (column: ColumnDefinitionBuilder): ColumnDefinitionBuilder =>
-  column.notNull().references("conversations.key").onDelete("cascade");
+import { owned, required, serial, unique } from "./columns.ts";
 
 export async function createHistory<T>(db: Kysely<T>): Promise<void> {
   const statements = [

@@ -1,9 +1,10 @@
 import { UserError } from "@context-lab/core";
 import type { Db } from "../tables.ts";
 import { createHistory } from "./001-history.ts";
+import { createWorkspace } from "./002-workspace.ts";
 
 /** Append only: a released migration never changes. */
-const MIGRATIONS: ((db: Db) => Promise<void>)[] = [createHistory];
+const MIGRATIONS: ((db: Db) => Promise<void>)[] = [createHistory, createWorkspace];
 
 /** How many migrations a store still needs. One from a newer version, or another program's database, is refused. */
 export async function pendingMigrations(db: Db, place: string): Promise<number> {

@@ -1,10 +1,10 @@
 /**
- * Runs inside QuickJS before the user's code. It is a function of (log, frozenAt, maxChars) that sets up the globals
+ * Runs inside QuickJS before the user's code. It is a function of (log, files, frozenAt, maxChars) that sets up the globals
  * and returns `show`. Text is cut in there, so that a huge string is never copied out. It leaves as JSON, since
  * a plain string would end at its first NUL.
  */
-export const PRELUDE = `(log, frozenAt, maxChars) => {
-  const { stringify } = JSON;
+export const PRELUDE = `(log, files, frozenAt, maxChars) => {
+  const { parse, stringify } = JSON;
   const plain = (_key, value) =>
     typeof value === "bigint" ? String(value)
     : value instanceof Map ? Object.fromEntries(value)
@@ -23,6 +23,20 @@ export const PRELUDE = `(log, frozenAt, maxChars) => {
   const show = (value) => describe(value).slice(0, maxChars + 1);
   const print = (...values) => log(stringify(values.map(show).join(" ").slice(0, maxChars + 1)));
   globalThis.console = { log: print, info: print, warn: print, error: print, debug: print };
+
+  if (files) {
+    const ask = (name, ...values) => {
+      if (values.some((value) => typeof value !== "string")) throw new TypeError("fs." + name + " takes strings.");
+      const { value, error } = parse(files(stringify([name, ...values])));
+      if (error) throw new Error(error);
+      return value;
+    };
+    globalThis.fs = {
+      readText: (path) => ask("readText", path),
+      writeText: (path, text) => ask("writeText", path, text),
+      list: (path = "") => ask("list", path),
+    };
+  }
 
   if (frozenAt !== null) {
     const frozen = new Proxy(Date, {

@@ -1,33 +1,23 @@
-import { Worker } from "node:worker_threads";
-import { messageOf } from "@context-lab/core";
+import { runOnThread } from "../thread.ts";
 import { SANDBOX_LIMITS, type SandboxJob, type SandboxResult, timeLimitMessage } from "./job.ts";
 
-/** How long past its limit a job may take to notice the interrupt, before its thread is ended. */
+/** Some built-ins never look at the interrupt. This long past its limit, the job's thread is ended. */
 const GRACE_MS = 500;
 
-export type Sandbox = (job: Omit<SandboxJob, "milliseconds">) => Promise<SandboxResult>;
+export type Sandbox = (job: Omit<SandboxJob, "milliseconds">, cancel?: AbortSignal) => Promise<SandboxResult>;
 
 /** Runs JavaScript in QuickJS, on a fresh thread each time. `workerFile` is the built `worker.ts`. */
 export function createSandbox(workerFile: string, milliseconds: number = SANDBOX_LIMITS.milliseconds): Sandbox {
-  return async (job) => {
-    const workerData: SandboxJob = { ...job, milliseconds };
-    // An engine that aborts prints to its own streams, which are not the server's.
-    const worker = new Worker(workerFile, { workerData, env: {}, stdout: true, stderr: true });
-    let watchdog: NodeJS.Timeout | undefined;
-    try {
-      return await new Promise<SandboxResult>((resolve) => {
-        const fail = (text: string): void => resolve({ ok: false, text });
-        worker.on("message", (message: SandboxResult | "started") => {
-          if (message !== "started") resolve(message);
-          // Some built-ins never look at the interrupt.
-          else watchdog = setTimeout(fail, milliseconds + GRACE_MS, timeLimitMessage(milliseconds));
-        });
-        worker.on("error", (error) => fail(`The sandbox gave up on this code: ${messageOf(error)}`));
-        worker.on("exit", () => fail("The sandbox ended without a result."));
-      });
-    } finally {
-      clearTimeout(watchdog);
-      await worker.terminate();
-    }
+  return async (job, cancel) => {
+    const ran = await runOnThread<SandboxResult>(
+      workerFile,
+      { ...job, milliseconds },
+      { milliseconds: milliseconds + GRACE_MS, cancel },
+    );
+    if (ran.end === "done") return ran.result;
+    return {
+      ok: false,
+      text: ran.end === "late" ? timeLimitMessage(milliseconds) : `The sandbox gave up on this code: ${ran.cause}`,
+    };
   };
 }

@@ -1,5 +1,5 @@
 import { parentPort, workerData } from "node:worker_threads";
-import { byteSize, tryJson } from "@context-lab/core";
+import { byteSize, tryJson, UserError } from "@context-lab/core";
 import {
   newQuickJSWASMModuleFromVariant,
   newVariant,
@@ -7,6 +7,8 @@ import {
   type QuickJSHandle,
   RELEASE_SYNC,
 } from "quickjs-emscripten";
+import { Disk } from "../disk.ts";
+import { SandboxFiles } from "./files.ts";
 import { SANDBOX_LIMITS, type SandboxJob, type SandboxResult, timeLimitMessage } from "./job.ts";
 import { PRELUDE } from "./prelude.ts";
 
@@ -46,7 +48,18 @@ function evaluate(context: QuickJSContext, code: string): { ok: boolean; value: 
   return state.type === "fulfilled" ? { ok: true, value: state.value } : { ok: false, value: state.error };
 }
 
-async function run({ code, frozenAt, milliseconds }: SandboxJob): Promise<SandboxResult> {
+/** Answers one call of `fs`. Only our own messages go back in, since the system's name paths of the host. */
+function answer(files: SandboxFiles, call: unknown): { value?: unknown; error?: string } {
+  const [name, path = "", text = ""] = Array.isArray(call) ? call.map(String) : [];
+  try {
+    if (name === "writeText") return { value: files.writeText(path, text) };
+    return { value: name === "list" ? files.list(path) : files.readText(path) };
+  } catch (error) {
+    return { error: error instanceof UserError ? error.message : "The workspace could not be read." };
+  }
+}
+
+async function run({ code, frozenAt, folder, milliseconds }: SandboxJob): Promise<SandboxResult> {
   // The engine asks this thread's `Date` for the zone, and a frozen job must not see the machine's.
   if (frozenAt !== null) Date.prototype.getTimezoneOffset = () => 0;
   const context = await newContext();
@@ -55,7 +68,17 @@ async function run({ code, frozenAt, milliseconds }: SandboxJob): Promise<Sandbo
   const log = context.newFunction("log", (line) => {
     if (logged.length <= outputChars) logged += `${read(line)}\n`;
   });
-  const settings = [frozenAt === null ? context.null : context.newNumber(frozenAt), context.newNumber(outputChars)];
+  const files = folder === undefined ? null : new SandboxFiles(new Disk(folder));
+  const onFiles =
+    files &&
+    context.newFunction("files", (call) =>
+      context.newString(JSON.stringify(answer(files, tryJson(context.getString(call))))),
+    );
+  const settings = [
+    onFiles ?? context.null,
+    frozenAt === null ? context.null : context.newNumber(frozenAt),
+    context.newNumber(outputChars),
+  ];
   const show = context.callFunction(context.evalCode(PRELUDE).unwrap(), context.undefined, log, ...settings).unwrap();
 
   // An interrupted promise chain reports success, so the handler has to remember that it fired.
@@ -81,7 +104,12 @@ async function run({ code, frozenAt, milliseconds }: SandboxJob): Promise<Sandbo
   const nearlyFull = wasmMemory.buffer.byteLength > memoryBytes * 0.8;
   const starved = text.endsWith("out of memory") || (nearlyFull && (text === "null" || text === ""));
   if (failed && starved) return finish(false, OUT_OF_MEMORY);
-  return finish(!failed, ok && text === "undefined" && logged !== "" ? "" : text);
+  const writes = failed ? [] : (files?.writes ?? []);
+  const hasEffects = logged !== "" || writes.length > 0;
+  return {
+    ...finish(!failed, ok && text === "undefined" && hasEffects ? "" : text),
+    ...(writes.length > 0 && { writes }),
+  };
 }
 
 parentPort?.postMessage(await run(workerData));

@@ -1,0 +1,70 @@
+import { excerpt, repositoryOf, UserError } from "@context-lab/core";
+
+const NAME_BYTES = 255;
+const PATH_BYTES = 800;
+const WRITABLE = "files/, git/projects/NAME/ or git/snapshots/NAME/";
+
+/** A tool's failure that the model can act on. */
+export function refuse(message: string): UserError {
+  return new UserError("invalid-input", message);
+}
+
+/** Git refuses every spelling that some file system takes for `.git`. */
+export function isGitFolder(name: string): boolean {
+  return /^(\.git|git~1)[. ]*(:.*)?$/i.test(name.replace(/\p{Cf}/gu, ""));
+}
+
+function faultOf(input: string, names: readonly string[]): string | null {
+  if (/^([/\\~]|[A-Za-z]:[/\\])/.test(input) && !/^~[^/]/.test(input)) return "is absolute. Give a relative path";
+  if (/[\p{Cc}\p{Zl}\p{Zp}\\]/u.test(input) || !input.isWellFormed())
+    return "holds a backslash or a control character. Separate folders with /";
+  if (names.includes("..")) return "holds .., which could lead outside. Give the path without it";
+  if (names.some(isGitFolder)) return "holds .git, which belongs to git. Choose another name";
+  const tooLong = Buffer.byteLength(input) > PATH_BYTES || names.some((name) => Buffer.byteLength(name) > NAME_BYTES);
+  return tooLong ? `is too long. A name may have ${NAME_BYTES} bytes, and a path ${PATH_BYTES}` : null;
+}
+
+/** A relative path in its one spelling, or an error. The root is the empty path. */
+export function cleanPath(input: string): string {
+  const names = input.split("/").filter((name) => name !== "" && name !== ".");
+  const fault = faultOf(input, names);
+  if (fault) throw refuse(`The path ${excerpt(input, 120)} ${fault}.`);
+  return names.join("/");
+}
+
+export function joinPath(...parts: string[]): string {
+  return parts.filter(Boolean).join("/");
+}
+
+/** Whether a path is the folder itself or lies below it. */
+export function isWithin(path: string, folder: string): boolean {
+  return folder === "" || path === folder || path.startsWith(`${folder}/`);
+}
+
+export function relativeTo(path: string, folder: string): string {
+  return folder === "" ? path : path.slice(folder.length + 1);
+}
+
+/** "a" and "a/b", for "a/b/c". */
+export function foldersAbove(path: string): string[] {
+  return [...path.matchAll(/\//g)].map(({ index }) => path.slice(0, index));
+}
+
+export function isWritable(file: string): boolean {
+  const repository = repositoryOf(file);
+  return repository ? file !== repository : file.startsWith("files/");
+}
+
+/** Read-only is enforced here, since a file's mode means nothing to root. */
+export function checkWritable(file: string): void {
+  if (isWritable(file)) return;
+  throw refuse(
+    /^(attachments|pulled|external)\//.test(file)
+      ? `${file} is read-only. Use react.checkout on its ref, to a path in files/ or git/projects/, and change that copy.`
+      : `${file || "The root"} is not a file in a writable area. Use a path inside ${WRITABLE}.`,
+  );
+}
+
+export function byPath(a: { path: string }, b: { path: string }): number {
+  return a.path < b.path ? -1 : Number(a.path > b.path);
+}

@@ -1,0 +1,85 @@
+import { byteSize, excerpt, messageOf, UserError } from "@context-lab/core";
+import { refuse } from "../paths.ts";
+
+const REDIRECTS = 5;
+const FETCH_MS = 20_000;
+const PAGE_BYTES = 8 * 1024 * 1024;
+
+/** Each is `host` for any port, or `host:port`. */
+export type AllowedHosts = readonly string[];
+
+export function parseAllowedHosts(given: readonly string[]): AllowedHosts {
+  return given.map((text) => {
+    const [, host = "", port = ""] = /^(\[[\da-f:.]+\]|[^\s/\\:@*?#]+)(:\d{1,5})?$/i.exec(text) ?? [];
+    if (URL.canParse(`http://${host}`)) return new URL(`http://${host}`).hostname + port;
+    throw new UserError(
+      "invalid-input",
+      `--allow-host ${text}: give one host, such as example.org or localhost:8080, without a scheme, path or *.`,
+    );
+  });
+}
+
+/** A URL in its one spelling, so that the same page keeps its SID. */
+export function parseUrl(text: string, base?: URL): URL {
+  const url = URL.canParse(text, base) ? new URL(text, base) : null;
+  if (!url || !/^https?:$/.test(url.protocol))
+    throw refuse(`${excerpt(text, 120)} is not a web address. Give one that starts with https:// or http://.`);
+  if (url.username || url.password) throw refuse("The address holds a user name or a password. Give it without them.");
+  url.hash = "";
+  return url;
+}
+
+function checkHost(url: URL, allowed: AllowedHosts, redirected: boolean): void {
+  const port = url.port || (url.protocol === "https:" ? "443" : "80");
+  if (allowed.includes(url.hostname) || allowed.includes(`${url.hostname}:${port}`)) return;
+  const how = redirected
+    ? `The page redirects to ${url.host}, which is not`
+    : `The page is not in the offline web, and ${url.host} is not`;
+  throw refuse(
+    `${how} an allowed host. Use web.search, or have the user start the server with --allow-host ${url.host}.`,
+  );
+}
+
+async function readBody(response: Response): Promise<Uint8Array> {
+  const chunks: Uint8Array[] = [];
+  let size = 0;
+  const reader = response.body?.getReader();
+  for (let read = await reader?.read(); read?.value; read = await reader?.read()) {
+    size += read.value.length;
+    if (size > PAGE_BYTES)
+      throw refuse(`The page is larger than the limit of ${byteSize(PAGE_BYTES)}. Fetch a smaller one.`);
+    chunks.push(read.value);
+  }
+  return Buffer.concat(chunks);
+}
+
+/** Real HTTP. The host of every redirect is checked before it is contacted. */
+export async function fetchAllowed(
+  start: URL,
+  allowed: AllowedHosts,
+  cancel: AbortSignal,
+): Promise<{ bytes: Uint8Array; type: string }> {
+  const over = new AbortController();
+  const timer = setTimeout(() => over.abort(new Error(`no answer in ${FETCH_MS / 1000} s`)), FETCH_MS);
+  try {
+    let url = start;
+    for (let hops = 0; hops <= REDIRECTS; hops++) {
+      checkHost(url, allowed, hops > 0);
+      const response = await fetch(url, { redirect: "manual", signal: AbortSignal.any([cancel, over.signal]) });
+      const location = response.headers.get("location");
+      if (response.ok) return { bytes: await readBody(response), type: response.headers.get("content-type") ?? "" };
+      if (response.status >= 400 || location === null)
+        throw refuse(`${url.host} answered with status ${response.status}. Check the address.`);
+      url = parseUrl(location, url);
+    }
+    throw refuse(`The page redirects more than ${REDIRECTS} times. Give its final address.`);
+  } catch (error) {
+    if (error instanceof UserError || cancel.aborted) throw error;
+    throw refuse(
+      `${start.host} could not be reached (${messageOf(error instanceof Error && error.cause ? error.cause : error)}). Check the address.`,
+    );
+  } finally {
+    clearTimeout(timer);
+    over.abort();
+  }
+}

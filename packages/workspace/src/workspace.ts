@@ -1,0 +1,139 @@
+import { basename } from "node:path/posix";
+import { type EventBody, encodeCommit, type LocalFile, repositoryOf } from "@context-lab/core";
+import { type Disk, type DiskFile, type NewFile, paced } from "./disk.ts";
+import { type ObjectStore, writeTree } from "./git/objects.ts";
+import { checkWritable, cleanPath, isWithin, isWritable, joinPath, refuse, relativeTo } from "./paths.ts";
+import type { Publications } from "./published.ts";
+import type { Content } from "./refs/target.ts";
+
+/** File times are coarse, so a file that changed this recently could change again without its times showing it. */
+const SETTLED_MS = 100;
+
+export type Publication = Omit<Extract<EventBody, { type: "file.published" }>, "type" | "step">;
+
+/** One turn's files, and what is done to them as wholes. */
+export class Workspace {
+  readonly disk: Disk;
+  private readonly objects: ObjectStore;
+  private readonly hashed = new Map<string, { stamp: string; oid: string }>();
+  /** Each file's content when it was last checked out or published, and whether a ref has it under this very path. */
+  private readonly baseline = new Map<string, { oid: string; durable: boolean }>();
+
+  constructor(disk: Disk, objects: ObjectStore) {
+    this.disk = disk;
+    this.objects = objects;
+  }
+
+  private oidOf({ path, stats }: DiskFile): string {
+    const stamp = `${stats.ino} ${stats.size} ${stats.ctimeMs}`;
+    const known = this.hashed.get(path);
+    if (known?.stamp === stamp) return known.oid;
+    const settled = Date.now() - stats.ctimeMs > SETTLED_MS;
+    const oid = this.objects.add({ type: "blob", bytes: this.disk.read(path) ?? new Uint8Array() });
+    if (settled) this.hashed.set(path, { stamp, oid });
+    return oid;
+  }
+
+  /** What is on the disk now. Each content goes to the object store, so that the round can be looked at later. */
+  async scan(folder = ""): Promise<LocalFile[]> {
+    const files: LocalFile[] = [];
+    for await (const file of paced(await this.disk.list(folder))) {
+      const { path, stats } = file;
+      const [oid, writable] = [this.oidOf(file), isWritable(path)];
+      files.push({
+        path,
+        bytes: stats.size,
+        oid,
+        writable,
+        modified: writable && this.baseline.get(path)?.oid !== oid,
+      });
+    }
+    return files;
+  }
+
+  /** The files that would be lost if the turn ended now. */
+  async unpublished(): Promise<string[]> {
+    const files = await this.scan();
+    return files
+      .filter(({ path, writable, modified }) => writable && (modified || !this.baseline.get(path)?.durable))
+      .map(({ path }) => path);
+  }
+
+  async write(files: readonly NewFile[]): Promise<void> {
+    for (const { path } of files) checkWritable(path);
+    if (files.length > 0) await this.disk.apply(files);
+  }
+
+  /** Uploads are durable as they arrive. */
+  async attach(uploads: readonly { name: string; bytes: Uint8Array }[]): Promise<Publication[]> {
+    const files = uploads.map(({ name, bytes }, index) => {
+      const clean = cleanPath(name);
+      if (clean === "" || clean.includes("/"))
+        throw refuse(`attachments[${index}] needs a file's name, without a folder.`);
+      return { path: `attachments/${clean}`, bytes };
+    });
+    const twice = files.find(({ path }, index) => files.findIndex((other) => other.path === path) !== index);
+    if (twice) throw refuse(`Two attachments would both be ${twice.path}. Rename one.`);
+    if (files.length > 0) await this.disk.apply(files);
+    return files.map(({ path, bytes }) => ({
+      path,
+      oid: this.objects.add({ type: "blob", bytes }),
+      folder: false,
+      bytes: bytes.length,
+    }));
+  }
+
+  private async filesOf(content: Content, at: string): Promise<NewFile[]> {
+    const files = (await content.files()).map(({ path, bytes }) => ({ path: cleanPath(joinPath(at, path)), bytes }));
+    if (files.length === 0) throw refuse(`${content.ref} holds no files. Name a folder that does.`);
+    return files;
+  }
+
+  async pull(content: Content): Promise<void> {
+    await this.disk.apply(await this.filesOf(content, content.home), content.home);
+  }
+
+  /** A file that is checked out to a folder goes inside it. Returns where the copy is, and how many files it has. */
+  async checkout(content: Content, to: string, mode: "replace" | "overlay"): Promise<{ path: string; count: number }> {
+    const given = cleanPath(to);
+    if (!isWithin(given, "files") && !isWithin(given, "git/projects")) {
+      throw refuse(`${given || "The root"} is no place for a checkout. Give a path in files/ or git/projects/.`);
+    }
+    const intoFolder =
+      to.endsWith("/") || given === "files" || given === repositoryOf(given) || this.disk.stat(given)?.isDirectory();
+    const path = content.kind === "file" && intoFolder ? joinPath(given, basename(content.home)) : given;
+    const files = await this.filesOf(content, path);
+    for (const file of files) checkWritable(file.path);
+    await this.disk.apply(files, content.kind === "folder" && mode === "replace" ? path : null);
+    for (const file of files) {
+      this.baseline.set(file.path, {
+        oid: this.objects.add({ type: "blob", bytes: file.bytes }),
+        durable: content.publishedAt === path,
+      });
+    }
+    return { path, count: files.length };
+  }
+
+  /** Makes a local path durable: a whole project or snapshot as a commit. Null when it equals its last commit. */
+  async publish(root: string, earlier: Publications, note: { at: Date; message: string }): Promise<Publication | null> {
+    const files = await this.scan(root);
+    for (const { path, oid } of files) this.baseline.set(path, { oid, durable: true });
+    const bytes = files.reduce((sum, file) => sum + file.bytes, 0);
+    const [first] = files;
+    if (first?.path === root) return { path: root, oid: first.oid, folder: false, bytes };
+
+    const tree = writeTree(
+      this.objects,
+      files.map(({ path, oid }) => ({ path: relativeTo(path, root), oid })),
+    );
+    const folder = { path: root, oid: tree, folder: true, bytes };
+    if (!repositoryOf(root)) return folder;
+    const previous = earlier.findLast(({ path }) => path === root);
+    if (previous?.oid === tree) return null;
+    const oid = this.objects.add({
+      type: "commit",
+      bytes: encodeCommit({ ...note, tree, parent: previous?.commit?.oid ?? null }),
+    });
+    return { ...folder, commit: { oid, message: note.message } };
+  }
+}
