@@ -8,5 +8,6 @@ function inPackage(path: string): string {
 
 export const VERSION: string = JSON.parse(readFileSync(inPackage("package.json"), "utf8")).version;
 export const CONSOLE_FOLDER = inPackage("dist/console");
-export const SANDBOX_WORKER = inPackage("dist/sandbox-worker.js");
+export const DIST_FOLDER = inPackage("dist");
+export const FIXTURES_FOLDER = inPackage("fixtures");
 export const LABS_FOLDER = inPackage("fixtures/labs");

@@ -2,7 +2,7 @@ import { UserError } from "@context-lab/core";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { importPaths } from "./commands/import.ts";
 import { listLabs, runNamedLab } from "./commands/lab.ts";
-import { serve } from "./commands/serve.ts";
+import { type ServeOptions, serve } from "./commands/serve.ts";
 import { verify } from "./commands/verify.ts";
 import { VERSION } from "./installation.ts";
 import type { SharedOptions } from "./options.ts";
@@ -13,6 +13,10 @@ const DEFAULT_PORT = 4747;
 function parsePort(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
   throw new InvalidArgumentError("A port is a whole number up to 65535; 0 picks a free one.");
+}
+
+function collect(value: string, earlier: string[] = []): string[] {
+  return [...earlier, value];
 }
 
 const program = new Command("context-lab")
@@ -31,8 +35,10 @@ program
   .description("run the console (the default)")
   .option("--port <n>", "the port on 127.0.0.1", parsePort, DEFAULT_PORT)
   .option("--no-open", "do not open a browser")
+  .option("--mount <name=dir>", "let refs that start with NAME: read this folder; can be repeated", collect)
+  .option("--allow-host <host>", "let web.fetch reach this host; can be repeated", collect)
   .allowExcessArguments()
-  .action((options: { port: number; open: boolean }, { args: [unknown] }: Command) => {
+  .action((options: ServeOptions, { args: [unknown] }: Command) => {
     if (unknown !== undefined)
       throw new UserError("invalid-input", `There is no command "${unknown}". \`context-lab --help\` lists them.`);
     return serve({ ...shared(), ...options });

@@ -1,9 +1,9 @@
 import { resolve } from "node:path";
 import { createRuntime, type Runtime } from "@context-lab/runtime";
 import { openStore } from "@context-lab/store";
-import { createSandbox } from "@context-lab/workspace";
+import { parseAllowedHosts, parseMounts } from "@context-lab/workspace";
 import envPaths from "env-paths";
-import { SANDBOX_WORKER } from "./installation.ts";
+import { DIST_FOLDER, FIXTURES_FOLDER } from "./installation.ts";
 
 /** The options that every command takes. */
 export interface SharedOptions {
@@ -11,14 +11,30 @@ export interface SharedOptions {
   json?: boolean;
 }
 
+/** What `serve` lets tools reach. */
+export interface AccessOptions {
+  mount?: string[];
+  allowHost?: string[];
+}
+
 export function dataFolder({ data }: SharedOptions): string {
   return resolve(data || envPaths("context-lab", { suffix: "" }).data);
 }
 
-export async function withRuntime<T>(options: SharedOptions, work: (runtime: Runtime) => Promise<T>): Promise<T> {
-  const store = await openStore(dataFolder(options));
+export async function withRuntime<T>(
+  options: SharedOptions & AccessOptions,
+  work: (runtime: Runtime) => Promise<T>,
+): Promise<T> {
+  const setup = {
+    distFolder: DIST_FOLDER,
+    fixturesFolder: FIXTURES_FOLDER,
+    dataFolder: dataFolder(options),
+    mounts: parseMounts(options.mount ?? []),
+    allowedHosts: parseAllowedHosts(options.allowHost ?? []),
+  };
+  const store = await openStore(setup.dataFolder);
   try {
-    return await work(createRuntime(store, createSandbox(SANDBOX_WORKER)));
+    return await work(createRuntime(store, setup));
   } finally {
     await store.close();
   }

@@ -9,6 +9,7 @@ const STATUS: Record<ErrorCode, ContentfulStatusCode> = {
   forbidden: 403,
   "not-found": 404,
   "turn-running": 409,
+  "no-turn-running": 409,
   "lease-lost": 409,
   "too-large": 413,
   "store-damaged": 500,

@@ -1,14 +1,24 @@
-import { type RequestSummary, withText } from "@context-lab/core";
+import { type Page, type RequestSummary, withText } from "@context-lab/core";
 import { importFiles } from "@context-lab/ingest";
 import {
   createConversation,
+  downloadRepository,
+  findAgentFile,
+  listAgents,
+  listFiles,
+  listProjects,
+  listSources,
   openRequest,
   previewReplay,
   previewTurn,
   type Runtime,
+  readCommit,
+  readContent,
   replay,
   requestManifest,
   requestResponse,
+  saveAgent,
+  sendSignal,
   startTurn,
 } from "@context-lab/runtime";
 import { findLab, labInfo, loadLabs, runLab } from "@context-lab/walkthrough";
@@ -30,6 +40,21 @@ function exactBytes(context: Context, { summary, body }: { summary: RequestSumma
     "content-type": "application/json",
     "x-context-lab-fidelity": summary.fidelity,
   });
+}
+
+/** A user's file is only ever a download, so that no browser takes it for a page of this origin. */
+function attachment(context: Context, bytes: Uint8Array, type: string, name: string): Response {
+  const encoded = encodeURIComponent(name).replace(/['()*]/g, (char) => `%${char.charCodeAt(0).toString(16)}`);
+  return context.body(new Uint8Array(bytes), 200, {
+    "content-type": type,
+    "content-disposition": `attachment; filename*=UTF-8''${encoded}`,
+  });
+}
+
+/** A list that is read whole is paged by position. */
+function pageOf<T>(all: readonly T[], { limit, after = "0" }: { limit: number; after?: string | undefined }): Page<T> {
+  const end = Number(after) + limit;
+  return { items: all.slice(Number(after), end), next: end < all.length ? String(end) : null };
 }
 
 export function createHandlers({ runtime, version, labsFolder, report }: ServerParts): Handlers {
@@ -59,9 +84,21 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
       return context.json({ turn }, 202);
     },
     previewTurn: ({ id, body }) => previewTurn(runtime, id, body),
+    sendSignal: ({ id, body }) => sendSignal(runtime, id, body),
     async listEvents({ id, query }) {
       const { items, next } = await store.listEvents(id, query);
       return { items: items.map(withText), next };
+    },
+
+    listSources: async ({ id, query }) => pageOf(await listSources(runtime, id), query),
+    listFiles: async ({ id, query }) => pageOf(await listFiles(runtime, id, query.ref, query.upTo), query),
+    getContent: async ({ id, query, context }) =>
+      attachment(context, await readContent(runtime, id, query.oid), "application/octet-stream", query.oid),
+    listProjects: async ({ id, query }) => pageOf(await listProjects(runtime, id), query),
+    getCommit: ({ id, query }) => readCommit(runtime, id, query.oid),
+    async getRepository({ id, query, context }) {
+      const { name, zip } = await downloadRepository(runtime, id, query.path);
+      return attachment(context, zip, "application/zip", `${name}.zip`);
     },
 
     listRequests: ({ id, query }) => store.listRequests(id, { ...query, replays: query.replays === "true" }),
@@ -73,7 +110,10 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
 
     importFile: ({ query, body }) =>
       importFiles([{ name: query.name, bytes: body }], { store, now: clock.now(), newTally: () => meter.tally(null) }),
-    listLabs: async () => ({ items: (await loadLabs(labsFolder)).map(labInfo), next: null }),
+    listAgents: async ({ query }) => pageOf(await listAgents(runtime), query),
+    getAgent: ({ id, query }) => findAgentFile(runtime, id, query.version),
+    saveAgent: ({ id, body }) => saveAgent(runtime, id, body.yaml),
+    listLabs: async ({ query }) => pageOf((await loadLabs(labsFolder)).map(labInfo), query),
     runLab: async ({ id }) => (await runLab(runtime, await findLab(labsFolder, id))).result,
   };
 }

@@ -1,6 +1,10 @@
+export { findAgentFile, listAgents, saveAgent } from "./agent.ts";
 export * from "./clock.ts";
+export type { HostSetup } from "./host.ts";
 export * from "./inspect.ts";
+export * from "./published-work.ts";
 export * from "./replay.ts";
+export { previewTurn } from "./round-request.ts";
 export * from "./runtime.ts";
+export { sendSignal } from "./signals.ts";
 export * from "./turn-loop.ts";
-export { previewTurn } from "./turn-plan.ts";

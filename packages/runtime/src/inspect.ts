@@ -33,8 +33,8 @@ export async function openRequest({ store, meter }: Runtime, id: string): Promis
 }
 
 export async function requestManifest(runtime: Runtime, id: string): Promise<Manifest> {
-  const { summary, derivation } = await openRequest(runtime, id);
-  return manifestOf(summary, derivation);
+  const { summary, derivation, state } = await openRequest(runtime, id);
+  return manifestOf(summary, derivation, state);
 }
 
 /** The model message that follows a reconstructed request, written as its format would have sent it. */

@@ -3,8 +3,9 @@ import type { NewRequest } from "@context-lab/store";
 import { type PreparedRequest, prepareEdit, prepareRequest } from "@context-lab/wire";
 import { type OpenedRequest, openRequest } from "./inspect.ts";
 import { callModel } from "./model-call.ts";
+import { previewOf } from "./round-request.ts";
 import { findModel, type Runtime } from "./runtime.ts";
-import { checkPins, previewOf } from "./turn-plan.ts";
+import { checkPins } from "./turn-plan.ts";
 
 /** With a selection, the request is rebuilt from the original's saved state and clock, so that only the selection differs. */
 async function derive(
@@ -15,9 +16,16 @@ async function derive(
   const { conversation, format, model } = original.summary;
   const reading = { history: store.history(conversation), count: meter.tally(conversation).count, format };
   if (input.body !== undefined) return prepareEdit({ ...reading, original, body: toBytes(input.body) });
-  if (!input.selection) return { body: original.body, derivation: original.derivation };
+  // What a replay can read from the cache is what its original left there.
+  const { body, derivation, state } = original;
+  const points = derivation.cache?.points ?? [];
+  if (!input.selection)
+    return {
+      body,
+      derivation: { ...derivation, cache: derivation.cache && { points, eligible: points.at(-1)?.tokens ?? 0 } },
+    };
   checkPins(input.selection, await store.getConversation(conversation));
-  return prepareRequest({ ...reading, state: original.state, selection: input.selection, model });
+  return prepareRequest({ ...reading, state: { ...state, cached: points }, selection: input.selection, model });
 }
 
 async function buildReplay(

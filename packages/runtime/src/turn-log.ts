@@ -1,53 +1,97 @@
-import { type Event, type EventBody, type EventOf, textParts } from "@context-lab/core";
+import {
+  type Event,
+  type EventBody,
+  type EventOf,
+  excerpt,
+  type Part,
+  pendingSignals,
+  textOf,
+  textParts,
+} from "@context-lab/core";
 import type { Lease, NewRequest, Writer } from "@context-lab/store";
 import { callEvents, partsOf } from "@context-lab/wire";
 import type { CallResult } from "./model-call.ts";
-import type { Runtime } from "./runtime.ts";
+import { type Runtime, UNTITLED } from "./runtime.ts";
 import { findTool } from "./tools/catalog.ts";
 import type { ToolOutcome } from "./tools/tool.ts";
+import type { TurnPlan } from "./turn-plan.ts";
+
+const TITLE_CHARS = 60;
 
 export type Closing = Pick<EventOf<"turn.closed">, "status" | "ending" | "error">;
 
 /** Writes a running turn to the store. Each method is one transaction, under the turn's lease. */
 export class TurnLog {
   readonly requests: string[] = [];
-  private liveView: string | undefined;
+  readonly lease: Lease;
+  private latest: NewRequest | undefined;
   private readonly runtime: Runtime;
-  private readonly lease: Lease;
-  private readonly turn: number;
+  private readonly plan: TurnPlan;
 
-  constructor(runtime: Runtime, lease: Lease, turn: number) {
+  private constructor(runtime: Runtime, plan: TurnPlan, lease: Lease) {
     this.runtime = runtime;
+    this.plan = plan;
     this.lease = lease;
-    this.turn = turn;
   }
 
-  private append(writer: Writer, bodies: readonly EventBody[]): Promise<Event[]> {
-    const stamp = { turn: this.turn, at: this.runtime.clock.now().toISOString() };
-    return writer.append(bodies.map((body) => ({ ...body, ...stamp })));
+  /** Takes the lease and stores the prompt. Null when the history has grown since the plan was made. */
+  static open(runtime: Runtime, plan: TurnPlan): Promise<TurnLog | null> {
+    return runtime.store.write(plan.conversation, async (writer) => {
+      const lease = await writer.acquire("turn");
+      if (writer.conversation.events !== plan.after) {
+        await writer.release(lease);
+        return null;
+      }
+      const prompt = textOf(plan.opening.flatMap((event) => ("parts" in event ? event.parts : [])));
+      if (plan.turn === 1 && writer.conversation.title === UNTITLED)
+        await writer.rename(excerpt(prompt, TITLE_CHARS) || UNTITLED);
+      await writer.keepAgent(plan.agent.file);
+      await writer.putObjects(plan.objects.unsaved);
+      await writer.append(plan.opening);
+      return new TurnLog(runtime, plan, lease);
+    });
+  }
+
+  /** New objects go in with whatever is written next, which is what refers to them. */
+  private async write<T>(
+    work: (writer: Writer, append: (bodies: readonly EventBody[]) => Promise<Event[]>) => Promise<T>,
+  ): Promise<T> {
+    const { objects, turn } = this.plan;
+    const at = this.runtime.clock.now().toISOString();
+    const result = await this.runtime.store.writeUnder(this.lease, async (writer) => {
+      await writer.putObjects(objects.unsaved);
+      return work(writer, (bodies) => writer.append(bodies.map((body) => ({ ...body, turn, at }))));
+    });
+    objects.unsaved.clear();
+    return result;
   }
 
   async saveRequest(request: NewRequest, round: number): Promise<string> {
-    const saved = await this.runtime.store.writeUnder(this.lease, async (writer) => {
+    const saved = await this.write(async (writer, append) => {
       const id = await writer.saveRequest(this.lease, request);
-      await this.append(writer, [{ type: "request.saved", request: id, round }]);
+      await append([{ type: "request.saved", request: id, round }]);
       return id;
     });
     this.requests.push(saved);
-    this.liveView = request.derivation.liveView?.text;
+    this.latest = request;
     return saved;
   }
 
-  /** Returns the calls that the reply asks for. */
+  /** An answer consumes the signals that its request held. Returns the calls that the reply asks for. */
   recordReply(request: string, result: CallResult): Promise<EventOf<"tool.call">[]> {
-    return this.runtime.store.writeUnder(this.lease, async (writer) => {
+    return this.write(async (writer, append) => {
       await writer.finishRequest(request, result);
-      if (result.status === "failed") return [];
-      const calls = callEvents(result.blocks, writer.nextSeq).map((call) => ({
+      if (result.status !== "answered") return [];
+      const shown = pendingSignals(await writer.eventsOfTypes(["signal.received", "signal.consumed"], this.plan.turn));
+      const consumed = shown
+        .filter(({ seq }) => seq <= this.seenUpTo)
+        .map(({ seq }): EventBody => ({ type: "signal.consumed", of: seq }));
+      const calls = callEvents(result.blocks, writer.nextSeq + consumed.length).map((call) => ({
         ...call,
-        name: findTool(this.runtime.agent.tools, call.name)?.definition.name ?? call.name,
+        name: findTool(this.runtime.tools, call.name)?.definition.name ?? call.name,
       }));
-      const events = await this.append(writer, [
+      const events = await append([
+        ...consumed,
         { type: "model.message", parts: partsOf(result.blocks), request },
         ...calls,
       ]);
@@ -55,18 +99,47 @@ export class TurnLog {
     });
   }
 
-  async recordResult({ step, seq }: EventOf<"tool.call">, { ok, text }: ToolOutcome): Promise<void> {
-    await this.runtime.store.writeUnder(this.lease, (writer) =>
-      this.append(writer, [{ type: "tool.result", step, call: seq, ok, parts: textParts(text), labelled: true }]),
-    );
+  /** A result and all that its tool made durable are one transaction. */
+  async recordResult(
+    { step, seq }: EventOf<"tool.call">,
+    { ok, text, image, objectRef, events = [] }: ToolOutcome,
+  ): Promise<void> {
+    const parts: Part[] = [...textParts(text), ...(image ? [{ type: "image", url: image } as const] : [])];
+    const result: EventBody = {
+      type: "tool.result",
+      step,
+      call: seq,
+      ok,
+      parts,
+      labelled: true,
+      ...(objectRef && { objectRef }),
+    };
+    this.plan.ledger.record(await this.write((_, append) => append([result, ...events])));
   }
 
-  close(closing: Closing): Promise<void> {
-    return this.runtime.store.writeUnder(this.lease, async (writer) => {
-      await this.append(writer, [
-        { type: "turn.closed", ...closing, ...(this.liveView && { liveView: this.liveView }) },
+  private get seenUpTo(): number {
+    return this.latest?.state.upTo ?? 0;
+  }
+
+  /** A turn does not complete over a signal that the model has not seen: then this returns false, and it stays open. */
+  async close({ status, ending, error }: Closing): Promise<boolean> {
+    const discarded = await this.plan.workspace.unpublished().catch(() => []);
+    const liveView = this.latest?.derivation.liveView?.text;
+    return this.write(async (writer, append) => {
+      const signals = await writer.eventsOfTypes(["signal.received"], this.plan.turn);
+      if (status === "completed" && signals.some(({ seq }) => seq > this.seenUpTo)) return false;
+      await append([
+        {
+          type: "turn.closed",
+          status,
+          ending,
+          ...(error && { error }),
+          ...(liveView && { liveView }),
+          ...(discarded.length > 0 && { discarded }),
+        },
       ]);
       await writer.release(this.lease);
+      return true;
     });
   }
 }

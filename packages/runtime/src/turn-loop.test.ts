@@ -2,6 +2,7 @@ import { FORMATS, fromBytes, toBytes } from "@context-lab/core";
 import { expect, test } from "vitest";
 import { dumpStore, runSql } from "../../store/test/database-file.ts";
 import { converse, eventsOf, openRuntime, withModel } from "../test/harness.ts";
+import { saveAgent } from "./agent.ts";
 import { replay, requestResponse, runTurn } from "./index.ts";
 
 test.each(FORMATS)("a turn on %s runs its tools and records each round", async (format) => {
@@ -57,8 +58,8 @@ test("invariant 2: when the save fails, there is no call", async () => {
 });
 
 test("a turn ends at its round limit, and can be selected afterwards", async () => {
-  const base = await openRuntime();
-  const runtime = { ...base, agent: { ...base.agent, roundLimit: 3 } };
+  const runtime = await openRuntime();
+  await saveAgent(runtime, "default", "{ instructions: Be brief., roundLimit: 3 }");
   const { id, turns } = await converse(runtime, "call x\ncall x", "remember a=1\ncall x\ncall x\ncall x", "recall a");
   expect(turns.map(({ status, requests }) => [status, requests.length])).toEqual([
     ["completed", 3],
@@ -80,7 +81,8 @@ test.each([
     definition: { name: "broken", description: "", schema: {} },
     run: () => Promise.reject(new Error("out of order")),
   };
-  const runtime = { ...base, agent: { ...base.agent, tools: [...base.agent.tools, broken] } };
+  const runtime = { ...base, tools: [...base.tools, broken] };
+  await saveAgent(runtime, "default", "{ instructions: Be brief., tools: [code.run, broken] }");
   const { id, turns } = await converse(runtime, `${line}\nremember a=1`);
   expect(turns[0].status).toBe("completed");
   expect(turns[0].answer.split("\n")).toEqual([expect.stringContaining(cause), "Saved a."]);

@@ -1,38 +1,48 @@
 import {
+  type Attachment,
+  type CachePoint,
   type Conversation,
+  DEFAULT_LAYOUT,
   type Event,
+  type EventBody,
   type Format,
-  fromBytes,
-  type History,
-  manifestOf,
-  type Preview,
-  partTokensOf,
+  type Layout,
   plural,
-  type RoundState,
   type Selection,
-  sha256,
   type TurnInput,
   textParts,
+  toBytes,
   UserError,
-  withPending,
 } from "@context-lab/core";
 import type { Model } from "@context-lab/fixture";
-import type { NewRequest } from "@context-lab/store";
-import { prepareRequest } from "@context-lab/wire";
-import { frontOf } from "./agent.ts";
+import { Disk, Workspace } from "@context-lab/workspace";
+import { type Agent, DEFAULT_AGENT, findAgentFile, readAgent } from "./agent.ts";
+import { Ledger } from "./ledger.ts";
 import { findModel, type Runtime } from "./runtime.ts";
+import { newScratch } from "./scratch.ts";
+import { StoredObjects } from "./stored-objects.ts";
 import type { Tally } from "./token-meter.ts";
 
-/** What is fixed when a turn starts. */
+/** What a turn starts with. Whoever makes one disposes of its workspace's disk. */
 export interface TurnPlan {
   conversation: string;
   turn: number;
-  prompt: Event;
+  /** The prompt and its uploads, not yet stored. */
+  opening: Event[];
+  /** The number of the event before them. */
+  after: number;
   startedAt: Date;
   selection: Selection;
   format: Format;
+  layout: Layout;
+  agent: Agent;
   model: { name: string; call: Model };
+  /** What the conversation's last request left in the cache. */
+  cached: CachePoint[];
   tally: Tally;
+  ledger: Ledger;
+  objects: StoredObjects;
+  workspace: Workspace;
 }
 
 export function checkPins({ turns = [] }: Selection, conversation: Conversation): void {
@@ -44,75 +54,59 @@ export function checkPins({ turns = [] }: Selection, conversation: Conversation)
   );
 }
 
+/** Node's decoder passes over what is not base64, which would store a damaged file without a word. */
+function uploadOf({ name, text, base64 = "" }: Attachment, index: number): { name: string; bytes: Uint8Array } {
+  if (text !== undefined) return { name, bytes: toBytes(text) };
+  const bytes = Buffer.from(base64, "base64");
+  if (bytes.toString("base64").replaceAll("=", "") === base64.replace(/[\s=]/g, "")) return { name, bytes };
+  throw new UserError(
+    "invalid-input",
+    `attachments[${index}].base64 is not base64. Encode the file again, or give its text.`,
+  );
+}
+
 export async function planTurn(runtime: Runtime, id: string, input: TurnInput): Promise<TurnPlan> {
-  const conversation = await runtime.store.getConversation(id);
-  const { text, selection = {}, format = "anthropic-messages" } = input;
+  const { store, meter, clock, host } = runtime;
+  const conversation = await store.getConversation(id);
+  const { text, selection = {}, format = "anthropic-messages", attachments = [] } = input;
   checkPins(selection, conversation);
-  const turn = conversation.turns + 1;
-  const startedAt = runtime.clock.now();
+  const previous = await store.latestProvenance(id);
+  const agent = await readAgent(
+    runtime,
+    await findAgentFile(runtime, input.agent ?? previous?.state.agent?.file?.name ?? DEFAULT_AGENT),
+  );
+  const model = findModel(runtime, input.model ?? agent.model);
+  const ledger = await Ledger.load(store, id);
+
+  const objects = new StoredObjects(store, id);
+  const workspace = new Workspace(new Disk(newScratch(host.scratchFolder)), objects);
+  const uploads = await workspace.attach(attachments.map(uploadOf));
+  const bodies: EventBody[] = [
+    { type: "user.message", parts: textParts(text), agent: { name: agent.file.name, version: agent.file.version } },
+    ...uploads.map((upload): EventBody => ({ type: "file.published", step: null, ...upload })),
+  ];
+  const [turn, after, startedAt] = [conversation.turns + 1, conversation.events, clock.now()];
+  const opening = bodies.map(
+    (body, index): Event => ({ ...body, seq: after + 1 + index, turn, at: startedAt.toISOString() }),
+  );
+  ledger.record(opening);
   return {
-    conversation: id,
-    turn,
-    prompt: {
-      seq: conversation.events + 1,
+    ...{
+      conversation: id,
       turn,
-      at: startedAt.toISOString(),
-      type: "user.message",
-      parts: textParts(text),
+      opening,
+      after,
+      startedAt,
+      selection,
+      format,
+      agent,
+      model,
+      ledger,
+      objects,
+      workspace,
     },
-    startedAt,
-    selection,
-    format,
-    model: findModel(runtime, input.model),
-    tally: runtime.meter.tally(id),
+    layout: { ...DEFAULT_LAYOUT, ...input.layout },
+    cached: previous?.derivation.cache?.points ?? [],
+    tally: meter.tally(id),
   };
-}
-
-export interface Moment {
-  round: number;
-  now: Date;
-  /** The last event that has happened. */
-  upTo: number;
-}
-
-/** The request of one round, ready to save. */
-export async function buildRound(
-  runtime: Runtime,
-  plan: TurnPlan,
-  history: History,
-  moment: Moment,
-): Promise<NewRequest> {
-  const { agent, clock } = runtime;
-  const { turn, selection, format, model, tally } = plan;
-  const { round, now, upTo } = moment;
-  const at = now.toISOString();
-  const elapsedSeconds = Math.max(0, Math.floor((now.getTime() - plan.startedAt.getTime()) / 1000));
-  const live = { round, roundLimit: agent.roundLimit, now: at, zone: clock.zone, elapsedSeconds };
-  const state: RoundState = { turn, upTo, agent: frontOf(agent), live };
-  const prepared = await prepareRequest({ history, count: tally.count, state, selection, format, model: model.name });
-  return { ...prepared, state, round, purpose: "round", replayOf: null, format, model: model.name, at };
-}
-
-/** Built before the prompt is stored, so that a selection which cannot be met leaves the store as it was. */
-export function buildFirstRound(runtime: Runtime, plan: TurnPlan): Promise<NewRequest> {
-  const history = withPending(runtime.store.history(plan.conversation), [plan.prompt]);
-  return buildRound(runtime, plan, history, { round: 1, now: plan.startedAt, upTo: plan.prompt.seq });
-}
-
-export function previewOf(conversation: string, { body, derivation, state, ...request }: NewRequest): Preview {
-  const facts = {
-    ...request,
-    conversation,
-    turn: state.turn,
-    upTo: state.upTo,
-    sha256: sha256(body),
-    bytes: body.length,
-  };
-  const unsent = { id: "", status: "saved", attempt: 1, fidelity: "exact", outcome: null, usage: null } as const;
-  const manifest = manifestOf({ ...facts, ...unsent, partTokens: partTokensOf(derivation.blocks) }, derivation);
-  return { ...manifest, id: null, status: null, body: fromBytes(body) };
-}
-
-export async function previewTurn(runtime: Runtime, conversation: string, input: TurnInput): Promise<Preview> {
-  return previewOf(conversation, await buildFirstRound(runtime, await planTurn(runtime, conversation, input)));
 }

@@ -1,5 +1,4 @@
 import { openStore } from "@context-lab/store";
-import { createSandbox } from "@context-lab/workspace";
 import { onTestFinished } from "vitest";
 import { inRepository, scratchFolder } from "../../core/test/scratch.ts";
 import { createConversation, createRuntime, frozenClock, runTurn } from "../src/index.ts";
@@ -7,10 +6,15 @@ import { createConversation, createRuntime, frozenClock, runTurn } from "../src/
 export const NOW = new Date("2026-03-02T14:00:00Z");
 
 /** A runtime on real SQLite and the real sandbox, with a frozen clock. It is closed when the running test ends. */
-export async function openRuntime(folder = scratchFolder()) {
+export async function openRuntime(folder = scratchFolder(), access = {}) {
   const store = await openStore(folder);
   onTestFinished(() => store.close());
-  const runtime = createRuntime(store, createSandbox(inRepository("dist/sandbox-worker.js")));
+  const runtime = createRuntime(store, {
+    distFolder: inRepository("dist"),
+    fixturesFolder: inRepository("fixtures"),
+    dataFolder: folder,
+    ...access,
+  });
   return { ...runtime, clock: frozenClock(NOW, "UTC"), folder };
 }
 

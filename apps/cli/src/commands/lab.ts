@@ -24,6 +24,6 @@ export async function runNamedLab(name: string, options: SharedOptions): Promise
     ),
   ]);
   const verdict = result.ok ? "The lab passed." : `${plural(result.failures.length, "check")} failed.`;
-  print(options, result, [...steps, `${verdict} Its conversation is ${result.conversations.join(", ")}.`]);
+  print(options, result, [...steps, `${verdict} It played into ${result.conversations.join(", ")}.`]);
   if (!result.ok) process.exitCode = EXIT.checkFailed;
 }

@@ -2,10 +2,10 @@ import { once } from "node:events";
 import { UserError } from "@context-lab/core";
 import { startServer } from "@context-lab/server";
 import { CONSOLE_FOLDER, LABS_FOLDER, VERSION } from "../installation.ts";
-import { dataFolder, type SharedOptions, withRuntime } from "../options.ts";
+import { type AccessOptions, dataFolder, type SharedOptions, withRuntime } from "../options.ts";
 import { print, say } from "../output.ts";
 
-export interface ServeOptions extends SharedOptions {
+export interface ServeOptions extends SharedOptions, AccessOptions {
   port: number;
   open: boolean;
 }

@@ -1,4 +1,4 @@
-import { type Event, type Part, rangeLabel } from "@context-lab/core";
+import { byteSize, type Event, type Part, plural, rangeLabel, SIGNAL_NAMES } from "@context-lab/core";
 
 export interface EventWords {
   label: string;
@@ -39,6 +39,24 @@ export function wordsFor(event: Event): EventWords {
       return { label: event.ok ? "result" : "error", text };
     case "request.saved":
       return { label: "request", text: `round ${event.round}, saved before the call`, aside: true };
+    case "signal.received":
+      if (event.kind === "steer" && text.trim() === "")
+        return { label: "stop", text: "The user stopped the turn.", aside: true };
+      return {
+        label: SIGNAL_NAMES[event.kind],
+        text: event.objectRef ? `${text}\nobject_ref ${event.objectRef}` : text,
+      };
+    case "signal.consumed":
+      return { label: "signal", text: `#${event.of} moves to the timeline`, aside: true };
+    case "file.published":
+      return {
+        label: event.step === null ? "upload" : "publish",
+        text: `${event.path}, ${event.commit?.oid.slice(0, 7) ?? byteSize(event.bytes)}`,
+      };
+    case "source.added":
+      return { label: "source", text: `${event.sid} ${event.title}\n${event.address}` };
+    case "plan.set":
+      return { label: "plan", text: event.steps.map((step) => `[${step.done ? "x" : " "}] ${step.text}`).join("\n") };
     case "message.revised":
       return { label: "revised", text: `#${event.of} now reads: ${text}` };
     case "history.rewound":
@@ -47,7 +65,10 @@ export function wordsFor(event: Event): EventWords {
       return { label: "summary", text };
     case "turn.closed": {
       const why = event.ending === "owner-gone" ? "The process that ran it ended." : event.error;
-      return { label: "closed", text: why ? `${event.status}. ${why}` : event.status, aside: true };
+      const lost =
+        event.discarded &&
+        `Discarded ${plural(event.discarded.length, "unpublished file")}:\n${event.discarded.join("\n")}`;
+      return { label: "closed", text: [`${event.status}.`, why, lost].filter(Boolean).join(" "), aside: true };
     }
   }
 }

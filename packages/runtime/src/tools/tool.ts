@@ -1,17 +1,27 @@
-import { describeIssues, type ToolDefinition } from "@context-lab/core";
-import type { Sandbox } from "@context-lab/workspace";
+import { describeIssues, type EventBody, type ToolDefinition } from "@context-lab/core";
+import type { Reach } from "@context-lab/workspace";
 import { z } from "zod";
-import type { Clock } from "../clock.ts";
+import type { Runtime } from "../runtime.ts";
+import type { TurnPlan } from "../turn-plan.ts";
 
-export interface ToolContext {
-  sandbox: Sandbox;
-  clock: Clock;
+export interface ToolContext
+  extends Pick<Runtime, "host" | "clock" | "store">,
+    Pick<TurnPlan, "conversation" | "turn" | "workspace" | "objects" | "ledger"> {
+  step: number;
+  reach: Reach;
+  /** A steer aborts this. A tool that can take long stops then, and any other finishes. */
+  cancel: AbortSignal;
 }
 
-/** A failure is a result too, and the turn goes on. */
+/** A failure is a result too, and the turn goes on. A tool gives one by returning it, or by throwing a `UserError`. */
 export interface ToolOutcome {
   ok: boolean;
   text: string;
+  /** A data: URL. */
+  image?: string | undefined;
+  objectRef?: string | undefined;
+  /** What the call changed that lasts. They are stored together with the result. */
+  events?: EventBody[];
 }
 
 export interface Tool {
@@ -26,7 +36,13 @@ export function defineTool<Input>(spec: {
   run(input: Input, context: ToolContext): Promise<ToolOutcome>;
 }): Tool {
   const { name, description, input } = spec;
-  const { $schema: _dialect, ...schema } = z.toJSONSchema(input, { io: "input" });
+  const { $schema: _dialect, ...schema } = z.toJSONSchema(input, {
+    io: "input",
+    // Every integer would otherwise state the largest safe one, in every request.
+    override({ jsonSchema }) {
+      if (jsonSchema.maximum === Number.MAX_SAFE_INTEGER) delete jsonSchema.maximum;
+    },
+  });
   return {
     definition: { name, description, schema },
     async run(value, context) {

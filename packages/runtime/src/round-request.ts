@@ -1,0 +1,89 @@
+import {
+  type CachePoint,
+  fromBytes,
+  type History,
+  manifestOf,
+  type Preview,
+  partTokensOf,
+  type RoundState,
+  sha256,
+  type TurnInput,
+  withPending,
+} from "@context-lab/core";
+import type { NewRequest } from "@context-lab/store";
+import { prepareRequest } from "@context-lab/wire";
+import { remoteMap } from "@context-lab/workspace";
+import { frontOf } from "./agent.ts";
+import type { Runtime } from "./runtime.ts";
+import { planTurn, type TurnPlan } from "./turn-plan.ts";
+
+interface Moment {
+  round: number;
+  now: Date;
+  /** The last event that has happened. */
+  upTo: number;
+  cached: CachePoint[];
+}
+
+async function buildRound(
+  { clock, host }: Runtime,
+  plan: TurnPlan,
+  history: History,
+  moment: Moment,
+): Promise<NewRequest> {
+  const { turn, selection, format, layout, agent, model, tally, ledger } = plan;
+  const { round, now, upTo, cached } = moment;
+  const at = now.toISOString();
+  const elapsedSeconds = Math.max(0, Math.floor((now.getTime() - plan.startedAt.getTime()) / 1000));
+  const state: RoundState = {
+    ...{ turn, upTo, layout, cached },
+    agent: frontOf(agent),
+    live: { round, roundLimit: agent.roundLimit, now: at, zone: clock.zone, elapsedSeconds },
+    workspace: { local: await plan.workspace.scan(), ...remoteMap(ledger.publications, [...host.mounts.keys()]) },
+    planAt: ledger.planAt,
+  };
+  const prepared = await prepareRequest({ history, count: tally.count, state, selection, format, model: model.name });
+  return { ...prepared, state, round, purpose: "round", replayOf: null, format, model: model.name, at };
+}
+
+/** Built before the prompt is stored, so that a selection which cannot be met leaves the store as it was. */
+export function firstRequest(runtime: Runtime, plan: TurnPlan): Promise<NewRequest> {
+  const { conversation, opening, after, startedAt, cached } = plan;
+  const history = withPending(runtime.store.history(conversation), opening);
+  return buildRound(runtime, plan, history, { round: 1, now: startedAt, upTo: after + opening.length, cached });
+}
+
+export async function nextRequest(
+  runtime: Runtime,
+  plan: TurnPlan,
+  round: number,
+  previous: NewRequest,
+): Promise<NewRequest> {
+  const { store, clock } = runtime;
+  const { events: upTo } = await store.getConversation(plan.conversation);
+  const cached = previous.derivation.cache?.points ?? [];
+  return buildRound(runtime, plan, store.history(plan.conversation), { round, now: clock.now(), upTo, cached });
+}
+
+export function previewOf(conversation: string, { body, derivation, state, ...request }: NewRequest): Preview {
+  const facts = {
+    ...request,
+    conversation,
+    turn: state.turn,
+    upTo: state.upTo,
+    sha256: sha256(body),
+    bytes: body.length,
+  };
+  const unsent = { id: "", status: "saved", attempt: 1, fidelity: "exact", outcome: null, usage: null } as const;
+  const manifest = manifestOf({ ...facts, ...unsent, partTokens: partTokensOf(derivation.blocks) }, derivation, state);
+  return { ...manifest, id: null, status: null, body: fromBytes(body) };
+}
+
+export async function previewTurn(runtime: Runtime, conversation: string, input: TurnInput): Promise<Preview> {
+  const plan = await planTurn(runtime, conversation, input);
+  try {
+    return previewOf(conversation, await firstRequest(runtime, plan));
+  } finally {
+    await plan.workspace.disk.dispose();
+  }
+}
