@@ -3,19 +3,32 @@ import { basename, join } from "node:path";
 import {
   excerpt,
   type LabInfo,
-  messageOf,
-  parseInput,
   Selection,
+  SignalInput,
   Title,
   TurnDecision,
   TurnInput,
   TurnStatus,
   UserError,
 } from "@context-lab/core";
-import { parse } from "yaml";
+import { parseYaml } from "@context-lab/workspace";
 import { z } from "zod";
 
 const texts = z.array(z.string().min(1));
+
+const share = z.number().min(0).max(1);
+
+/** What one round's request shows. */
+const RoundExpectation = z.strictObject({
+  /** Exactly these paths, and exactly these refs. */
+  local: z.array(z.string()).optional(),
+  remote: z.array(z.string()).optional(),
+  liveHas: texts.optional(),
+  liveLacks: texts.optional(),
+  /** Each stands exactly once in the whole request. */
+  once: texts.optional(),
+});
+export type RoundExpectation = z.infer<typeof RoundExpectation>;
 
 export const Expectation = z.strictObject({
   answer: z.string().optional(),
@@ -25,6 +38,11 @@ export const Expectation = z.strictObject({
   requestHas: texts.optional(),
   requestLacks: texts.optional(),
   historyHas: texts.optional(),
+  /** Each call of the turn, in order, as "TOOL ok" or "TOOL failed". */
+  calls: z.array(z.string()).optional(),
+  rounds: z.record(z.string().regex(/^\d+$/), RoundExpectation).optional(),
+  /** Over the whole conversation so far. */
+  cacheReuse: z.strictObject({ atLeast: share.optional(), atMost: share.optional() }).optional(),
   turns: z.record(z.string().regex(/^\d+$/), TurnDecision.shape.state).optional(),
 });
 export type Expectation = z.infer<typeof Expectation>;
@@ -35,7 +53,13 @@ export const LabStep = z
     say: z.string().min(1),
     /** A name by which a later step can refer to this step's last request. */
     as: z.string().optional(),
+    /** Moves on to another conversation, with this label. */
+    conversation: z.string().max(60).optional(),
     send: TurnInput.optional(),
+    /** Sent in order once the turn is in a call of `wait`. */
+    signals: z.array(SignalInput).optional(),
+    /** Sent before the turn starts. */
+    signalsBefore: z.array(SignalInput).optional(),
     replay: z.strictObject({ of: z.string(), selection: Selection.optional() }).optional(),
     inspect: z.string().optional(),
     expect: Expectation.refine((expect) => Object.keys(expect).length > 0, "must expect something"),
@@ -50,6 +74,8 @@ const LabFile = z
   .strictObject({
     title: Title,
     summary: z.string(),
+    /** The tab of the console's drawer to open on. */
+    opens: z.enum(["cache"]).optional(),
     clock: z.strictObject({ start: z.iso.datetime(), zone: z.string() }),
     steps: z.array(LabStep).min(1),
   })
@@ -63,13 +89,7 @@ const LabFile = z
 export type Lab = z.infer<typeof LabFile> & { name: string };
 
 export function parseLab(name: string, text: string): Lab {
-  let value: unknown;
-  try {
-    value = parse(text);
-  } catch (error) {
-    throw new UserError("invalid-input", `The lab ${name} is not valid YAML: ${messageOf(error).split("\n")[0]}`);
-  }
-  return { name, ...parseInput(LabFile, value, `The lab ${name}`) };
+  return { name, ...parseYaml(LabFile, text, `The lab ${name}`) };
 }
 
 export async function loadLabs(folder: string): Promise<Lab[]> {

@@ -1,5 +1,25 @@
-import { blockText, type LabReport, type LabResult, withText } from "@context-lab/core";
-import { createConversation, frozenClock, openRequest, type Runtime, replay, runTurn } from "@context-lab/runtime";
+import { setTimeout as sleep } from "node:timers/promises";
+import {
+  blockText,
+  cacheReuse,
+  excerpt,
+  type LabReport,
+  type LabResult,
+  LIMITS,
+  manifestOf,
+  type TurnInput,
+  withText,
+} from "@context-lab/core";
+import {
+  createConversation,
+  frozenClock,
+  openRequest,
+  pristine,
+  type Runtime,
+  replay,
+  sendSignal,
+  startTurn,
+} from "@context-lab/runtime";
 import { decodeRequest } from "@context-lab/wire";
 import { checkStep, type Observation } from "./checks.ts";
 import type { Lab, LabStep } from "./lab-file.ts";
@@ -9,13 +29,30 @@ const STEP_MS = 10_000;
 
 type Done = Pick<Observation, "answer" | "status"> & { requests: string[] };
 
+/** Signals go in while the turn stands still in `wait`, so that their event numbers are the same on every run. */
+async function send(
+  runtime: Runtime,
+  conversation: string,
+  input: TurnInput,
+  { signals = [], signalsBefore = [] }: LabStep,
+): Promise<Done> {
+  for (const signal of signalsBefore) await sendSignal(runtime, conversation, signal);
+  const { turn, done } = await startTurn(runtime, conversation, input);
+  const ended = done.then(() => true);
+  const isWaiting = async (): Promise<boolean> =>
+    (await runtime.store.eventsOfTypes(conversation, ["tool.call"], turn)).some(({ name }) => name === "wait");
+  while (signals.length > 0 && !(await isWaiting())) if (await Promise.race([ended, sleep(10, false)])) return done;
+  for (const signal of signals) await sendSignal(runtime, conversation, signal);
+  return done;
+}
+
 async function act(
   runtime: Runtime,
   conversation: string,
   step: LabStep,
   named: ReadonlyMap<string, Done>,
 ): Promise<Done> {
-  if (step.send) return runTurn(runtime, conversation, step.send);
+  if (step.send) return send(runtime, conversation, step.send, step);
   const earlier = named.get(step.replay?.of ?? step.inspect ?? "");
   if (!earlier) throw new Error("A lab's names are checked when it is read.");
   if (!step.replay) return earlier;
@@ -27,27 +64,47 @@ async function act(
 async function observe(
   runtime: Runtime,
   conversation: string,
-  { answer, status, requests }: Done,
+  { answer, status, requests: ids }: Done,
 ): Promise<Observation> {
-  const { summary, body, derivation } = await openRequest(runtime, requests.at(-1) ?? "");
-  const { turns } = await runtime.store.getConversation(conversation);
-  const events = await runtime.store.history(conversation).eventsOfTurns([{ from: 0, to: turns }]);
+  const { store } = runtime;
+  const requests = (await Promise.all(ids.map((id) => openRequest(runtime, id)))).map(
+    ({ summary, body, derivation, state }) => ({
+      manifest: manifestOf(summary, derivation, state),
+      text: decodeRequest(summary.format, body).map(blockText).join("\n"),
+    }),
+  );
+  const events = await store
+    .history(conversation)
+    .eventsOfTurns([{ from: 0, to: (await store.getConversation(conversation)).turns }]);
+  const succeeded = new Set(events.flatMap((event) => (event.type === "tool.result" && event.ok ? [event.call] : [])));
+  const calls = events
+    .filter((event) => event.type === "tool.call")
+    .filter(({ turn }) => turn === requests[0]?.manifest.turn);
   return {
-    answer,
-    status,
-    requestText: decodeRequest(summary.format, body).map(blockText).join("\n"),
+    ...{ answer, status, requests },
     historyText: events.map((event) => withText(event).text ?? "").join("\n"),
-    turns: derivation.turns,
+    calls: calls.map(({ name, seq }) => `${name} ${succeeded.has(seq) ? "ok" : "failed"}`),
+    cacheReuse: cacheReuse((await store.listRequests(conversation)).items),
   };
 }
 
-/** Plays a lab into a new conversation, and keeps the report with it. The same lab always gives the same bytes. */
-export async function runLab(base: Runtime, lab: Lab): Promise<{ result: LabResult; report: LabReport }> {
-  const { id } = await createConversation(base, lab.title);
+/** Plays a lab into new conversations, and keeps the report with each. The same lab always gives the same bytes. */
+export async function runLab(given: Runtime, lab: Lab): Promise<{ result: LabResult; report: LabReport }> {
+  const base = pristine(given);
+  const conversations: LabReport["conversations"] = [];
   const named = new Map<string, Done>();
   const requests = new Set<string>();
   const steps: LabReport["steps"] = [];
+  let id = "";
   for (const [index, step] of lab.steps.entries()) {
+    const label = step.conversation;
+    if (label !== undefined || id === "") {
+      ({ id } = await createConversation(
+        base,
+        excerpt(label ? `${lab.title}: ${label}` : lab.title, LIMITS.titleChars),
+      ));
+      conversations.push({ id, label: label ?? lab.title });
+    }
     const runtime = {
       ...base,
       clock: frozenClock(new Date(Date.parse(lab.clock.start) + index * STEP_MS), lab.clock.zone),
@@ -57,6 +114,7 @@ export async function runLab(base: Runtime, lab: Lab): Promise<{ result: LabResu
     for (const request of done.requests) requests.add(request);
     steps.push({
       say: step.say,
+      conversation: id,
       request: done.requests.at(-1) ?? null,
       checks: checkStep(step.expect, await observe(runtime, id, done)),
     });
@@ -69,13 +127,16 @@ export async function runLab(base: Runtime, lab: Lab): Promise<{ result: LabResu
         ({ expected, found }) => `step ${index + 1}: expected that ${expected}${found ? `, but found “${found}”` : ""}`,
       ),
   );
-  const report: LabReport = { name: lab.name, ok: failures.length === 0, steps };
-  await base.store.write(id, (writer) => writer.setLabReport(report));
+  const report: LabReport = { name: lab.name, ok: failures.length === 0, conversations, opens: lab.opens, steps };
+  for (const each of conversations) await base.store.write(each.id, (writer) => writer.setLabReport(report));
   const hashed = await Promise.all(
     [...requests].map(async (request) => ({
       id: request,
       sha256: (await base.store.getRequest(request)).summary.sha256 ?? "",
     })),
   );
-  return { result: { ok: report.ok, conversations: [id], requests: hashed, failures }, report };
+  return {
+    result: { ok: report.ok, conversations: conversations.map((each) => each.id), requests: hashed, failures },
+    report,
+  };
 }
