@@ -51,7 +51,7 @@ export async function renderTail({ state, held, pending, prefixTokens, count }: 
     events: [...signals, ...(plan ? [plan] : [])].map(({ seq }) => seq),
     block: { kind: atFront ? "system" : "user", text: liveView.text },
   };
-  const cuts = signals
+  const cuts = liveView.signals
     .filter(({ cut }) => cut)
     .map(
       ({ seq }): Note => ({

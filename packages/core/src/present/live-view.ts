@@ -3,13 +3,15 @@ import { PlanStep } from "../events.ts";
 import type { TokenCounter } from "../history.ts";
 import { MARKERS } from "../markers.ts";
 import { excerpt } from "../text.ts";
-import { ShownSignal, signalLine } from "./signals.ts";
+import { ShownSignal, shortened, signalLine } from "./signals.ts";
 import { renderMap, type WorkspaceMap } from "./workspace-map.ts";
 
 /** Under 800 even for a tokenizer that counts a fifth more than ours. */
 const MOST_TOKENS = 640;
 /** Lines for the plan and for each half of the map, tried in turn until the live view fits. */
 const DETAIL_LEVELS = [16, 10, 6, 3, 1, 0];
+/** Characters for each signal, tried in turn when no level fits: one character can take several tokens. */
+const SIGNAL_ROOMS = [Number.POSITIVE_INFINITY, 60, 15, 0];
 const STEP_CHARS = 100;
 
 /** Where the live view goes. Anything but the default exists to show why the default is as it is. */
@@ -50,18 +52,22 @@ export async function renderLiveView(
   map: WorkspaceMap | null,
   count: TokenCounter,
 ): Promise<LiveView> {
-  const { round, roundLimit, prefixTokens, elapsedSeconds, now, zone, signals, plan } = facts;
+  const { round, roundLimit, prefixTokens, elapsedSeconds, now, zone, plan } = facts;
   const head = [
     MARKERS.live,
     `budget: turn ${turn}, round ${round} of ${roundLimit}, ${prefixTokens} tokens, ${elapsedSeconds} s`,
     `clock: ${now.replace(/\.\d+Z$/, "Z")}, ${zone}`,
-    ...(signals.length > 0 ? ["signals:", ...signals.map(signalLine)] : []),
   ];
-  let text = "";
-  for (const lines of DETAIL_LEVELS) {
-    text = [...head, ...planLines(plan, lines), ...(map ? renderMap(map, lines) : [])].join("\n");
-    const [tokens = 0] = await count([text]);
-    if (tokens <= MOST_TOKENS) break;
+  let view = { ...facts, text: "" };
+  for (const room of SIGNAL_ROOMS) {
+    const signals = facts.signals.map((signal) => shortened(signal, room));
+    const pending = signals.length > 0 ? ["signals:", ...signals.map(signalLine)] : [];
+    for (const lines of DETAIL_LEVELS) {
+      const text = [...head, ...pending, ...planLines(plan, lines), ...(map ? renderMap(map, lines) : [])].join("\n");
+      view = { ...facts, signals, text };
+      const [tokens = 0] = await count([text]);
+      if (tokens <= MOST_TOKENS) return view;
+    }
   }
-  return { ...facts, text };
+  return view;
 }

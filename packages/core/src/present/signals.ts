@@ -35,20 +35,20 @@ export function pendingSignals(events: readonly Event[]): Signal[] {
     .filter((signal) => !consumed.has(signal.seq) && !isStop(signal));
 }
 
+/** A signal with at most `room` characters of text, and with its object's ref only if that is no longer. */
+export function shortened({ objectRef = "", ...signal }: ShownSignal, room: number): ShownSignal {
+  const fits = objectRef.length <= room;
+  const splitsPair = (signal.text.codePointAt(room - 1) ?? 0) > 0xffff;
+  const text = signal.text.slice(0, splitsPair ? room - 1 : room).toWellFormed();
+  const shown = { ...signal, text, cut: signal.cut || signal.text.length > room || !fits };
+  return objectRef && fits ? { ...shown, objectRef } : shown;
+}
+
 export function showSignals(signals: readonly Signal[]): ShownSignal[] {
   const room = Math.min(MOST_CHARS, Math.floor(SHARED_CHARS / signals.length));
   return signals.map((signal) => {
-    const { seq, kind, objectRef = "" } = signal;
-    const whole = textOf(signal.parts);
-    const fits = objectRef.length <= room;
-    const shown = {
-      seq,
-      ref: eventRef(signal),
-      kind,
-      text: whole.slice(0, room).toWellFormed(),
-      cut: whole.length > room || !fits,
-    };
-    return objectRef && fits ? { ...shown, objectRef } : shown;
+    const { seq, kind, objectRef, parts } = signal;
+    return shortened({ seq, ref: eventRef(signal), kind, text: textOf(parts), cut: false, objectRef }, room);
   });
 }
 
