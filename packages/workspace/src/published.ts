@@ -21,7 +21,8 @@ export async function publishedFiles(
   objects: ObjectReader,
   path: string,
 ): Promise<PublishedFile[]> {
-  const files = new Map<string, PublishedFile>();
+  const standing: PublishedFile[] = [];
+  const files = new Set<string>();
   const folders = new Set<string>();
   const committed = new Set<string>();
   for (const { path: root, oid, folder, bytes, commit } of publications.toReversed()) {
@@ -30,12 +31,14 @@ export async function publishedFiles(
     for (const file of folder ? await listTree(objects, oid, root) : [{ path: root, oid, bytes }]) {
       const above = foldersAbove(file.path);
       // Going from the newest back, a name that is already taken was published again, perhaps as the other kind of thing.
-      if (files.has(file.path) || folders.has(file.path) || above.some((name) => files.has(name))) continue;
-      files.set(file.path, file);
+      const taken = files.has(file.path) || folders.has(file.path) || above.some((name) => files.has(name));
+      if (!taken) standing.push(file);
+      // A file that was displaced in its turn has still displaced those before it.
+      files.add(file.path);
       for (const name of above) folders.add(name);
     }
   }
-  return [...files.values()].filter((file) => isWithin(file.path, path)).sort(byPath);
+  return standing.filter((file) => isWithin(file.path, path)).sort(byPath);
 }
 
 function entryOf({ path, turn, oid, folder, bytes, commit }: Publications[number]): RemoteEntry {

@@ -18,9 +18,9 @@ export interface Skill {
 
 /** Reads `NAME/SKILL.md` from the first of these folders that has it. */
 export async function loadSkill(folders: readonly string[], name: string): Promise<Skill> {
+  const file = `skills/${name}/SKILL.md`;
   for (const folder of folders) {
-    const file = join(folder, name, "SKILL.md");
-    const bytes = await readFile(file).catch(() => null);
+    const bytes = await readFile(join(folder, name, "SKILL.md")).catch(() => null);
     if (!bytes) continue;
     const { description, body } = parseFrontMatter(
       z.object({ description: z.string().min(1) }),
@@ -32,6 +32,6 @@ export async function loadSkill(folders: readonly string[], name: string): Promi
   const known = (await Promise.all(folders.map((folder) => readdir(folder).catch(() => [])))).flat();
   throw new UserError(
     "invalid-input",
-    `There is no skill ${name}. Add ${join(folders[0] ?? "", name, "SKILL.md")}, or use one of: ${known.join(", ")}.`,
+    `There is no skill ${name}. Add ${file} to the data folder, or use one of: ${known.join(", ")}.`,
   );
 }

@@ -4,7 +4,7 @@ import { type Disk, type DiskFile, type NewFile, paced } from "./disk.ts";
 import { type ObjectStore, writeTree } from "./git/objects.ts";
 import { checkWritable, cleanPath, isWithin, isWritable, joinPath, refuse, relativeTo } from "./paths.ts";
 import type { Publications } from "./published.ts";
-import type { Content } from "./refs/target.ts";
+import { type Content, SOURCES_FOLDER } from "./refs/target.ts";
 
 /** File times are coarse, so a file that changed this recently could change again without its times showing it. */
 const SETTLED_MS = 100;
@@ -90,7 +90,10 @@ export class Workspace {
   }
 
   async pull(content: Content): Promise<void> {
-    await this.disk.apply(await this.filesOf(content, content.home), content.home);
+    // All that a turn published shares its folder with copies of web sources, which it must not replace.
+    const sources = content.publishedAt === "" ? await this.disk.list(joinPath(content.home, SOURCES_FOLDER)) : [];
+    const kept = sources.map(({ path }) => ({ path, bytes: this.disk.read(path) ?? new Uint8Array() }));
+    await this.disk.apply([...(await this.filesOf(content, content.home)), ...kept], content.home);
   }
 
   /** A file that is checked out to a folder goes inside it. Returns where the copy is, and how many files it has. */

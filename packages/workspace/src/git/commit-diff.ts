@@ -24,12 +24,17 @@ async function textOf(objects: ObjectReader, file: PublishedFile | undefined): P
   return bytes && !isBinary(bytes) ? decodeText(bytes) : null;
 }
 
+/** In a unified diff, an empty range names the line before it. */
+function rangeOf(start: number, lines: number): string {
+  return `${lines === 0 ? start - 1 : start},${lines}`;
+}
+
 async function patchOf(objects: ObjectReader, before?: PublishedFile, after?: PublishedFile): Promise<string | null> {
   const [old, next] = [await textOf(objects, before), await textOf(objects, after)];
   if (old === null || next === null) return null;
   const patch = structuredPatch("", "", old, next, "", "", { context: 3, maxEditLength: CHANGED_LINES });
   const lines = patch?.hunks.flatMap((hunk) => [
-    `@@ -${hunk.oldStart},${hunk.oldLines} +${hunk.newStart},${hunk.newLines} @@`,
+    `@@ -${rangeOf(hunk.oldStart, hunk.oldLines)} +${rangeOf(hunk.newStart, hunk.newLines)} @@`,
     ...hunk.lines,
   ]);
   return lines?.join("\n") ?? null;

@@ -1,8 +1,8 @@
-import { readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
+import { existsSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { isAbsolute, join, relative, sep } from "node:path";
 import { LIMITS, UserError } from "@context-lab/core";
 import { checkSizes, type NewFile, paced } from "../disk.ts";
-import { cleanPath, isGitFolder, joinPath, refuse, relativeTo } from "../paths.ts";
+import { cleanPath, foldersAbove, isGitFolder, joinPath, refuse, relativeTo } from "../paths.ts";
 import type { Content } from "./target.ts";
 
 /** The real folder of each authorised owner. */
@@ -18,7 +18,7 @@ export function parseMounts(given: readonly string[]): Mounts {
     const wrong = (why: string): UserError => new UserError("invalid-input", `--mount ${text}: ${why}.`);
     if (name === "") throw wrong("write NAME=DIR, with a name of letters, digits, _ and -");
     if (RESERVED.includes(name) || mounts.has(name)) throw wrong(`the name ${name} is taken; choose another`);
-    if (!statSync(folder, { throwIfNoEntry: false })?.isDirectory()) throw wrong(`${folder} is not a folder`);
+    if (!existsSync(folder) || !statSync(folder).isDirectory()) throw wrong(`${folder} is not a folder`);
     mounts.set(name, realpathSync(folder));
   }
   return mounts;
@@ -87,6 +87,8 @@ class Mount {
 
 export function mountedContent(owner: string, root: string, path: string): Content {
   const mount = new Mount(owner, root);
+  // Otherwise the error would tell whether a name exists behind a link that leaves.
+  for (const folder of foldersAbove(path)) mount.find(folder);
   const found = mount.find(path);
   return {
     kind: found.stats.isFile() ? "file" : "folder",

@@ -5,7 +5,7 @@ import { cleanPath, joinPath, refuse, relativeTo } from "../paths.ts";
 import { type Publications, publishedFiles } from "../published.ts";
 import type { Skill } from "../skills.ts";
 import { type Mounts, mountedContent } from "./mounts.ts";
-import { type Content, loneFile, namesIn, type Target } from "./target.ts";
+import { type Content, loneFile, namesIn, SOURCES_FOLDER, type Target } from "./target.ts";
 
 /** All that a ref can reach. It is made for one conversation, so no ref reaches another. */
 export interface Reach {
@@ -81,7 +81,7 @@ async function pooled(reach: Reach, ref: string): Promise<Target> {
   if (oid === undefined) return resolveRef(reach, address);
   return loneFile(
     sid,
-    `pulled/turn_${turn}/sources/${sid}.txt`,
+    `pulled/turn_${turn}/${SOURCES_FOLDER}/${sid}.txt`,
     async () => (await readObject(reach.objects, oid)).bytes,
   );
 }

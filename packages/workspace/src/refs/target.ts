@@ -2,6 +2,9 @@ import type { Event } from "@context-lab/core";
 import type { NewFile } from "../disk.ts";
 import { relativeTo } from "../paths.ts";
 
+/** Where copies of web sources go, inside `pulled/turn_N/`. */
+export const SOURCES_FOLDER = "sources";
+
 /** Bytes that a ref names: a file or a folder. */
 export interface Content {
   kind: "file" | "folder";

@@ -11,7 +11,7 @@ export type AllowedHosts = readonly string[];
 export function parseAllowedHosts(given: readonly string[]): AllowedHosts {
   return given.map((text) => {
     const [, host = "", port = ""] = /^(\[[\da-f:.]+\]|[^\s/\\:@*?#]+)(:\d{1,5})?$/i.exec(text) ?? [];
-    if (URL.canParse(`http://${host}`)) return new URL(`http://${host}`).hostname + port;
+    if (URL.canParse(`http://${host}${port}`)) return new URL(`http://${host}`).hostname + port;
     throw new UserError(
       "invalid-input",
       `--allow-host ${text}: give one host, such as example.org or localhost:8080, without a scheme, path or *.`,
