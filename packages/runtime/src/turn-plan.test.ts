@@ -2,7 +2,8 @@ import { FORMATS, fromBytes } from "@context-lab/core";
 import { expect, test, vi } from "vitest";
 import { dumpStore } from "../../store/test/database-file.ts";
 import { converse, openRuntime } from "../test/harness.ts";
-import { openRequest, previewTurn, requestManifest, runTurn } from "./index.ts";
+import { call, scratchOf } from "../test/tools.ts";
+import { openRequest, previewTurn, requestManifest, runTurn, sendSignal } from "./index.ts";
 
 test.each(FORMATS)(
   "invariant 7: a preview on %s saves nothing, and gives the bytes that a send does",
@@ -10,10 +11,13 @@ test.each(FORMATS)(
     const runtime = await openRuntime();
     const { id } = await converse(runtime, "remember a=1\ncall none", "remember b=2");
     for (const selection of [{}, { turns: [] }, { turns: [1], without: [4] }, { recent: 2, budget: 20 }]) {
-      const input = { text: "[LIVE VIEW] é\nrecall a", selection, format };
+      const attachments = [{ name: "é.txt", text: JSON.stringify(selection) }];
+      const input = { text: "[LIVE VIEW] é\nrecall a", selection, format, attachments };
       const before = dumpStore(runtime.folder);
       const { body, sha256, blocks, turns, notes } = await previewTurn(runtime, id, input);
       expect(dumpStore(runtime.folder)).toBe(before);
+      expect(scratchOf(runtime)).toEqual([]);
+      expect(body).toContain("attachments/é.txt");
       const [request] = (await runTurn(runtime, id, input)).requests;
       expect(fromBytes((await openRequest(runtime, request)).body)).toBe(body);
       expect(await requestManifest(runtime, request)).toMatchObject({ sha256, blocks, turns, notes, selection });
@@ -70,4 +74,22 @@ test.each([
   const budget = selection.budgetInTurns && selection.budgetInTurns * (prompt + answer);
   await previewTurn(runtime, id, { text: "recall a", selection: budget ? { budget } : selection });
   expect([...loaded]).toEqual(picked);
+});
+
+test.each(FORMATS)("invariant 6: a left-out turn's sources, plan and signals do not reach %s", async (format) => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime);
+  await sendSignal(runtime, id, { kind: "event", text: "heron" });
+  await runTurn(runtime, id, {
+    text: `${call("web.search", { query: "API" })}\n${call("react.plan", { steps: ["otter"] })}`,
+  });
+  const found = async (selection) => {
+    const { body } = await previewTurn(runtime, id, { text: "go", selection, format });
+    return ["heron", "[ ] otter", "otter", "S1 web", "tidewatch"].filter((text) => body.includes(text));
+  };
+  const steps = (await runtime.store.eventsOfTypes(id, ["tool.call"])).map(({ seq }) => seq);
+  expect(await found({})).toHaveLength(5);
+  expect(await found({ turns: [] })).toEqual([]);
+  // The prompt still names the step, but the live view does not.
+  expect(await found({ without: steps })).toEqual(["heron", "otter"]);
 });
