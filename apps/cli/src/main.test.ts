@@ -19,7 +19,7 @@ test("invariant 8: `lab run codeword` gives the same hashes twice, in any zone",
 
 test("a lab whose expectation is wrong exits 1", async () => {
   const copy = scratchFolder();
-  for (const path of ["package.json", "dist", "fixtures/labs"]) {
+  for (const path of ["package.json", "dist", "fixtures"]) {
     cpSync(inRepository(path), join(copy, path), {
       recursive: true,
       filter: (from) => from !== inRepository("dist/console"),

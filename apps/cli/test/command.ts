@@ -18,8 +18,8 @@ export function command(data, args, { env = {}, cli = CLI } = {}) {
 }
 
 /** Starts the built server on a free port. `stop` resolves to its exit code. */
-export async function serveCommand(data) {
-  const args = [CLI, "--data", data, "--port", "0", "--no-open", "--json"];
+export async function serveCommand(data, ...flags) {
+  const args = [CLI, "--data", data, "--port", "0", "--no-open", "--json", ...flags];
   const child = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
   const exited = once(child, "exit");
   const stop = async (signal) => {

@@ -48,8 +48,28 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect((await call("listRequests", id)).items).toHaveLength(2);
   expect((await call("listRequests", id, undefined, "?replays=true")).items[2].id).toBe(replay.request);
 
+  const publish =
+    'call react.write {"path": "git/projects/p/a", "text": "one"}\ncall react.publish {"path": "git/projects/p"}';
+  const signal = await call("sendSignal", id, { kind: "followup", text: publish });
+  expect(signal.ref).toBe(`conv:ev:turn_3.${signal.seq}`);
+  await call("sendTurn", id, { text: "go" });
+  const ref = "conv:fi:turn_3.git/projects/p";
+  expect((await call("listSources", id)).items).toMatchObject([{ sid: "S1", address: ref }]);
+  const { items: files } = await call("listFiles", id, undefined, `?ref=${ref}`);
+  expect(files).toMatchObject([{ path: "git/projects/p/a", bytes: 3 }]);
+  expect((await call("listFiles", id, undefined, `?ref=${ref}&upTo=${signal.seq}`)).items).toEqual([]);
+  expect(`${await call("getContent", id, undefined, `?oid=${files[0].oid}`)}`).toBe("one");
+  const [{ commits }] = (await call("listProjects", id)).items;
+  expect((await call("getCommit", id, undefined, `?oid=${commits[0].oid}`)).files).toMatchObject([
+    { path: "a", change: "added" },
+  ]);
+  expect((await call("getRepository", id, undefined, "?path=git/projects/p")).includes("p/.git/HEAD")).toBe(true);
+  const agent = await call("saveAgent", "terse", { yaml: "instructions: Be terse." });
+  expect(await call("getAgent", "terse")).toEqual(agent);
+  expect((await call("listAgents")).items.map(({ name }) => name)).toEqual(["default", "terse"]);
+
   await call("renameConversation", id, { title: "Amber" });
-  expect(await call("getConversation", id)).toMatchObject({ title: "Amber", origin: "lab", turns: 2 });
+  expect(await call("getConversation", id)).toMatchObject({ title: "Amber", origin: "lab", turns: 3 });
   await call("deleteConversation", id);
   await call("importFile", "", OPENAI, "?name=books.json");
   expect((await call("listConversations")).items).toMatchObject([{ title: "books", origin: "import", turns: 2 }]);
@@ -99,10 +119,11 @@ test("bad input gets a fitting status and its cause, and leaves the store as it 
   const here = `/api/conversations/${id}`;
   const replay = `POST /api/requests/${turns[0].requests[0]}/replay`;
   const unknownIds = Object.values(ROUTES)
-    .filter(({ path }) => path.includes(":id"))
+    // Saving an agent under a new name creates it.
+    .filter((route) => route.path.includes(":id") && route !== ROUTES.saveAgent)
     .map(({ method, path, body }) => [
-      `${method.toUpperCase()} ${path.replace(":id", "nobody")}`,
-      [{}, { text: "a" }, { title: "a" }].find((value) => body?.safeParse(value).success),
+      `${method.toUpperCase()} ${path.replace(":id", "nobody")}?ref=conv:fi:turn_1.files&oid=0&path=p`,
+      [{}, { text: "a" }, { title: "a" }, { kind: "event", text: "a" }].find((value) => body?.safeParse(value).success),
       404,
       /nobody/,
     ]);
@@ -118,6 +139,19 @@ test("bad input gets a fitting status and its cause, and leaves the store as it 
     [`POST ${here}/turns`, { text: "a", selection: { recent: -1 } }, 400, /selection.recent/],
     [`POST ${here}/turns?wait=false`, { text: "a", selection: { turns: [1], budget: 1 } }, 400, /budget/],
     [`POST ${here}/preview`, { text: "a", format: "morse" }, 400, /format/],
+    [`POST ${here}/turns`, { text: "a", agent: "absent" }, 404, /No agent is named absent/],
+    [`POST ${here}/turns`, { text: "a", attachments: [{ name: "../a", text: "" }] }, 400, /holds \.\./],
+    [`POST ${here}/turns`, { text: "a", attachments: [{ name: "a", base64: "!?" }] }, 400, /not base64/],
+    [`POST ${here}/turns`, { text: "a", attachments: Array(2).fill({ name: "a", text: "" }) }, 400, /Rename one/],
+    [`POST ${here}/signals`, { kind: "steer" }, 409, /nothing to stop/],
+    [`POST ${here}/signals`, { kind: "followup" }, 400, /empty/],
+    [`POST ${here}/signals`, { kind: "event", objectRef: "a b" }, 400, /must be a ref/],
+    [`GET ${here}/files?ref=a`, undefined, 400, /not a well-formed ref/],
+    [`GET ${here}/content?oid=0`, undefined, 404, /no object/],
+    [`GET ${here}/commit?oid=0`, undefined, 404, /no object/],
+    [`GET ${here}/repository?path=p`, undefined, 404, /no project at p/],
+    ["PUT /api/agents/a", { yaml: "a: [" }, 400, /not valid YAML/],
+    ["GET /api/agents/default?version=0", undefined, 404, /no version 0/],
     [`PATCH ${here}`, { title: "" }, 400, /title/],
     [`GET ${here}/events?limit=1001`, undefined, 400, /limit/],
     [`GET ${here}/events?after=x`, undefined, 400, /after/],

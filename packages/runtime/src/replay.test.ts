@@ -78,12 +78,12 @@ describe.each(FORMATS)("%s", (format) => {
 
   test("a replay runs no tool and adds no event", async () => {
     const base = await openRuntime();
-    const runtime = { ...base, sandbox: vi.fn(base.sandbox) };
+    const runtime = { ...base, host: { ...base.host, sandbox: vi.fn(base.host.sandbox) } };
     const { id } = await converse(runtime);
     const { requests } = await runTurn(runtime, id, { text: "js 1", format });
     const events = await eventsOf(runtime, id);
     expect((await replay(runtime, requests[0], {})).answer).toContain("code_run");
-    expect(runtime.sandbox).toHaveBeenCalledTimes(1);
+    expect(runtime.host.sandbox).toHaveBeenCalledTimes(1);
     expect(await eventsOf(runtime, id)).toEqual(events);
   });
 });

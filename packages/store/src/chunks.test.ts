@@ -5,7 +5,7 @@ import fc from "fast-check";
 import { expect, test } from "vitest";
 import { histories } from "../../core/test/histories.ts";
 import { seeded } from "../../core/test/seeded.ts";
-import { runTurn } from "../../runtime/src/index.ts";
+import { pristine, runTurn } from "../../runtime/src/index.ts";
 import { converse, eventsOf, NOW, openRuntime } from "../../runtime/test/harness.ts";
 import { queryValue } from "../test/database-file.ts";
 
@@ -75,7 +75,8 @@ test("a conversation that repeats another adds no chunk", async () => {
   const chunks = () => queryValue(runtime.folder, "select count(*) from chunks");
   await converse(runtime, "remember a=1", "recall a");
   const before = chunks();
-  await converse(runtime, "remember a=1", "recall a");
+  // A warm cache would change the usage figures in each response.
+  await converse(pristine(runtime), "remember a=1", "recall a");
   expect(chunks()).toBe(before);
 });
 

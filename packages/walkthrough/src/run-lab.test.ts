@@ -10,9 +10,17 @@ const labOf = (...steps) =>
   );
 const REMEMBER = { say: "Tell it.", send: { text: "remember a=1" }, expect: { status: "completed" } };
 
-test.each(await loadLabs(inRepository("fixtures/labs")))("the lab $name passes", async (lab) => {
-  expect((await runLab(await openRuntime(), lab)).result).toMatchObject({ ok: true, failures: [] });
-});
+test.each(await loadLabs(inRepository("fixtures/labs")))(
+  "the lab $name passes, with the same hashes twice",
+  async (lab) => {
+    const runtime = await openRuntime();
+    const runs = [(await runLab(runtime, lab)).result, (await runLab(runtime, lab)).result];
+    expect(runs).toMatchObject(Array(2).fill({ ok: true, failures: [] }));
+    const [first, second] = runs.map(({ requests }) => requests.map(({ sha256 }) => sha256));
+    expect(first.length).toBeGreaterThan(1);
+    expect(second).toEqual(first);
+  },
+);
 
 test.each([
   { answer: "a=2" },

@@ -1,8 +1,12 @@
+import { readdirSync } from "node:fs";
+import { join } from "node:path";
 import { sha256 } from "@context-lab/core";
 import { expect, test, vi } from "vitest";
 import { scratchFolder } from "../../../../packages/core/test/scratch.ts";
 import { startTurn } from "../../../../packages/runtime/src/index.ts";
+import { folderWith, mockSite } from "../../../../packages/runtime/test/files.ts";
 import { converse, openRuntime, withHeldModel } from "../../../../packages/runtime/test/harness.ts";
+import { call, read, write } from "../../../../packages/runtime/test/tools.ts";
 import { serveRuntime, watchChanges } from "../../../server/test/client.ts";
 import { command, serveCommand } from "../../test/command.ts";
 
@@ -54,4 +58,29 @@ test("a turn cut off by SIGKILL is interrupted, keeps its request, and the conve
   expect(next).toMatchObject({ turn: 2, status: "completed", answer: "codeword=amber" });
   expect((await api(`GET /api/requests/${next.requests[0]}`)).body.notes).toMatchObject([{ kind: "repaired" }]);
   expect((await command(data, ["verify"])).code).toBe(0);
+});
+
+test("a running turn's scratch folder is left alone, and swept once its process is killed", async () => {
+  const data = scratchFolder();
+  const killed = await serveCommand(data);
+  const here = `/api/conversations/${(await killed.api("POST /api/conversations")).body.id}`;
+  await killed.api(`POST ${here}/turns?wait=false`, {
+    text: `${write("files/a", "a")}\n${call("wait", { ms: 600_000 })}`,
+  });
+  await vi.waitUntil(async () => (await killed.api(`GET ${here}/events`)).body.items.at(-1).name === "wait", 60_000);
+  const runtime = await openRuntime(data);
+  await converse(runtime, "a");
+  expect(readdirSync(join(data, "scratch"))).toHaveLength(1);
+  await killed.stop("SIGKILL");
+  await serveCommand(data);
+  expect(readdirSync(join(data, "scratch"))).toEqual([]);
+});
+
+test("--mount and --allow-host can be repeated, and let tools reach what they name", async () => {
+  const site = await mockSite((response) => response.end("three"));
+  const mounts = ["--mount", `a=${folderWith({ f: "one" })}`, "--mount", `b=${folderWith({ f: "two" })}`];
+  const { api } = await serveCommand(scratchFolder(), ...mounts, "--allow-host", site.host);
+  const { id } = (await api("POST /api/conversations")).body;
+  const text = [read("a:f"), read("b:f"), call("web.fetch", { url: site.url })].join("\n");
+  expect((await api(`POST /api/conversations/${id}/turns`, { text })).body.answer).toMatch(/one\n.*two\n.*three$/);
 });
