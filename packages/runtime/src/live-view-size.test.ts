@@ -1,5 +1,7 @@
 import { LIMITS, renderLiveView } from "@context-lab/core";
+import { createSandbox } from "@context-lab/workspace";
 import { expect, test } from "vitest";
+import { inRepository } from "../../core/test/scratch.ts";
 import { converse, openRuntime } from "../test/harness.ts";
 import { call, runLines } from "../test/tools.ts";
 import { requestManifest, sendSignal } from "./index.ts";
@@ -7,7 +9,10 @@ import { requestManifest, sendSignal } from "./index.ts";
 const LONG = "潮汐𠮷ꙮ".repeat(18);
 
 test("10,000 files on the disk fold into a count, and the manifest keeps them all", async () => {
-  const runtime = await openRuntime();
+  const base = await openRuntime();
+  // The usual time limit would make this a test of the machine's speed.
+  const sandbox = createSandbox(inRepository("dist/sandbox-worker.js"), 60_000);
+  const runtime = { ...base, host: { ...base.host, sandbox } };
   const { id } = await converse(runtime);
   const code = "for (let n = 0; n < 1e4; n++) fs.writeText('files/' + n % 10 + '/' + n, '')";
   const { last, local } = await runLines(runtime, id, [`js ${code}`]);

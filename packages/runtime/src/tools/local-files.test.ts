@@ -129,7 +129,7 @@ test("code reads, lists and writes the workspace, and its writes land only if it
     write("files/a", "é"),
     "js fs.writeText('files/b', fs.readText('files/a') + '🙂'); fs.list('files').join()",
     "js fs.writeText('files/a', 'lost'); throw new Error('no')",
-    "js for (;;) fs.writeText('files/c', 'x'.repeat(4e6))",
+    "js const text = 'x'.repeat(4e6); for (;;) fs.writeText('files/c', text)",
   ]);
   expect(texts[1]).toBe("files/a,files/b");
   expect(texts[3]).toMatch(/Write less/);
