@@ -4,6 +4,7 @@ import type { JsonRecord } from "../json-records.ts";
 
 /** Where wrappers usually keep their messages, the likeliest first. Any other key that holds messages will do too. */
 const USUAL_KEYS = ["messages", "traj", "history", "conversation", "conversations", "chat", "transcript"];
+const REPLY_KEYS = ["response", "completion", "reply", "output"];
 const MAX_WRAPPERS = 3;
 const CONTENT_KEYS = ["content", "tool_calls", "function_call", "refusal"];
 
@@ -31,7 +32,27 @@ function inList(items: Located[], wrapper: Json, depth: number, skipped: string[
   return found.flatMap(({ transcripts }) => transcripts);
 }
 
+/** The model's message in a logged response, in either provider's form. */
+function replyIn(response: unknown): unknown {
+  const [choice] = isRecord(response) && Array.isArray(response.choices) ? response.choices : [];
+  return [isRecord(choice) && choice.message, isRecord(response) && response.message, response].find(isMessage);
+}
+
+/** A logged call keeps its reply beside its messages, not among them. */
 function inWrapper(wrapper: Json, where: string, depth: number, skipped: string[]): Transcript[] {
+  const found = inMembers(wrapper, where, depth, skipped);
+  const key = Object.keys(wrapper).find((name) => REPLY_KEYS.includes(name) && replyIn(wrapper[name]));
+  const [only] = found;
+  if (!key || !only || found.length > 1) return found;
+  return [
+    {
+      ...only,
+      messages: [...only.messages, { value: replyIn(wrapper[key]), where: where === "" ? key : `${where}.${key}` }],
+    },
+  ];
+}
+
+function inMembers(wrapper: Json, where: string, depth: number, skipped: string[]): Transcript[] {
   const inKey = (key: string): Transcript[] => {
     const member = wrapper[key];
     // Tables and data sets often hold the list as a string of JSON.

@@ -26,7 +26,10 @@ function readFront(
   const tools = wrapper.tools ?? wrapper.functions;
   const toolFormat = JSON.stringify(tools)?.includes('"input_schema"') ? "anthropic-messages" : "openai-chat";
   return {
-    system: attempt(() => CODECS["anthropic-messages"].readRequest({ system: wrapper.system || null }))?.system ?? [],
+    system:
+      attempt(() =>
+        CODECS["anthropic-messages"].readRequest({ system: wrapper.system || wrapper.instructions || null }),
+      )?.system ?? [],
     tools:
       attempt(() => CODECS[toolFormat].readRequest({ tools }))?.tools.map(({ kind: _kind, ...tool }) => tool) ?? [],
   };
@@ -52,8 +55,13 @@ export const transcripts: Importer = {
   read: (records, at, warn) =>
     findTranscripts(records, warn).flatMap((transcript) => {
       const conversation = readTranscript(transcript, at, warn);
-      if (conversation.events.some(({ turn }) => turn > 0)) return [conversation];
-      warn(`the messages from ${transcript.messages[0]?.where || "the start"} on hold no turn, and were passed over`);
+      const these = `the messages from ${transcript.messages[0]?.where || "the start"} on`;
+      if (conversation.events.some(({ turn }) => turn > 0)) {
+        if (!conversation.events.some(({ type }) => type === "user.message"))
+          warn(`${these} hold no prompt, so they may be only a part of a conversation`);
+        return [conversation];
+      }
+      warn(`${these} hold no turn, and were passed over`);
       return [];
     }),
 };

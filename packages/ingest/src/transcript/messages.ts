@@ -1,5 +1,6 @@
 import { type Format, isRecord, type Part, UserError } from "@context-lab/core";
 import { CODECS, type Json, type WireMessage } from "@context-lab/wire";
+import { inProviderForm } from "./dialects.ts";
 import { isMessage, type Transcript } from "./find.ts";
 
 const ROLE_ALIASES = new Map([
@@ -80,7 +81,12 @@ function readMessage(value: Json & { role: string }, where: string): ReadMessage
 
 /** Each message that can be read. Any other entry gets a warning that names its place. */
 export function readMessages({ messages }: Transcript, warn: (warning: string) => void): ReadMessage[] {
-  return messages.flatMap(({ value, where }) => {
+  const located = messages.flatMap(({ value, where }) =>
+    inProviderForm(value, (type) =>
+      warn(`${where} has a part of unknown type ${type}, which was kept as JSON text`),
+    ).map((each) => ({ value: each, where })),
+  );
+  return located.flatMap(({ value, where }) => {
     try {
       if (isMessage(value)) return [readMessage(value, where || "the message")];
       warn(`${where} is no message, since it lacks a role or content, and was passed over`);

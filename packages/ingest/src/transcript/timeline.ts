@@ -4,10 +4,18 @@ import { callEvents, ofKind, partsOf } from "@context-lab/wire";
 import type { ReadMessage } from "./messages.ts";
 
 /** Text that agent harnesses add under the user's role. */
-const INJECTED = /^\s*<(system-reminder|environment_context|user_instructions)>/;
+const INJECTED = /^<(system-reminder|environment_context|user_instructions)>/;
 
+/** Only when nothing stands outside the tags. A harness also puts its reminders in front of what a person typed. */
 function isInjected(part: Part): boolean {
-  return part.type === "text" && INJECTED.test(part.text);
+  let rest = part.type === "text" ? part.text.trim() : "-";
+  for (let tag = INJECTED.exec(rest); tag; tag = INJECTED.exec(rest)) {
+    const end = rest.indexOf(`</${tag[1]}>`);
+    if (end < 0) return false;
+    rest = rest.slice(end + tag[0].length + 1).trimStart();
+    if (rest === "") return true;
+  }
+  return false;
 }
 
 /** Turns a transcript's messages into numbered events, grouped into turns and steps. */
