@@ -1,10 +1,16 @@
 import { spawn } from "node:child_process";
+import { once } from "node:events";
+import { createServer } from "node:net";
 import { ensureBuilt, ensureInstalled } from "./setup.mjs";
 import { ROOT } from "./shell.mjs";
 
 // The console reloads in place through Vite. The server is rebuilt and restarted, on a store of its own.
 
-const API_PORT = 4748;
+// A port of its own, so that the pages can never be talking to some other Context Lab.
+const probe = createServer().listen(0, "127.0.0.1");
+await once(probe, "listening");
+const API_PORT = /** @type {import("node:net").AddressInfo} */ (probe.address()).port;
+probe.close();
 
 ensureInstalled();
 await ensureBuilt();
