@@ -1,6 +1,7 @@
 import { MutationCache, QueryClient, QueryClientProvider } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { Link, Route, Routes, useParams } from "react-router";
+import { AgentsPage } from "./agents/agents-page.tsx";
 import { ConversationPage } from "./conversation/conversation-page.tsx";
 import { HomePage, LabsPage } from "./home/pages.tsx";
 import { type Platform, PlatformContext } from "./platform.ts";
@@ -43,6 +44,7 @@ export function App({ platform }: { platform: Platform }): ReactNode {
           <Routes>
             <Route index element={<HomePage />} />
             <Route path="labs" element={<LabsPage />} />
+            <Route path="agents/:name?" element={<AgentsPage />} />
             <Route path="c/:id" element={<ConversationRoute />} />
             <Route path="*" element={<NoPage />} />
           </Routes>

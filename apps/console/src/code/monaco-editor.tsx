@@ -1,9 +1,14 @@
 import * as monaco from "monaco-editor/editor";
 import EditorWorker from "monaco-editor/editor/editor.worker?worker";
 import "monaco-editor/features/register.all";
+import "monaco-editor/languages/definitions/css/register";
+import "monaco-editor/languages/definitions/html/register";
+import "monaco-editor/languages/definitions/javascript/register";
+import "monaco-editor/languages/definitions/markdown/register";
+import "monaco-editor/languages/definitions/yaml/register";
 import JsonWorker from "monaco-editor/languages/features/json/json.worker?worker";
 import { jsonDefaults } from "monaco-editor/languages/features/json/register";
-import { type ReactNode, useEffect, useRef, useState } from "react";
+import { type ReactNode, useEffect, useEffectEvent, useRef, useState } from "react";
 import type { CodeViewProps } from "../platform.ts";
 
 self.MonacoEnvironment = { getWorker: (_id, label) => (label === "json" ? new JsonWorker() : new EditorWorker()) };
@@ -23,7 +28,6 @@ followSystemTheme();
 dark.addEventListener("change", followSystemTheme);
 
 const OPTIONS: monaco.editor.IStandaloneEditorConstructionOptions = {
-  readOnly: true,
   automaticLayout: true,
   wordWrap: "on",
   stopRenderingLineAfter: -1,
@@ -35,6 +39,8 @@ const OPTIONS: monaco.editor.IStandaloneEditorConstructionOptions = {
   renderLineHighlight: "none",
   lineNumbersMinChars: 3,
   links: false,
+  quickSuggestions: false,
+  occurrencesHighlight: "off",
   // Monaco would otherwise offer to remove U+2028 from bytes that must stay as they are.
   unusualLineTerminators: "off",
   fontSize: 12,
@@ -42,16 +48,20 @@ const OPTIONS: monaco.editor.IStandaloneEditorConstructionOptions = {
   padding: { top: 6, bottom: 6 },
 };
 
-export function MonacoEditor({ text, language, label, reveal }: CodeViewProps): ReactNode {
+export function MonacoEditor({ text, language, label, reveal, onChange }: CodeViewProps): ReactNode {
   const host = useRef<HTMLDivElement>(null);
   const [editor, setEditor] = useState<monaco.editor.IStandaloneCodeEditor>();
 
+  const readOnly = !onChange;
+  const report = useEffectEvent((value: string) => onChange?.(value));
+
   useEffect(() => {
     if (!host.current) return undefined;
-    const created = monaco.editor.create(host.current, { ...OPTIONS, language, ariaLabel: label });
+    const created = monaco.editor.create(host.current, { ...OPTIONS, language, readOnly, ariaLabel: label });
+    created.onDidChangeModelContent(() => report(created.getValue()));
     setEditor(created);
     return () => created.dispose();
-  }, [language, label]);
+  }, [language, label, readOnly]);
 
   useEffect(() => {
     const model = editor?.getModel();

@@ -1,3 +1,4 @@
+import { useEffect, useRef } from "react";
 import { useSearchParams } from "react-router";
 
 /** What the URL says of the screen. Without `request`, the screen follows the latest round. */
@@ -20,13 +21,20 @@ export function useAddress(): [Address, Go] {
     tab: search.get("tab"),
     event: Number(search.get("event")) || null,
   };
+  // One click can ask twice before the next render, which must not make two entries for Back.
+  const latest = useRef(search);
+  useEffect(() => {
+    latest.current = search;
+  }, [search]);
   const go: Go = (changes, how = "push") => {
-    const next = new URLSearchParams(search);
+    const next = new URLSearchParams(latest.current);
     for (const [key, value] of Object.entries(changes)) {
       if (value === null) next.delete(key);
       else next.set(key, String(value));
     }
-    if (next.toString() !== search.toString()) setSearch(next, { replace: how === "replace" });
+    if (next.toString() === latest.current.toString()) return;
+    latest.current = next;
+    setSearch(next, { replace: how === "replace" });
   };
   return [address, go];
 }

@@ -15,13 +15,13 @@ function Panes({ overview }: { overview: Overview }): ReactNode {
   const screen = useScreenState(overview);
   const manifest = useRequest(screen.selected?.id).data?.manifest;
   // A second request needs the room, and a reconstructed one has no present to show.
-  const present = manifest?.liveView && !screen.compared && !screen.address.preview ? manifest : null;
+  const present = manifest?.workspace && !screen.compared && !screen.address.preview ? manifest : null;
   const requestAndPresent = (
     <Split
       name="live view"
       orientation="horizontal"
       first={{ content: <RequestPane />, min: "380px" }}
-      second={present && { content: <PresentPane manifest={present} />, size: "36%", min: "220px" }}
+      second={present && { content: <PresentPane manifest={present} />, size: "38%", min: "220px" }}
     />
   );
   const panes = (

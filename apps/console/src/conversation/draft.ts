@@ -20,6 +20,10 @@ export interface Ticks {
   problem: string | null;
 }
 
+function turnCount(turns: readonly TurnEntry[]): number {
+  return turns.findLast(({ status }) => status !== "waiting")?.turn ?? 0;
+}
+
 function upTo(count: number): number[] {
   return Array.from({ length: count }, (_, index) => index + 1);
 }
@@ -38,7 +42,7 @@ export function selectionOf({ policy, off, without }: Draft, count: number): Sel
 export function ticksOf(draft: Draft, turns: readonly TurnEntry[]): Ticks {
   const sizes = new Map(turns.map(({ turn, tokens }) => [turn, tokens ?? 0]));
   const tokensOf = (turn: number): number => sizes.get(turn) ?? 0;
-  const count = turns.at(-1)?.turn ?? 0;
+  const count = turnCount(turns);
   const ticks = (ticked: number[], problem: string | null): Ticks => ({
     turns: new Set(ticked),
     tokens: ticked.reduce((sum, turn) => sum + tokensOf(turn), 0),
@@ -58,7 +62,7 @@ export function withTicks(draft: Draft, turns: readonly TurnEntry[], changed: re
     add ? sortedUnique([...numbers, ...changed]) : numbers.filter((turn) => !touched.has(turn));
   if (!draft.policy) return { ...draft, off: edit(draft.off, !on) };
 
-  const count = turns.at(-1)?.turn ?? 0;
+  const count = turnCount(turns);
   // Pins alone would pick nothing else, so a policy of only a budget says that all turns are still candidates.
   const pinned = { ...draft, policy: { recent: count, ...draft.policy, turns: edit(draft.policy.turns ?? [], on) } };
   const ticked = ticksOf(pinned, turns).turns;

@@ -1,4 +1,13 @@
-import type { Conversation, Format, RequestSummary, Selection, TurnEntry } from "@context-lab/core";
+import {
+  type Attachment,
+  type Conversation,
+  DEFAULT_LAYOUT,
+  type Format,
+  type Layout,
+  type RequestSummary,
+  type Selection,
+  type TurnEntry,
+} from "@context-lab/core";
 import { useMutation, useQueryClient } from "@tanstack/react-query";
 import { createContext, useContext, useMemo, useState } from "react";
 import { type Overview, overviewKey } from "../data/queries.ts";
@@ -25,11 +34,11 @@ export interface Screen {
   ticks: Ticks;
   /** `firstTurn` is the earliest turn that the change touches, which decides what is previewed. */
   changeDraft(draft: Draft, firstTurn?: number): void;
-  /** Replays the selected request, with the draft unless a selection is given. */
-  replay(selection?: Selection): void;
+  /** Replays the selected request with the draft. Given a draft and its selection, it takes that draft on. */
+  replay(given?: { draft: Draft; selection: Selection }): void;
   replaying: boolean;
 
-  prompt: { text: string; format: Format };
+  prompt: { text: string; format: Format; layout: Layout; attachments: Attachment[]; agent?: string | undefined };
   setPrompt(changes: Partial<Screen["prompt"]>): void;
 }
 
@@ -67,9 +76,15 @@ export function useScreenState({ conversation, turns: { items: turns }, requests
   const showRequest = (id: string): void => go({ request: id, preview: null });
 
   const [draft, setDraft] = useState(() => storedDraft(conversation.id));
+  const keepDraft = (next: Draft): void => {
+    setDraft(next);
+    storeDraft(conversation.id, next);
+  };
   const ticks = useMemo(() => ticksOf(draft, turns), [draft, turns]);
   const [prompt, setPrompt] = useState<Screen["prompt"]>({
     text: "",
+    layout: DEFAULT_LAYOUT,
+    attachments: [],
     format: rounds.at(-1)?.format ?? "anthropic-messages",
   });
 
@@ -86,15 +101,15 @@ export function useScreenState({ conversation, turns: { items: turns }, requests
     compared: named === selected || address.preview ? undefined : named,
     setPrompt: (changes) => setPrompt((current) => ({ ...current, ...changes })),
     changeDraft(next, firstTurn = 1) {
-      setDraft(next);
-      storeDraft(conversation.id, next);
+      keepDraft(next);
       const touchesSelected = selected && firstTurn < selected.turn && address.preview !== "next";
       go({ preview: touchesSelected ? "replay" : "next" }, address.preview ? "replace" : "push");
     },
-    replay(selection) {
+    replay(given) {
       if (!selected || replaying.isPending) return;
+      if (given) keepDraft(given.draft);
       replaying.mutate(
-        { id: selected.id, selection: selection ?? replaySelection(draft, ticks, selected) },
+        { id: selected.id, selection: given?.selection ?? replaySelection(draft, ticks, selected) },
         { onSuccess: ({ request }) => showRequest(request) },
       );
     },

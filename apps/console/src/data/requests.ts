@@ -44,6 +44,9 @@ export function usePreview(target: PreviewTarget): UseQueryResult<ShownRequest> 
   const { source } = usePlatform();
   return useQuery({
     queryKey: ["preview", target],
+    // An upload can be megabytes long, and its length tells it from another of its name.
+    queryKeyHashFn: (key) =>
+      JSON.stringify(key, (name, value) => (name === "base64" ? `${value.length} ${value.slice(-64)}` : value)),
     queryFn: async ({ signal }) => {
       const preview = await (target.kind === "replay"
         ? source.call("previewReplay", { id: target.request, body: target.input, signal })

@@ -2,8 +2,10 @@ import { Tabs } from "radix-ui";
 import { type ReactNode, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { TabList } from "../ui/tab-list.tsx";
+import { CacheView } from "./cache-view.tsx";
 import { FixtureGuide } from "./fixture-guide.tsx";
 import { LabSteps } from "./lab-steps.tsx";
+import { ProjectList } from "./project-list.tsx";
 import { ReplayList } from "./replay-list.tsx";
 import "./drawer.css";
 
@@ -15,10 +17,12 @@ export function Drawer(): ReactNode {
   const tabs = {
     ...(lab && { lab: "Lab" }),
     replays: replays.length > 0 ? `Replays (${replays.length})` : "Replays",
+    cache: "Cache",
+    projects: "Projects",
     guide: "Fixture model",
   };
   return (
-    <Tabs.Root asChild value={chosen ?? (lab ? "lab" : fitting)} onValueChange={setChosen}>
+    <Tabs.Root asChild value={chosen ?? (lab ? (lab.opens ?? "lab") : fitting)} onValueChange={setChosen}>
       <section className="pane" aria-label="Drawer">
         <div className="pane-head drawer-head">
           <TabList label="Drawer" tabs={tabs} />
@@ -30,6 +34,12 @@ export function Drawer(): ReactNode {
         )}
         <Tabs.Content className="pane-fill" value="replays" tabIndex={-1}>
           <ReplayList />
+        </Tabs.Content>
+        <Tabs.Content className="pane-body" value="cache">
+          <CacheView />
+        </Tabs.Content>
+        <Tabs.Content className="pane-body" value="projects">
+          <ProjectList />
         </Tabs.Content>
         <Tabs.Content className="pane-body" value="guide">
           <FixtureGuide />

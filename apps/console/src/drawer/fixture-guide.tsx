@@ -1,11 +1,23 @@
 import type { ReactNode } from "react";
 import { useScreen } from "../conversation/screen.ts";
 
+const TOOL_EXAMPLES: Record<string, string[]> = {
+  "js 6 * 7": ["js 6 * 7"],
+  "publish a project": [
+    'call react.write {"path": "git/projects/site/index.md", "text": "# Site\\n"}',
+    'call react.publish {"path": "git/projects/site"}',
+  ],
+  "edit it": ["edit git/projects/site/index.md A new line.", 'call react.publish {"path": "git/projects/site"}'],
+  "search the web": ['call web.search {"query": "release calendar"}'],
+  "make a plan": ['call react.plan {"steps": ["Draft", "Publish"]}'],
+  "wait, then steer": ['call wait {"ms": 30000}'],
+};
+
 /** A prompt that one click puts in the composer. */
-function Example({ children }: { children: string }): ReactNode {
+function Example({ children, prompt = children }: { children: string; prompt?: string }): ReactNode {
   const { setPrompt } = useScreen();
   const use = (): void => {
-    setPrompt({ text: children });
+    setPrompt({ text: prompt });
     document.querySelector<HTMLElement>(".composer textarea")?.focus();
   };
   return (
@@ -32,13 +44,12 @@ export function FixtureGuide(): ReactNode {
       </div>
       <div>
         <b>It also runs tools, one command to a line</b>
-        <ul>
-          <li>
-            <Example>js 6 * 7</Example>
-          </li>
-          <li>
-            <Example>{'call code.run {"code": "[1, 2].length"}'}</Example>
-          </li>
+        <ul className="examples">
+          {Object.entries(TOOL_EXAMPLES).map(([name, lines]) => (
+            <li key={name}>
+              <Example prompt={lines.join("\n")}>{name}</Example>
+            </li>
+          ))}
         </ul>
       </div>
       <p className="muted">

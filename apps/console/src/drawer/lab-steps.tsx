@@ -1,15 +1,17 @@
 import { type LabReport, plural } from "@context-lab/core";
 import type { ReactNode } from "react";
+import { useNavigate } from "react-router";
 import { useScreen } from "../conversation/screen.ts";
 import { Chip } from "../ui/chip.tsx";
 
 export function LabSteps({ report }: { report: LabReport }): ReactNode {
-  const { selected, compared, showRequest } = useScreen();
+  const { selected, compared } = useScreen();
+  const navigate = useNavigate();
   const shown = (compared ?? selected)?.id;
   const steps = report.steps.map((step, index) => ({ ...step, number: index + 1 }));
   return (
     <ol className="drawer-list">
-      {steps.map(({ say, request, checks, number }) => {
+      {steps.map(({ say, conversation, request, checks, number }) => {
         const failed = checks.find(({ ok }) => !ok);
         return (
           <li key={number}>
@@ -17,7 +19,7 @@ export function LabSteps({ report }: { report: LabReport }): ReactNode {
               type="button"
               className="entry lab-step"
               aria-current={request === shown}
-              onClick={() => request && showRequest(request)}
+              onClick={() => navigate(`/c/${conversation}?request=${request}`)}
             >
               <span className="entry-number">{number}</span>
               <span className="grow">{say}</span>

@@ -1,27 +1,54 @@
-import { FORMATS, Format, plural, type TurnInput } from "@context-lab/core";
+import { plural, type SignalInput, type TurnInput } from "@context-lab/core";
 import { useMutation } from "@tanstack/react-query";
-import { CornerDownLeft } from "lucide-react";
+import { CornerDownLeft, Square } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
 import { selectionOf } from "../conversation/draft.ts";
-import { useScreen } from "../conversation/screen.ts";
+import { type Screen, useScreen } from "../conversation/screen.ts";
 import { usePlatform } from "../platform.ts";
 import { useShortcuts } from "../ui/shortcuts.ts";
-import { FORMAT_NAMES, figure } from "../ui/words.ts";
+import { figure } from "../ui/words.ts";
+import { AttachButton, AttachmentList } from "./attachments.tsx";
+import { TurnOptions } from "./turn-options.tsx";
 
-export function Composer(): ReactNode {
+function placeholderOf({ conversation: { turns, origin } }: Screen, running: boolean): string {
+  if (running) return "Steer the turn, or add a follow-up";
+  if (origin === "import") return "recall KEY, for a key in the transcript";
+  return turns === 0 ? "remember codeword=amber" : "what is the codeword?";
+}
+
+function planOf({ conversation, ticks, draft }: Screen): string {
+  const less = draft.without.length > 0 ? `, less ${plural(draft.without.length, "step")}` : "";
+  return `Next request's history: ${figure(ticks.turns.size)} of ${plural(conversation.turns, "turn")} · ${figure(ticks.tokens)} tok${less}`;
+}
+
+export function Composer({ onSent }: { onSent(): void }): ReactNode {
   const { source } = usePlatform();
-  const { conversation, turns, draft, ticks, prompt, setPrompt, address, go } = useScreen();
+  const screen = useScreen();
+  const { conversation, turns, draft, ticks, prompt, setPrompt, address, go } = screen;
+  const { id } = conversation;
   const box = useRef<HTMLTextAreaElement>(null);
   const running = turns.at(-1)?.status === "running";
+
   const send = useMutation({
-    mutationFn: (body: TurnInput) => source.call("sendTurn", { id: conversation.id, query: { wait: "false" }, body }),
-    onMutate: () => setPrompt({ text: "" }),
-    onError: (_error, { text }) => setPrompt({ text }),
-    onSuccess: () => go({ request: null, preview: null, event: null }),
+    mutationFn: (body: TurnInput) => source.call("sendTurn", { id, query: { wait: "false" }, body }),
+    onMutate: () => setPrompt({ text: "", attachments: [] }),
+    onError: (_error, { text, attachments = [] }) => setPrompt({ text, attachments }),
+    onSuccess() {
+      go({ request: null, preview: null, event: null });
+      onSent();
+    },
   });
-  const ready = prompt.text.trim() !== "" && !running && !send.isPending;
+  const signal = useMutation({
+    mutationFn: (body: SignalInput) => source.call("sendSignal", { id, body }),
+    onMutate: ({ text }) => text !== "" && setPrompt({ text: "" }),
+    onError: (_error, { text }) => text !== "" && setPrompt({ text }),
+  });
+  const ready = prompt.text.trim() !== "" && !send.isPending;
+  // Enter adds to a running turn. Only a deliberate Steer cancels anything.
   const submit = (): void => {
-    if (ready) send.mutate({ ...prompt, selection: selectionOf(draft, conversation.turns) });
+    if (!ready) return;
+    if (running) signal.mutate({ kind: "followup", text: prompt.text });
+    else send.mutate({ ...prompt, selection: selectionOf(draft, conversation.turns) });
   };
   const onKeyDown = (event: KeyboardEvent): void => {
     if (event.key === "Escape") box.current?.blur();
@@ -35,47 +62,64 @@ export function Composer(): ReactNode {
     if (empty) box.current?.focus();
   }, [empty]);
 
-  const plan = `Next request: ${figure(ticks.turns.size)} of ${plural(conversation.turns, "turn")} · ${figure(ticks.tokens)} tok`;
   return (
     <div className="composer">
       <textarea
         ref={box}
         aria-label="Prompt"
-        placeholder={empty ? "remember codeword=amber" : "what is the codeword?"}
+        placeholder={placeholderOf(screen, running)}
         spellCheck={false}
         value={prompt.text}
         onChange={({ target }) => setPrompt({ text: target.value })}
         onKeyDown={onKeyDown}
       />
+      <AttachmentList />
       <p className={ticks.problem ? "problem" : "muted"} role="status">
-        {ticks.problem ?? (running ? `Turn ${conversation.turns} is running…` : plan)}
+        {ticks.problem ?? (running ? `Turn ${conversation.turns} is running…` : planOf(screen))}
       </p>
-      <div className="line">
-        <select
-          className="field"
-          aria-label="Wire format"
-          value={prompt.format}
-          onChange={({ target }) => setPrompt({ format: Format.parse(target.value) })}
-        >
-          {FORMATS.map((format) => (
-            <option key={format} value={format}>
-              {FORMAT_NAMES[format]}
-            </option>
-          ))}
-        </select>
-        <span className="grow" />
-        <button
-          type="button"
-          className="button"
-          aria-pressed={address.preview === "next"}
-          onClick={() => go({ preview: address.preview === "next" ? null : "next" })}
-        >
-          Preview
-        </button>
-        <button type="button" className="button primary" disabled={!ready} onClick={submit}>
-          Send <CornerDownLeft />
-        </button>
-      </div>
+      {running ? (
+        <div key="signals" className="line">
+          <button type="button" className="button" onClick={() => signal.mutate({ kind: "steer", text: "" })}>
+            <Square /> Stop
+          </button>
+          <span className="grow" />
+          <button
+            type="button"
+            className="button"
+            title="Cancel what is running, and do this instead"
+            disabled={!ready}
+            onClick={() => signal.mutate({ kind: "steer", text: prompt.text })}
+          >
+            Steer
+          </button>
+          <button
+            type="button"
+            className="button primary"
+            title="Do this too, afterwards"
+            disabled={!ready}
+            onClick={submit}
+          >
+            Follow up <CornerDownLeft />
+          </button>
+        </div>
+      ) : (
+        <div key="turn" className="line">
+          <AttachButton />
+          <TurnOptions />
+          <span className="grow" />
+          <button
+            type="button"
+            className="button"
+            aria-pressed={address.preview === "next"}
+            onClick={() => go({ preview: address.preview === "next" ? null : "next" })}
+          >
+            Preview
+          </button>
+          <button type="button" className="button primary" disabled={!ready} onClick={submit}>
+            Send <CornerDownLeft />
+          </button>
+        </div>
+      )}
     </div>
   );
 }

@@ -1,4 +1,4 @@
-import { fromRanges, plural } from "@context-lab/core";
+import { fromRanges, isClosed, plural } from "@context-lab/core";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, ChevronRight } from "lucide-react";
 import { type ReactNode, useCallback, useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
@@ -19,7 +19,8 @@ function endOfRound({ rounds, selected, turns }: Screen): number {
   return next?.turn === selected.turn ? next.upTo : (turns.find(({ turn }) => turn === selected.turn)?.lastSeq ?? 0);
 }
 
-export function HistoryList(): ReactNode {
+/** `sent` counts the prompts sent from here. Each brings the list back to its end. */
+export function HistoryList({ sent }: { sent: number }): ReactNode {
   const screen = useScreen();
   const { turns, selected, address, go, draft, ticks, changeDraft } = screen;
   const manifest = useRequest(selected?.id).data?.manifest;
@@ -34,7 +35,7 @@ export function HistoryList(): ReactNode {
     overscan: 12,
   });
   const scrollToEnd = (): void => list.scrollToIndex(rows.length - 1, { align: "end" });
-  const follow = useFollow(turns.at(-1)?.lastSeq ?? 0, scrollToEnd);
+  const follow = useFollow(turns.at(-1)?.lastSeq ?? 0, sent, scrollToEnd);
 
   const fold = (turn: number): void =>
     setUnfolded(new Set(unfolded.has(turn) ? [...unfolded].filter((other) => other !== turn) : [...unfolded, turn]));
@@ -93,7 +94,7 @@ export function HistoryList(): ReactNode {
     k: () => move(-1),
     " ": ({ shiftKey }) => {
       const entry = cursorRow()?.entry;
-      if (entry && entry.turn > 0 && entry.status !== "running") tick(entry.turn, shiftKey);
+      if (entry && entry.turn > 0 && isClosed(entry)) tick(entry.turn, shiftKey);
     },
     Enter: () => {
       const row = cursorRow();

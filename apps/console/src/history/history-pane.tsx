@@ -1,5 +1,5 @@
 import { plural } from "@context-lab/core";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 import { type Draft, EVERY_TURN, noTurns } from "../conversation/draft.ts";
 import { useScreen } from "../conversation/screen.ts";
 import { Empty } from "../ui/states.tsx";
@@ -16,6 +16,7 @@ const PRESETS: Record<string, (turns: number) => Draft> = {
 
 export function HistoryPane(): ReactNode {
   const { conversation, turns, changeDraft } = useScreen();
+  const [sent, setSent] = useState(0);
   return (
     <section className="pane history" aria-label="History">
       <div className="pane-head">
@@ -36,7 +37,7 @@ export function HistoryPane(): ReactNode {
         <PolicyMenu />
       </div>
       {turns.length > 0 ? (
-        <HistoryList />
+        <HistoryList sent={sent} />
       ) : (
         <Empty title="Nothing has happened yet">
           <p>
@@ -44,7 +45,7 @@ export function HistoryPane(): ReactNode {
           </p>
         </Empty>
       )}
-      <Composer />
+      <Composer onSent={() => setSent((count) => count + 1)} />
     </section>
   );
 }

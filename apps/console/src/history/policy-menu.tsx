@@ -20,7 +20,7 @@ export function PolicyMenu(): ReactNode {
   };
   return (
     <Popover.Root>
-      <Popover.Trigger className="button" disabled={conversation.turns === 0}>
+      <Popover.Trigger className="button" data-active={policy !== null} disabled={conversation.turns === 0}>
         Policy <ChevronDown />
       </Popover.Trigger>
       <Popover.Content
@@ -44,7 +44,8 @@ export function PolicyMenu(): ReactNode {
           </label>
         ))}
         <p className="muted">
-          A policy moves along as turns are added. Ticking a turn outside it pins that turn
+          A policy sets the ticks for the next turn, counting from the end, and a replay takes those ticks. Ticking a
+          turn outside it pins that turn
           {policy?.turns?.length ? ` (now ${turnsLabel(toRanges(policy.turns))})` : ""}. Pins come first under a budget,
           then the newest turns.
         </p>

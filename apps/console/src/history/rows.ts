@@ -6,8 +6,8 @@ export type HistoryRow = { key: string; entry: TurnEntry } & (
   | { kind: "more"; count: number }
 );
 
-const FOLDED_HEAD = 5;
-const FOLDED_TAIL = 1;
+const FOLDED_HEAD = 4;
+const FOLDED_TAIL = 2;
 
 export const turnKey = (turn: number): string => `t${turn}`;
 export const eventKey = (seq: number): string => `e${seq}`;

@@ -1,4 +1,4 @@
-import { inRange, type Manifest, type Preview, plural, type TurnEntry } from "@context-lab/core";
+import { inRange, isClosed, type Manifest, type Preview, plural, type TurnEntry } from "@context-lab/core";
 import { ChevronDown, ChevronRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { Chip, type Tone } from "../ui/chip.tsx";
@@ -35,7 +35,7 @@ export function TurnRow({ entry, standing, ticked, unfolded, onTick, onFold }: T
   const name = turn === 0 ? "Front" : `Turn ${turn}`;
   return (
     <div className="turn-row" data-turn={turn}>
-      {turn === 0 || status === "running" ? (
+      {turn === 0 || !isClosed(entry) ? (
         <b className="turn-name unboxed">{name}</b>
       ) : (
         <label className="turn-name">

@@ -8,17 +8,20 @@ export interface Follow {
   onScroll(element: HTMLElement): void;
 }
 
-/** Scrolls along with new events, but only while the reader is at the end. */
-export function useFollow(events: number, scrollToEnd: () => void): Follow {
+/** Scrolls along with new events, but only while the reader is at the end, or has just sent a prompt. */
+export function useFollow(events: number, sent: number, scrollToEnd: () => void): Follow {
   const atEnd = useRef(true);
   const lastTop = useRef(0);
   const [seen, setSeen] = useState(events);
   const follow = useEffectEvent(scrollToEnd);
+  const answered = useRef(sent);
   useEffect(() => {
+    atEnd.current ||= answered.current !== sent;
+    answered.current = sent;
     if (!atEnd.current) return;
     follow();
     setSeen(events);
-  }, [events]);
+  }, [events, sent]);
   return {
     unseen: atEnd.current ? 0 : events - seen,
     onScroll({ scrollTop, scrollHeight, clientHeight }) {

@@ -1,44 +1,30 @@
-import { plural } from "@context-lab/core";
-import { Tabs } from "radix-ui";
+import type { WorkspaceMap } from "@context-lab/core";
 import type { ReactNode } from "react";
+import { useScreen } from "../conversation/screen.ts";
 import type { ShownRequest } from "../data/requests.ts";
-import { TabList } from "../ui/tab-list.tsx";
+import { useManifest } from "../data/workspace.ts";
+import { LiveSection } from "./live-section.tsx";
+import { MapSection } from "./map-section.tsx";
+import { PoolSection } from "./pool-section.tsx";
 import "./present.css";
 
-/** What was true in the selected round. */
-export function PresentPane({ manifest: { liveView } }: { manifest: ShownRequest["manifest"] }): ReactNode {
-  if (!liveView) return null;
-  const { round, roundLimit, now, zone, elapsedSeconds, prefixTokens, text } = liveView;
+const NOTHING: WorkspaceMap = { local: [], remote: [], anchor: null };
+
+/** What was true in the selected round, marked against the round before it. */
+export function PresentPane({ manifest }: { manifest: ShownRequest["manifest"] }): ReactNode {
+  const { rounds } = useScreen();
+  const before = rounds[rounds.findIndex(({ id }) => id === manifest.id) - 1];
+  const previous = useManifest(before?.id);
+  const known = !before || previous !== undefined;
   return (
-    <Tabs.Root asChild defaultValue="rendered">
-      <section className="pane" aria-label="Live view">
-        <div className="pane-head">
-          <h2 className="pane-title grow">Live view</h2>
-          <TabList label="Forms of the live view" tabs={{ rendered: "Rendered", sent: "As sent" }} />
-        </div>
-        <Tabs.Content className="present-block" value="rendered">
-          <dl className="facts">
-            <dt>Round</dt>
-            <dd className="line">
-              <span className="gauge" data-part="live">
-                <span style={{ width: `${(round / roundLimit) * 100}%` }} />
-              </span>
-              {round} of {roundLimit}
-            </dd>
-            <dt>Time</dt>
-            <dd>
-              {now.slice(11, 19)} UTC · {elapsedSeconds} s into the turn
-            </dd>
-            <dt>Zone</dt>
-            <dd>{zone}</dd>
-            <dt>Prefix</dt>
-            <dd>{plural(prefixTokens, "token")} (estimate)</dd>
-          </dl>
-        </Tabs.Content>
-        <Tabs.Content className="present-block" value="sent">
-          <pre>{text}</pre>
-        </Tabs.Content>
-      </section>
-    </Tabs.Root>
+    <div className="present">
+      <LiveSection manifest={manifest} />
+      <MapSection
+        manifest={manifest}
+        map={manifest.workspace ?? NOTHING}
+        previous={known ? (previous?.workspace ?? NOTHING) : undefined}
+      />
+      <PoolSection sources={manifest.sources} previous={known ? (previous?.sources ?? []) : undefined} />
+    </div>
   );
 }

@@ -32,7 +32,8 @@ export function BlockEntry({ row, added }: { row: Extract<BlockRow, { kind: "blo
   const { address, go } = useScreen();
   const { block, traced, notes } = row;
   const [opened, setOpened] = useState(false);
-  const seq = traced.events.at(-1);
+  // A hidden result or a consumed signal is known by its first event, and a call by its own.
+  const seq = traced.source ? undefined : traced.events.at(block.kind === "tool-call" ? -1 : 0);
   const lit = address.event !== null && traced.events.includes(address.event);
   const text = blockText(block);
   const images = imagesOf(block);
@@ -51,6 +52,7 @@ export function BlockEntry({ row, added }: { row: Extract<BlockRow, { kind: "blo
         <span className={failed ? "entry-label problem" : "entry-label"}>{failed ? "error" : LABELS[block.kind]}</span>
         <Gist text={block.kind === "tool-result" ? unlabelResult(text).text : text} />
         {added && <Chip tone="good">added</Chip>}
+        {traced.cacheMarker && <Chip title="A cache marker stands on this block">marker</Chip>}
         {notes[0] && (
           <Chip tone="warn" title={notes.map(({ reason }) => reason).join("; ")}>
             {notes[0].kind}

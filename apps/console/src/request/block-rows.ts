@@ -10,6 +10,7 @@ import {
   turnsLabel,
 } from "@context-lab/core";
 import type { ShownRequest } from "../data/requests.ts";
+import { figure } from "../ui/words.ts";
 
 export type Section = RequestPart | "notes";
 
@@ -21,6 +22,7 @@ export type BlockRow = { key: string; section: Section } & (
   | { kind: "gap"; decision: TurnDecision }
   | { kind: "note"; note: Note }
   | { kind: "more"; count: number }
+  | { kind: "boundary"; text: string }
 );
 type TracedRow = Extract<BlockRow, { kind: "block" }>;
 
@@ -31,6 +33,7 @@ function detailOf(part: RequestPart, rows: readonly TracedRow[], { manifest }: S
       return [
         count("system") > 0 && "instructions",
         count("tool-definition") > 0 && plural(count("tool-definition"), "tool"),
+        rows.some(({ block }) => block.kind === "system" && /^sk:/m.test(block.text)) && "skills",
       ]
         .filter(Boolean)
         .join(" · ");
@@ -39,7 +42,7 @@ function detailOf(part: RequestPart, rows: readonly TracedRow[], { manifest }: S
     case "turn":
       return `turn ${manifest.turn}`;
     case "sources":
-      return "what can be cited";
+      return plural(manifest.sources.length, "source");
     case "live":
       return "rebuilt for this round";
   }
@@ -74,11 +77,11 @@ function tracedRows({ manifest, blocks }: ShownRequest): TracedRow[] {
   });
 }
 
-const SHOWN_AT_EACH_END = 4;
+const SHOWN_AT_EACH_END = 2;
 
 /** Folds the middle of a long section, so that the sections after it stay in view. Gaps and marked blocks stay. */
 function abridge(rows: readonly BlockRow[], isMarked: (block: ManifestBlock) => boolean): BlockRow[] {
-  if (rows.length <= SHOWN_AT_EACH_END * 3) return [...rows];
+  if (rows.length <= SHOWN_AT_EACH_END * 4) return [...rows];
   const shown: BlockRow[] = [];
   for (const [index, row] of rows.entries()) {
     const inMiddle = index >= SHOWN_AT_EACH_END && index < rows.length - SHOWN_AT_EACH_END;
@@ -90,6 +93,26 @@ function abridge(rows: readonly BlockRow[], isMarked: (block: ManifestBlock) => 
   return shown;
 }
 
+/** Where the cached prefix ends, with what the model reported, or else with our prediction. */
+function boundaryOf({ manifest: { cache, blocks, layout } }: ShownRequest): BlockRow[] {
+  if (!layout) return [];
+  const figures =
+    cache.read === null
+      ? cache.eligible !== null && `${figure(cache.eligible)} eligible`
+      : `${figure(cache.read)} read${cache.written === null ? "" : `, ${figure(cache.written)} written`}`;
+  const rule = blocks.some(({ cacheMarker }) => cacheMarker)
+    ? "nothing below is cached"
+    : "this format needs no markers";
+  return [
+    {
+      kind: "boundary",
+      key: "boundary",
+      section: "turn",
+      text: ["cache boundary", figures, rule].filter(Boolean).join(" · "),
+    },
+  ];
+}
+
 export interface BlockLayout {
   foldOf(section: Section): Fold;
   turnOf(seq: number): number;
@@ -99,16 +122,21 @@ export interface BlockLayout {
 export function blockRows(request: ShownRequest, { foldOf, turnOf, isMarked }: BlockLayout): BlockRow[] {
   const { manifest } = request;
   const all = tracedRows(request);
-  const section = (name: Section, detail: string, figure: number, rows: BlockRow[]): BlockRow[] => {
+  const section = (name: Section, detail: string, size: number, rows: BlockRow[]): BlockRow[] => {
     if (rows.length === 0) return [];
     const fold = foldOf(name);
-    const head: BlockRow = { kind: "head", key: name, section: name, detail, figure, open: fold !== "closed" };
+    const head: BlockRow = { kind: "head", key: name, section: name, detail, figure: size, open: fold !== "closed" };
     return fold === "closed" ? [head] : [head, ...(fold === "whole" ? rows : abridge(rows, isMarked))];
   };
-  const parts = REQUEST_PARTS.flatMap((part) => {
+  const order =
+    manifest.layout?.liveView === "front" ? (["live", ...REQUEST_PARTS.slice(0, -1)] as const) : REQUEST_PARTS;
+  const parts = order.flatMap((part) => {
     const own = all.filter((row) => row.section === part);
     const rows = part === "history" ? withGaps(own, manifest.turns, turnOf) : own;
-    return section(part, detailOf(part, own, request), manifest.partTokens[part], rows);
+    return [
+      ...section(part, detailOf(part, own, request), manifest.partTokens[part], rows),
+      ...(part === "turn" ? boundaryOf(request) : []),
+    ];
   });
   const notes = manifest.notes.map(
     (note, index): BlockRow => ({ kind: "note", key: `note${index}`, section: "notes", note }),

@@ -28,7 +28,8 @@ export function BlocksView({
   const turnOf = useCallback((seq: number) => turnAt(turns, seq)?.turn ?? 0, [turns]);
   const isAdded = useMemo(() => {
     const known = beside && new Set(beside.manifest.events);
-    return ({ events }: ManifestBlock): boolean => known !== undefined && events.some((seq) => !known.has(seq));
+    return ({ events, source }: ManifestBlock): boolean =>
+      known !== undefined && !source && events.some((seq) => !known.has(seq));
   }, [beside]);
   const rows = useMemo(
     () =>
@@ -87,6 +88,8 @@ export function BlocksView({
             <ChevronRight /> {plural(row.count, row.section === "notes" ? "more change" : "more block")}
           </button>
         );
+      case "boundary":
+        return <p className="boundary">{row.text}</p>;
       case "gap":
         return <GapRow decision={row.decision} manifest={manifest} lit={holds(row, address.event)} />;
       case "note":

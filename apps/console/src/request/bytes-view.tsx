@@ -1,6 +1,7 @@
 import { tryJson } from "@context-lab/core";
 import { Download } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
+import { download } from "../files/transfer.ts";
 import { usePlatform } from "../platform.ts";
 
 interface BytesViewProps {
@@ -10,12 +11,6 @@ interface BytesViewProps {
   caption: string;
   fileName: string;
   reveal?: string | undefined;
-}
-
-function download(text: string, name: string): void {
-  const url = URL.createObjectURL(new Blob([text], { type: "application/json" }));
-  Object.assign(document.createElement("a"), { href: url, download: name }).click();
-  URL.revokeObjectURL(url);
 }
 
 export function BytesView({ text, label, caption, fileName, reveal }: BytesViewProps): ReactNode {

@@ -43,6 +43,15 @@ function Difference({
   );
 }
 
+/** What the draft takes out of the next turn's request, against sending all of the history. */
+function Saving({ request }: { request: ShownRequest | undefined }): ReactNode {
+  const { turns } = useScreen();
+  if (!request) return null;
+  if (request.manifest.turns.every(({ state }) => state === "included")) return <Chip>every turn</Chip>;
+  const whole = turns.reduce((sum, { turn, tokens }) => sum + (turn > 0 ? (tokens ?? 0) : 0), 0);
+  return <Chip title="Against sending every turn">{tokenChange(request.manifest.partTokens.history - whole)}</Chip>;
+}
+
 function CloseButton({ label, onClose }: { label: string; onClose(): void }): ReactNode {
   return (
     <button type="button" className="button icon quiet close" aria-label={label} onClick={onClose}>
@@ -66,6 +75,8 @@ export function OriginalColumn({ summary, paired }: { summary: RequestSummary; p
             {summary.fidelity === "reconstructed" && (
               <p className="caveat">
                 The file holds no requests. This one assumes that the agent sent every earlier message, unchanged.
+                Replays go to the fixture model, which answers only its own commands, so send <code>recall KEY</code>{" "}
+                first.
               </p>
             )}
             <RequestBody request={request} summary={summary} />
@@ -118,7 +129,7 @@ export function PreviewColumn({ onClose }: { onClose(): void }): ReactNode {
       <div className="column-head">
         <h3>Preview</h3>
         <Chip tone="warn">not sent</Chip>
-        <Difference request={query.data} from={original} />
+        {replayed ? <Difference request={query.data} from={original} /> : <Saving request={query.data} />}
         <CloseButton label="Close the preview" onClose={onClose} />
       </div>
       <Loaded query={query} what="The preview">

@@ -1,5 +1,6 @@
 import { fromRanges, heldTurns, sortedUnique, type TurnDecision, turnsLabel } from "@context-lab/core";
 import type { ReactNode } from "react";
+import { withTicks } from "../conversation/draft.ts";
 import { useScreen } from "../conversation/screen.ts";
 import type { ShownRequest } from "../data/requests.ts";
 import { capitalised } from "../ui/words.ts";
@@ -12,11 +13,14 @@ interface GapRowProps {
 }
 
 export function GapRow({ decision, manifest, lit }: GapRowProps): ReactNode {
-  const { replay, replaying, address } = useScreen();
+  const { replay, replaying, address, draft, turns: index } = useScreen();
   const one = decision.from === decision.to;
   const putBack = (): void => {
     const turns = sortedUnique([...heldTurns(manifest.turns), ...fromRanges([decision])]);
-    replay({ turns, without: manifest.selection?.without });
+    replay({
+      draft: withTicks(draft, index, fromRanges([decision]), true),
+      selection: { turns, without: manifest.selection?.without },
+    });
   };
   return (
     <div className="gap" data-lit={lit}>

@@ -1,14 +1,17 @@
 import type { RequestSummary } from "@context-lab/core";
 import type { ReactNode } from "react";
 import { useResponse } from "../data/requests.ts";
+import { CitedText } from "../files/cited-text.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { figure } from "../ui/words.ts";
 import { BytesView } from "./bytes-view.tsx";
 
-const NO_REPLY: Partial<Record<RequestSummary["status"], string>> = {
-  saved: "Waiting for the model…",
-  interrupted: "The process ended before the model answered. The request was saved, and can be replayed.",
-};
+function whyNoReply({ status, outcome }: RequestSummary): string | null {
+  if (status === "saved") return "Waiting for the model…";
+  return status === "interrupted"
+    ? `${outcome ?? "The process ended before the model answered."} The request was saved, and can be replayed.`
+    : null;
+}
 
 export function Answer({ request }: { request: RequestSummary }): ReactNode {
   const answer = useResponse(request).data?.answer;
@@ -24,14 +27,14 @@ export function Answer({ request }: { request: RequestSummary }): ReactNode {
         )}
       </div>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls has to be reachable by keyboard. */}
-      <pre tabIndex={0}>{NO_REPLY[status] ?? (answer || outcome)?.slice(0, 20_000)}</pre>
+      <pre tabIndex={0}>{whyNoReply(request) ?? <CitedText text={(answer || outcome || "").slice(0, 20_000)} />}</pre>
     </div>
   );
 }
 
 export function ResponseView({ request }: { request: RequestSummary }): ReactNode {
   const response = useResponse(request);
-  const absence = NO_REPLY[request.status];
+  const absence = whyNoReply(request);
   if (absence) return <Empty title="No response">{absence}</Empty>;
   const caption = request.fidelity === "exact" ? "As it was received" : "Reconstructed from the transcript";
   return (

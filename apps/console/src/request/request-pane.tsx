@@ -11,7 +11,7 @@ import { REQUEST_TABS, tabOf } from "./request-body.tsx";
 import "./request.css";
 
 export function RequestPane(): ReactNode {
-  const { selected, compared, address, go, replay } = useScreen();
+  const { selected, compared, rounds, replays, address, go, replay } = useScreen();
   const tab = tabOf(address.tab);
   const reconstructed = selected?.fidelity === "reconstructed";
   const paired = compared !== undefined || address.preview !== null;
@@ -30,6 +30,11 @@ export function RequestPane(): ReactNode {
             tabs={reconstructed ? { ...REQUEST_TABS, bytes: "Bytes" } : REQUEST_TABS}
           />
         </div>
+        {address.request !== null && ![...rounds, ...replays].some(({ id }) => id === address.request) && (
+          <p className="connection" role="alert">
+            This conversation has no request {address.request.slice(0, 60)}. Its latest round is shown instead.
+          </p>
+        )}
         <Tabs.Content className="columns" value={tab} tabIndex={-1}>
           {selected && <OriginalColumn summary={selected} paired={paired} />}
           {compared && <ReplayColumn summary={compared} onClose={close} />}

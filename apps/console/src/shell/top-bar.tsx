@@ -17,6 +17,7 @@ export function TopBar(): ReactNode {
       <nav aria-label="Pages">
         <NavLink to="/">Conversations</NavLink>
         <NavLink to="/labs">Labs</NavLink>
+        <NavLink to="/agents">Agents</NavLink>
       </nav>
       {id && <ConversationMenu id={id} />}
       <Chip title="A fixed rule over the request's bytes. It shows what a request held, not how well a real model remembers.">

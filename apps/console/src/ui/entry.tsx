@@ -1,5 +1,6 @@
-import { excerpt } from "@context-lab/core";
+import { CITATION, excerpt } from "@context-lab/core";
 import type { ReactNode } from "react";
+import { CitedText } from "../files/cited-text.tsx";
 import { figure } from "./words.ts";
 import "./entry.css";
 
@@ -13,7 +14,7 @@ export function Gist({ text }: { text: string }): ReactNode {
 
 /** Whether opening an entry could show more than its gist does. */
 export function hasMore(text: string): boolean {
-  return text.length > 24 || text.includes("\n");
+  return text.length > 24 || text.includes("\n") || CITATION.test(text);
 }
 
 /** An opened entry. Only images that the data itself holds are drawn; a remote one is never fetched. */
@@ -21,7 +22,9 @@ export function FullText({ text, images = [] }: { text: string; images?: readonl
   return (
     // biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls has to be reachable by keyboard.
     <div className="full-text" tabIndex={0}>
-      <pre>{text.slice(0, SHOWN_CHARS)}</pre>
+      <pre>
+        <CitedText text={text.slice(0, SHOWN_CHARS)} />
+      </pre>
       {text.length > SHOWN_CHARS && (
         <p className="muted">{figure(text.length - SHOWN_CHARS)} more characters are under Exact bytes.</p>
       )}

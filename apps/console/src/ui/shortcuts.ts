@@ -6,6 +6,8 @@ const TAKES_SPACE = "button, a, input";
 
 function belongsToTarget({ target, key }: KeyboardEvent): boolean {
   if (!(target instanceof Element)) return false;
+  // A selected event is a button too, but there Space means its turn.
+  if (key === " " && target.matches('[data-event][aria-current="true"]')) return false;
   const own = key.startsWith("Arrow") ? TAKES_ARROWS : key === " " || key === "Enter" ? TAKES_SPACE : null;
   return target.closest(own ? `${TAKES_ALL_KEYS}, ${own}` : TAKES_ALL_KEYS) !== null;
 }

@@ -1,0 +1,65 @@
+import { type Project, plural } from "@context-lab/core";
+import { useMutation } from "@tanstack/react-query";
+import { Download } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { useScreen } from "../conversation/screen.ts";
+import { useProjects } from "../data/workspace.ts";
+import { TreeList } from "../files/file-tree.tsx";
+import { download } from "../files/transfer.ts";
+import { usePlatform } from "../platform.ts";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { CommitDialog } from "./commit-dialog.tsx";
+
+function ProjectHistory({ project: { path, commits } }: { project: Project }): ReactNode {
+  const { source } = usePlatform();
+  const { id } = useScreen().conversation;
+  const [open, setOpen] = useState<Project["commits"][number]>();
+  const save = useMutation({
+    mutationFn: async () =>
+      download(await source.call("getRepository", { id, query: { path } }), `${path.split("/").at(-1)}.zip`),
+  });
+  return (
+    <div className="project">
+      <div>
+        <p className="clip" title={path}>
+          <code>{path}</code> <span className="muted">{plural(commits.length, "commit")}</span>
+        </p>
+        <button
+          type="button"
+          className="button"
+          aria-label={`Download ${path} as a git repository`}
+          disabled={save.isPending}
+          onClick={() => save.mutate()}
+        >
+          <Download /> Git repository
+        </button>
+      </div>
+      <TreeList items={commits.toReversed()} keyOf={({ oid }) => oid}>
+        {(commit) => (
+          <button type="button" className="entry" onClick={() => setOpen(commit)}>
+            <code>{commit.oid.slice(0, 7)}</code>
+            <span className="clip grow">{commit.message}</span>
+            <span className="link">Show the diff</span>
+          </button>
+        )}
+      </TreeList>
+      {open && <CommitDialog commit={open} onClose={() => setOpen(undefined)} />}
+    </div>
+  );
+}
+
+export function ProjectList(): ReactNode {
+  return (
+    <Loaded query={useProjects(useScreen().conversation)} what="The projects">
+      {(projects) =>
+        projects.length === 0 ? (
+          <Empty title="Nothing is committed yet">Write a file in git/projects/NAME/, and publish that folder.</Empty>
+        ) : (
+          <TreeList items={projects} keyOf={({ path }) => path}>
+            {(project) => <ProjectHistory project={project} />}
+          </TreeList>
+        )
+      }
+    </Loaded>
+  );
+}

@@ -1,0 +1,77 @@
+import { byteSize, decodeText, imageTypeOf, isBinary } from "@context-lab/core";
+import { type ReactNode, useMemo } from "react";
+import { useScreen } from "../conversation/screen.ts";
+import { useContent } from "../data/workspace.ts";
+import { usePlatform } from "../platform.ts";
+import { Modal } from "../ui/modal.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { download, toBase64 } from "./transfer.ts";
+
+const LANGUAGES = new Map(
+  Object.entries({
+    md: "markdown",
+    json: "json",
+    yaml: "yaml",
+    yml: "yaml",
+    js: "javascript",
+    mjs: "javascript",
+    css: "css",
+    html: "html",
+  }),
+);
+
+export interface OpenFile {
+  path: string;
+  oid: string;
+  /** Which form of the file this is. */
+  caption: string;
+}
+
+function Content({ path, bytes }: { path: string; bytes: Uint8Array }): ReactNode {
+  const { CodeView } = usePlatform();
+  const image = imageTypeOf(bytes);
+  const shown = useMemo(
+    () => (image ? `data:${image};base64,${toBase64(bytes)}` : isBinary(bytes) ? null : decodeText(bytes)),
+    [bytes, image],
+  );
+  if (shown === null)
+    return (
+      <Empty title={`A binary file of ${byteSize(bytes.length)}`}>Download it to open it in another program.</Empty>
+    );
+  if (image) return <img src={shown} alt={path} />;
+  return (
+    <CodeView
+      text={shown}
+      label="File content"
+      language={LANGUAGES.get(path.split(".").at(-1)?.toLowerCase() ?? "") ?? "plaintext"}
+    />
+  );
+}
+
+export function FileDialog({ file: { path, oid, caption }, onClose }: { file: OpenFile; onClose(): void }): ReactNode {
+  const content = useContent(useScreen().conversation.id, oid);
+  const bytes = content.data;
+  return (
+    <Modal title={path} onClose={onClose} wide>
+      <div className="line">
+        <span className="muted clip grow">{caption}</span>
+        <button
+          type="button"
+          className="button"
+          disabled={!bytes}
+          onClick={() => bytes && download(bytes, path.split("/").at(-1) ?? path)}
+        >
+          Download
+        </button>
+        <button type="button" className="button" onClick={onClose}>
+          Close
+        </button>
+      </div>
+      <div className="pane-fill file-content">
+        <Loaded query={content} what="The file">
+          {(loaded) => <Content path={path} bytes={loaded} />}
+        </Loaded>
+      </div>
+    </Modal>
+  );
+}

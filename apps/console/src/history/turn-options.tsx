@@ -1,0 +1,96 @@
+import { DEFAULT_LAYOUT, FORMATS, Format, Layout } from "@context-lab/core";
+import { ChevronDown } from "lucide-react";
+import { Popover } from "radix-ui";
+import type { ReactNode } from "react";
+import { useScreen } from "../conversation/screen.ts";
+import { useAgents } from "../data/workspace.ts";
+import { Chip } from "../ui/chip.tsx";
+import { FORMAT_NAMES } from "../ui/words.ts";
+
+const PLACES: Record<Layout["liveView"], string> = { tail: "At the tail", front: "At the front", off: "Off" };
+
+function Choice(props: {
+  label: string;
+  value: string;
+  options: [value: string, name: string][];
+  onChange(value: string): void;
+}): ReactNode {
+  return (
+    <label className="line">
+      <span className="grow">{props.label}</span>
+      <select className="field" value={props.value} onChange={({ target }) => props.onChange(target.value)}>
+        {props.options.map(([value, name]) => (
+          <option key={value} value={value}>
+            {name}
+          </option>
+        ))}
+      </select>
+    </label>
+  );
+}
+
+function Choices(): ReactNode {
+  const { prompt, setPrompt } = useScreen();
+  const { data: agents = [] } = useAgents();
+  const { format, layout, agent = "" } = prompt;
+  const names = agents.map(({ name }): [string, string] => [name, name]);
+  return (
+    <>
+      <Choice
+        label="Agent"
+        value={agent}
+        options={[["", "As in the last turn"], ...names]}
+        onChange={(name) => setPrompt({ agent: name || undefined })}
+      />
+      <Choice
+        label="Wire format"
+        value={format}
+        options={FORMATS.map((each) => [each, FORMAT_NAMES[each]])}
+        onChange={(each) => setPrompt({ format: Format.parse(each) })}
+      />
+      <Choice
+        label="Live view"
+        value={layout.liveView}
+        options={Object.entries(PLACES)}
+        onChange={(liveView) => setPrompt({ layout: Layout.parse({ ...layout, liveView }) })}
+      />
+      <label className="check">
+        <input
+          type="checkbox"
+          checked={layout.workspaceMap}
+          onChange={({ target }) => setPrompt({ layout: { ...layout, workspaceMap: target.checked } })}
+        />
+        Workspace map in the live view
+      </label>
+      <p className="muted">
+        At the front, the live view breaks the cache in every round. Without the map, the model cannot tell which files
+        are on disk.
+      </p>
+    </>
+  );
+}
+
+export function TurnOptions(): ReactNode {
+  const { liveView, workspaceMap } = useScreen().prompt.layout;
+  const unusual = [liveView !== DEFAULT_LAYOUT.liveView && `live view ${liveView}`, !workspaceMap && "map off"]
+    .filter(Boolean)
+    .join(", ");
+  return (
+    <Popover.Root>
+      <Popover.Trigger className="button" aria-label="Options">
+        Options <ChevronDown />
+      </Popover.Trigger>
+      {unusual && <Chip tone="warn">{unusual}</Chip>}
+      <Popover.Content
+        className="popup policy turn-options"
+        side="top"
+        align="start"
+        sideOffset={4}
+        collisionPadding={8}
+        aria-label="Options for the next turn"
+      >
+        <Choices />
+      </Popover.Content>
+    </Popover.Root>
+  );
+}
