@@ -31,6 +31,15 @@ for (const [colorScheme, viewport] of [
       await ui.history.getByRole("button", { name: "No tool named" }).first().click();
       await expectSound(page);
 
+      await ui.send(
+        'call web.search {"query": "upgrade"}\njs fs.writeText("git/projects/p/a.md", "a")\ncall react.publish {"path": "git/projects/p"}',
+        4,
+      );
+      await ui.tab("Cache").click();
+      await expect(page.locator(".cache-plot svg")).toBeVisible();
+      await expectSound(page);
+
+      await ui.tab("Projects").click();
       await ui.checkbox(2).uncheck();
       await ui.tab("Exact bytes").click();
       await expect(ui.region("Preview").locator(".view-lines")).toContainText("fixture");

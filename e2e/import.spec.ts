@@ -63,4 +63,10 @@ test("a long conversation renders only what is in view, and counts what arrives 
   await expect(ui.history.getByText("question 1", { exact: true })).toBeInViewport();
   await ui.button("4 new events").click();
   await expect(ui.history.getByText("Saved a.")).toBeInViewport();
+
+  await ui.button("Last 3").click();
+  await ui.history.locator(".pane-body").evaluate((list) => list.scrollTo(0, 0));
+  await expect(ui.history.getByText("question 1", { exact: true })).toBeInViewport();
+  await ui.send("remember b=2", 1502);
+  await expect(ui.history.getByText("Saved b.")).toBeInViewport();
 });

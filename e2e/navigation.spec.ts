@@ -63,3 +63,22 @@ test("an unfolded turn shows every event by number", async ({ ui }) => {
   for (let seq = 5; seq <= 12; seq++)
     await expect(ui.history.locator(`[data-event="${seq}"]`)).toContainText(`#${seq}`);
 });
+
+test("one Back undoes a click on a tab", async ({ page, ui }) => {
+  await ui.tab("Response").click();
+  await expect(page).toHaveURL(/tab=response/);
+  await page.goBack();
+  await expect(ui.tab("Blocks")).toHaveAttribute("aria-selected", "true");
+});
+
+test("Space unticks the turn of an event that was clicked", async ({ page, ui }) => {
+  await ui.history.getByRole("button", { name: "remember b=2" }).click();
+  await expect(page).toHaveURL(/event=/);
+  await page.keyboard.press("Space");
+  await expect(ui.checkbox(3)).not.toBeChecked();
+});
+
+test("an unknown request in the address is named", async ({ page }) => {
+  await page.goto(`${page.url()}?request=r_none`);
+  await expect(page.getByRole("alert")).toContainText("no request r_none");
+});

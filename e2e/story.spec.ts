@@ -13,6 +13,7 @@ test("the model forgets the codeword, the request shows why, and a replay brings
   await expect(ui.answer()).toHaveText("Saved codeword.");
 
   await ui.checkbox(1).uncheck();
+  await expect(ui.region("Preview")).toContainText(/−\d+ tokens/);
   await ui.send("what is the codeword?", 2);
   await expect(ui.answer()).toHaveText(MISSING);
   await expect(ui.history).toContainText("remember codeword=amber");
@@ -71,7 +72,9 @@ test("a gap row puts its turns back in one click", async ({ page, ui, product })
   await product.api(`/conversations/${id}/turns`, { text: "recall codeword", selection: { recent: 1 } });
   await page.goto(`/c/${id}`);
   await expect(ui.turn(1)).toContainText("left out · older than the last 1");
+  await ui.checkbox(1).uncheck();
   await ui.button("Put it back and replay").click();
   await expect(ui.answer(ui.region("Replay"))).toHaveText("codeword=amber");
   await expect(ui.region("Replay")).toContainText("turns 1–2");
+  await expect(ui.checkbox(1)).toBeChecked();
 });

@@ -40,6 +40,9 @@ const OPTIONS: monaco.editor.IStandaloneEditorConstructionOptions = {
   lineNumbersMinChars: 3,
   links: false,
   quickSuggestions: false,
+  autoClosingBrackets: "never",
+  autoClosingQuotes: "never",
+  autoSurround: "never",
   occurrencesHighlight: "off",
   // Monaco would otherwise offer to remove U+2028 from bytes that must stay as they are.
   unusualLineTerminators: "off",
