@@ -65,3 +65,12 @@ export function tryJson(text: string): unknown {
     return undefined;
   }
 }
+
+/** Whether a JSON text holds an integer that parsing would round. */
+export function hasInexactInteger(json: string): boolean {
+  if (!/\d{16}/.test(json)) return false;
+  const outsideStrings = json.replace(/\\./gs, "").replace(/"[^"]*"/g, "");
+  return (outsideStrings.match(/(?<![\d.])\d{16,}(?![\d.e])/gi) ?? []).some(
+    (digits) => String(Number(digits)) !== digits,
+  );
+}

@@ -80,3 +80,11 @@ test("Anthropic's server tools are sent in that format only", async () => {
     expect(body.includes("server_tool_use")).toBe(format === "anthropic-messages");
   }
 });
+
+test("the front has the same size in the turn index as in a request", async () => {
+  const runtime = await openRuntime();
+  const [{ id }] = (await importContents(runtime, OPENAI)).conversations;
+  const [front] = (await runtime.store.listTurns(id)).items;
+  const [request] = (await runtime.store.listRequests(id)).items;
+  expect(front).toMatchObject({ turn: 0, tokens: request.partTokens.front });
+});

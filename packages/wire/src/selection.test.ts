@@ -70,3 +70,23 @@ describe.each(FORMATS)("%s", (format) => {
     await expect(requestAfter({ events: WITH_STEPS, selection: { without: [seq] }, format })).rejects.toThrow(message);
   });
 });
+
+test.each([
+  ['{"order": 12345678901234567891}', "anthropic-messages", 1],
+  ['{"order": 12345678901234567891}', "openai-chat", 0],
+  [
+    '{"order": "\\" 12345678901234567891", "n": 1234567890123456, "x": 0.12345678901234567891}',
+    "anthropic-messages",
+    0,
+  ],
+])("invariant 4: in %s on %s, a rounded integer is noted %i times", async (text, format, count) => {
+  const events = timeline([
+    said("user.message", "Find it."),
+    said("model.message", ""),
+    { type: "tool.call", step: 2, callId: "c", name: "find", arguments: text },
+    said("tool.result", "found", { step: 2, call: 3, ok: true }),
+  ]);
+  expect(
+    (await requestAfter({ events, format })).notes.filter(({ reason }) => reason.includes("rounded")),
+  ).toHaveLength(count);
+});

@@ -39,7 +39,10 @@ function widestBlocks(events: readonly Event[], exclusions: Exclusions): Block[]
   const blocks = renderTurn(events, WIDEST, exclusions).blocks.map(({ block }) => block);
   const [first] = blocks;
   const opensWell =
-    !first || first.kind === "image" || (first.kind === "user" && !first.text.startsWith(MARKERS.system));
+    events[0]?.turn === 0 ||
+    !first ||
+    first.kind === "image" ||
+    (first.kind === "user" && !first.text.startsWith(MARKERS.system));
   return opensWell ? blocks : [PADDING, ...blocks];
 }
 

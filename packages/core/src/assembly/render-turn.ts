@@ -3,7 +3,7 @@ import { type Event, type EventOf, eventRef } from "../events.ts";
 import { labelResult, MARKERS } from "../markers.ts";
 import { type Part, textOf } from "../parts.ts";
 import { signalHeading } from "../present/signals.ts";
-import { isRecord, tryJson } from "../text.ts";
+import { hasInexactInteger, isRecord, tryJson } from "../text.ts";
 import type { Exclusions } from "./exclusions.ts";
 import { type Noter, noteOtherParts, outsideText, renderParts, wellFormed } from "./render-parts.ts";
 import { eventsOf, type PlacedSignal, type Step, type Unit, unitsOf } from "./units.ts";
@@ -123,6 +123,8 @@ class TurnWriter {
     if (this.dialect.objectArguments && !isRecord(tryJson(text))) {
       note("repaired", "arguments that are no JSON object are wrapped in one");
       text = text.trim() === "" ? "{}" : JSON.stringify({ arguments: text });
+    } else if (this.dialect.objectArguments && hasInexactInteger(text)) {
+      note("repaired", "an integer in the arguments is too large to keep all its digits, and is rounded");
     }
     return { kind: "tool-call", id: `${call.seq}`, name, arguments: text };
   }

@@ -41,3 +41,16 @@ test("an allowed host's page is fetched through a redirect, and its SID reads wi
   expect(last.sources).toMatchObject([{ sid: "S1", title: "Tides" }]);
   expect(site.asked).toEqual(["/old", "/new"]);
 });
+
+test.each([
+  ["is too large", (response) => response.end(Buffer.alloc(9 * 1024 * 1024, "a")), /larger than the limit of 8 MB/],
+  ["redirects for ever", (response) => response.writeHead(302, { location: "/again" }).end(), /more than 5 times/],
+])("a page that %s is an error, and no source", async (_, answer, cause) => {
+  const site = await mockSite(answer);
+  const runtime = await openRuntime(undefined, { allowedHosts: [site.host] });
+  const { id } = await converse(runtime);
+  expect((await runLines(runtime, id, [call("web.fetch", { url: site.url })])).texts).toEqual([
+    expect.stringMatching(cause),
+  ]);
+  expect(await listSources(runtime, id)).toEqual([]);
+});
