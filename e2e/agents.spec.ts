@@ -17,6 +17,14 @@ test("an agent is edited and copied, and a turn keeps the version that it used",
   await type("{ instructions: Be terse., roundLimit: 3 }");
   await expect(page.locator(".notice")).toContainText("Saved terse");
 
+  await type("instructions: [");
+  await page.getByRole("link", { name: "default" }).click();
+  await expect(editor).toContainText("roundLimit: 12");
+  await page.getByRole("textbox", { name: "Agent name" }).fill("terse");
+  await expect(ui.button("Save")).toBeDisabled();
+  await page.getByRole("link", { name: "terse" }).click();
+  await expect(editor).toHaveText("instructions: [");
+
   await page.goto(`/c/${id}`);
   await ui.button("Options").click();
   await page.getByRole("combobox", { name: "Agent" }).selectOption("terse");

@@ -27,6 +27,7 @@ test("a follow-up leaves the tool running, and Stop ends the turn", async ({ ui 
   await expect(ui.turn(1)).toContainText("running");
   await ui.button("Stop").click();
   await expect(ui.turn(1)).toContainText("stopped");
+  await expect(ui.history).toContainText("The turn was stopped, which cancelled this call");
 
   await ui.send("recall harbour", 2);
   await expect(ui.answer()).toHaveText("harbour=east");

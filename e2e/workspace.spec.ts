@@ -96,3 +96,11 @@ test("cache-tail plots both of its conversations", async ({ page, ui }) => {
   for (const figure of await page.locator("figure").all())
     await expect(figure.locator("svg title").last()).toContainText("turn 3");
 });
+
+test("a file dropped on the prompt box is attached, not imported", async ({ page, ui, product }) => {
+  await page.goto(`/c/${await product.conversation()}`);
+  await ui.drop("chat.json", '[{"role": "user", "content": "Hi."}]', ".composer textarea");
+  await expect(ui.button("Remove chat.json")).toBeVisible();
+  await ui.send("hello", 1);
+  expect((await product.api("/conversations")).items).toHaveLength(1);
+});

@@ -56,7 +56,7 @@ class Console {
     for (const turn of turns) await this.checkbox(turn).check();
   }
 
-  async drop(name, text) {
+  async drop(name, text, target = "main") {
     const dataTransfer = await this.page.evaluateHandle(
       ([fileName, content]) => {
         const transfer = new DataTransfer();
@@ -65,7 +65,7 @@ class Console {
       },
       [name, text],
     );
-    await this.page.dispatchEvent("main", "drop", { dataTransfer });
+    await this.page.dispatchEvent(target, "drop", { dataTransfer });
   }
 }
 

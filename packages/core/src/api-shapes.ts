@@ -114,6 +114,8 @@ export const LabResult = z.object({
   conversations: z.array(z.string()),
   requests: z.array(z.object({ id: z.string(), sha256: z.string() })),
   failures: z.array(z.string()),
+  /** Where the console opens. */
+  opens: z.object({ conversation: z.string(), request: z.string().nullable() }),
 });
 export type LabResult = z.infer<typeof LabResult>;
 

@@ -20,7 +20,9 @@ export const LabReport = z.object({
     z.object({
       say: z.string(),
       conversation: z.string(),
+      /** The request that shows the step best, and all of its requests. */
       request: z.string().nullable(),
+      requests: z.array(z.string()),
       checks: z.array(z.object({ ok: z.boolean(), expected: z.string(), found: z.string().optional() })),
     }),
   ),

@@ -15,12 +15,14 @@ export const TurnEntry = z.object({
 });
 export type TurnEntry = z.infer<typeof TurnEntry>;
 
-export const SPOKEN = "s";
-const QUIET = "q";
+export const QUIET = "q";
+export const SIGNAL = "i";
+const SPOKEN = "s";
 const BOOKKEEPING = new Set<Event["type"]>(["request.saved", "signal.consumed", "source.added", "plan.set"]);
 
 /** Spoken events say something to or for the model. Quiet ones are bookkeeping, or a message that only holds calls. */
 export function shapeOf(event: Event): string {
+  if (event.type === "signal.received") return SIGNAL;
   const quiet =
     BOOKKEEPING.has(event.type) ||
     (event.type === "file.published" && event.step !== null) ||

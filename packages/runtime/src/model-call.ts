@@ -33,7 +33,7 @@ export async function callModel(
     const { blocks, usage } = decodeReply(format, response.body);
     return { status: "answered", text: answerOf(blocks), usage, response, blocks };
   } catch (error) {
-    if (cancel?.aborted && !response) return { ...failed("A steer cancelled this call."), status: "interrupted" };
+    if (cancel?.aborted && !response) return { ...failed(messageOf(cancel.reason)), status: "interrupted" };
     return failed(`The call to the model failed: ${messageOf(error)}`);
   }
 }

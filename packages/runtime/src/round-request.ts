@@ -35,11 +35,16 @@ async function buildRound(
   const { round, now, upTo, cached } = moment;
   const at = now.toISOString();
   const elapsedSeconds = Math.max(0, Math.floor((now.getTime() - plan.startedAt.getTime()) / 1000));
+  const { remote, anchor } = remoteMap(ledger.publications, [...host.mounts.keys()]);
+  const marked = remote.map((entry) => ({
+    ...entry,
+    local: entry.commit && entry.path ? plan.workspace.presenceOf(entry.path) : undefined,
+  }));
   const state: RoundState = {
     ...{ turn, upTo, layout, cached },
     agent: frontOf(agent),
     live: { round, roundLimit: agent.roundLimit, now: at, zone: clock.zone, elapsedSeconds },
-    workspace: { local: await plan.workspace.scan(), ...remoteMap(ledger.publications, [...host.mounts.keys()]) },
+    workspace: { local: await plan.workspace.scan(), remote: marked, anchor },
     planAt: ledger.planAt,
   };
   const prepared = await prepareRequest({ history, count: tally.count, state, selection, format, model: model.name });

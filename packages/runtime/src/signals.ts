@@ -49,7 +49,9 @@ export class SteerWatch {
     this.look = async () => {
       const signals = await store.eventsOfTypes(conversation, ["signal.received"], turn);
       this.stopped ||= signals.some(isStop);
-      if (this.stopped || signals.some(({ kind, seq }) => kind === "steer" && seq > upTo)) this.steered.abort();
+      if (this.stopped) this.steered.abort(new Error("The turn was stopped, which cancelled this call."));
+      else if (signals.some(({ kind, seq }) => kind === "steer" && seq > upTo))
+        this.steered.abort(new Error("A steer cancelled this call."));
     };
     // A look that fails is made good by the next one, or by `check`.
     const glance = (): void => void this.look().catch(() => undefined);

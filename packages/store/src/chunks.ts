@@ -1,9 +1,12 @@
 import { hash } from "node:crypto";
+import { setImmediate as breathe } from "node:timers/promises";
 import { deflateRawSync, inflateRawSync } from "node:zlib";
 import { UserError } from "@context-lab/core";
 import { cutIntoChunks } from "./chunker.ts";
 import { packIds, unpackIds } from "./id-lists.ts";
 import { batches, type Db } from "./tables.ts";
+
+const BREATHE_FROM = 100;
 
 export function hashOf(bytes: Uint8Array | string): string {
   return hash("sha256", bytes, "hex");
@@ -25,6 +28,8 @@ export async function putChunks(db: Db, chunks: readonly Buffer[]): Promise<numb
     for (const row of rows) ids.set(row.hash.toString("hex"), row.id);
   };
   for (const batch of batches([...distinct])) {
+    // Thousands of new files take a while, during which the server should go on answering.
+    if (batch.length > BREATHE_FROM) await breathe();
     const wanted = batch.map(([hex]) => Buffer.from(hex, "hex"));
     remember(await db.selectFrom("chunks").select(["id", "hash"]).where("hash", "in", wanted).execute());
     const fresh = batch

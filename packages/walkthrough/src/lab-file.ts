@@ -62,6 +62,10 @@ export const LabStep = z
     signalsBefore: z.array(SignalInput).optional(),
     replay: z.strictObject({ of: z.string(), selection: Selection.optional() }).optional(),
     inspect: z.string().optional(),
+    /** The round that shows this step best. The default is its last. */
+    round: z.int().min(1).optional(),
+    /** The console opens on this step. The default is the last. */
+    highlight: z.boolean().optional(),
     expect: Expectation.refine((expect) => Object.keys(expect).length > 0, "must expect something"),
   })
   .refine(

@@ -115,7 +115,8 @@ export async function runLab(given: Runtime, lab: Lab): Promise<{ result: LabRes
     steps.push({
       say: step.say,
       conversation: id,
-      request: done.requests.at(-1) ?? null,
+      request: done.requests.at((step.round ?? 0) - 1) ?? null,
+      requests: done.requests,
       checks: checkStep(step.expect, await observe(runtime, id, done)),
     });
   }
@@ -129,6 +130,8 @@ export async function runLab(given: Runtime, lab: Lab): Promise<{ result: LabRes
   );
   const report: LabReport = { name: lab.name, ok: failures.length === 0, conversations, opens: lab.opens, steps };
   for (const each of conversations) await base.store.write(each.id, (writer) => writer.setLabReport(report));
+  const shown = steps.at(lab.steps.findIndex(({ highlight }) => highlight));
+  const opens = { conversation: shown?.conversation ?? id, request: shown?.request ?? null };
   const hashed = await Promise.all(
     [...requests].map(async (request) => ({
       id: request,
@@ -136,7 +139,7 @@ export async function runLab(given: Runtime, lab: Lab): Promise<{ result: LabRes
     })),
   );
   return {
-    result: { ok: report.ok, conversations: conversations.map((each) => each.id), requests: hashed, failures },
+    result: { ok: report.ok, conversations: conversations.map((each) => each.id), requests: hashed, failures, opens },
     report,
   };
 }

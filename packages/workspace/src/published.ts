@@ -4,7 +4,6 @@ import {
   type Project,
   type PublishedFile,
   type RemoteEntry,
-  repositoryOf,
   type WorkspaceMap,
 } from "@context-lab/core";
 import { listTree, type ObjectReader } from "./git/objects.ts";
@@ -48,7 +47,11 @@ function entryOf({ path, turn, oid, folder, bytes, commit }: Publications[number
 
 export function remoteMap(publications: Publications, owners: readonly string[]): Omit<WorkspaceMap, "local"> {
   const latest = new Map(publications.map((event) => [event.path, event]));
-  const entries = [...latest.values()].sort((a, b) => b.seq - a.seq).map(entryOf);
+  // A folder's ref gives all that was published in it, so it stands for what came before.
+  const current = [...latest.values()].filter(({ path, seq }) =>
+    foldersAbove(path).every((folder) => (latest.get(folder)?.seq ?? 0) < seq),
+  );
+  const entries = current.sort((a, b) => b.seq - a.seq).map(entryOf);
   const rank = ({ kind }: RemoteEntry): number =>
     KIND_ORDER.includes(kind) ? KIND_ORDER.indexOf(kind) : KIND_ORDER.length;
   const remote = [...entries, ...owners.map((owner): RemoteEntry => ({ ref: `${owner}:`, kind: "owner" }))].sort(
@@ -56,12 +59,6 @@ export function remoteMap(publications: Publications, owners: readonly string[])
   );
   const anchor = remote.find(({ kind }) => kind === "project");
   return { remote, anchor: anchor ? `turn_${anchor.turn}` : null };
-}
-
-/** The publication that would bring a path back: its project's latest commit, or the latest one that covers it. */
-export function latestCovering(publications: Publications, path: string): Publications[number] | undefined {
-  const repository = repositoryOf(path);
-  return publications.findLast((event) => (repository ? event.path === repository : isWithin(path, event.path)));
 }
 
 export function projectsOf(publications: Publications): Project[] {

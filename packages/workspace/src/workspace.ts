@@ -1,5 +1,5 @@
 import { basename } from "node:path/posix";
-import { type EventBody, encodeCommit, type LocalFile, repositoryOf } from "@context-lab/core";
+import { type EventBody, encodeCommit, type LocalFile, type RemoteEntry, repositoryOf } from "@context-lab/core";
 import { type Disk, type DiskFile, type NewFile, paced } from "./disk.ts";
 import { type ObjectStore, writeTree } from "./git/objects.ts";
 import { checkWritable, cleanPath, isWithin, isWritable, joinPath, refuse, relativeTo } from "./paths.ts";
@@ -18,6 +18,9 @@ export class Workspace {
   private readonly hashed = new Map<string, { stamp: string; oid: string }>();
   /** Each file's content when it was last checked out or published, and whether a ref has it under this very path. */
   private readonly baseline = new Map<string, { oid: string; durable: boolean }>();
+
+  /** The folders that were checked out or published as wholes. */
+  private readonly wholes = new Set<string>();
 
   constructor(disk: Disk, objects: ObjectStore) {
     this.disk = disk;
@@ -49,6 +52,12 @@ export class Workspace {
       });
     }
     return files;
+  }
+
+  /** How much of a project or snapshot is on the disk. Undefined when none of it is. */
+  presenceOf(repository: string): RemoteEntry["local"] {
+    if (this.disk.walk(repository).next().done) return undefined;
+    return [...this.wholes].some((folder) => isWithin(repository, folder)) ? "checked out" : "partly local";
   }
 
   /** The files that would be lost if the turn ended now. */
@@ -96,25 +105,37 @@ export class Workspace {
     await this.disk.apply([...(await this.filesOf(content, content.home)), ...kept], content.home);
   }
 
-  /** A file that is checked out to a folder goes inside it. Returns where the copy is, and how many files it has. */
-  async checkout(content: Content, to: string, mode: "replace" | "overlay"): Promise<{ path: string; count: number }> {
+  /** A file that is checked out to a folder goes inside it. Returns where the copy is, its size, and what it displaced. */
+  async checkout(
+    content: Content,
+    to: string,
+    mode: "replace" | "overlay",
+  ): Promise<{ path: string; count: number; removed: string[] }> {
     const given = cleanPath(to);
     if (!isWithin(given, "files") && !isWithin(given, "git/projects")) {
       throw refuse(`${given || "The root"} is no place for a checkout. Give a path in files/ or git/projects/.`);
     }
+    if (given === "git/projects" && content.publishedAt !== given)
+      throw refuse("git/projects holds projects, not files. Check out to git/projects/NAME.");
     const intoFolder =
       to.endsWith("/") || given === "files" || given === repositoryOf(given) || this.disk.stat(given)?.isDirectory();
     const path = content.kind === "file" && intoFolder ? joinPath(given, basename(content.home)) : given;
     const files = await this.filesOf(content, path);
     for (const file of files) checkWritable(file.path);
-    await this.disk.apply(files, content.kind === "folder" && mode === "replace" ? path : null);
+    const replaces = content.kind === "folder" && mode === "replace";
+    const copied = new Set(files.map((file) => file.path));
+    const removed = replaces
+      ? (await this.disk.list(path)).map((file) => file.path).filter((local) => !copied.has(local))
+      : [];
+    await this.disk.apply(files, replaces ? path : null);
+    if (content.kind === "folder") this.wholes.add(path);
     for (const file of files) {
       this.baseline.set(file.path, {
         oid: this.objects.add({ type: "blob", bytes: file.bytes }),
         durable: content.publishedAt === path,
       });
     }
-    return { path, count: files.length };
+    return { path, count: files.length, removed };
   }
 
   /** Makes a local path durable: a whole project or snapshot as a commit. Null when it equals its last commit. */
@@ -131,6 +152,7 @@ export class Workspace {
     );
     const folder = { path: root, oid: tree, folder: true, bytes };
     if (!repositoryOf(root)) return folder;
+    this.wholes.add(root);
     const previous = earlier.findLast(({ path }) => path === root);
     if (previous?.oid === tree) return null;
     const oid = this.objects.add({

@@ -9,15 +9,27 @@ import { Chip } from "../ui/chip.tsx";
 import { Loaded } from "../ui/states.tsx";
 import "./agents.css";
 
+/** Edits that are not saved yet, by agent and version. They outlast a visit to another page. */
+const unsaved = new Map<string, string>();
+
 function AgentEditor({ agent, latest }: { agent: AgentFile; latest: boolean }): ReactNode {
   const { source, CodeView } = usePlatform();
   const client = useQueryClient();
   const navigate = useNavigate();
   const [name, setName] = useState(agent.name);
-  const [yaml, setYaml] = useState(agent.yaml);
+  const key = `${agent.name} ${agent.version}`;
+  const [start] = useState(unsaved.get(key) ?? agent.yaml);
+  const [yaml, setYaml] = useState(start);
+  const edit = (text: string): void => {
+    unsaved.set(key, text);
+    setYaml(text);
+  };
+  const { data: agents } = useAgents();
+  const taken = name !== agent.name && agents?.some((other) => other.name === name);
   const save = useMutation({
     mutationFn: () => source.call("saveAgent", { id: name, body: { yaml } }),
     async onSuccess(saved) {
+      unsaved.delete(key);
       await client.invalidateQueries({ queryKey: AGENTS_KEY });
       await navigate(`/agents/${saved.name}`);
       notify({
@@ -39,18 +51,19 @@ function AgentEditor({ agent, latest }: { agent: AgentFile; latest: boolean }): 
         />
         <code className="muted">version {agent.version.slice(0, 7)}</code>
         {!latest && <Chip tone="warn">an earlier version</Chip>}
+        {taken && <Chip tone="bad">another agent has this name</Chip>}
         {edited && <Chip>not saved</Chip>}
         <span className="grow" />
         <button
           type="button"
           className="button primary"
-          disabled={name === "" || (latest && !edited) || save.isPending}
+          disabled={name === "" || taken || (latest && !edited) || save.isPending}
           onClick={() => save.mutate()}
         >
           Save
         </button>
       </div>
-      <CodeView text={agent.yaml} language="yaml" label="Agent file" onChange={setYaml} />
+      <CodeView text={start} language="yaml" label="Agent file" onChange={edit} />
     </section>
   );
 }

@@ -9,6 +9,11 @@ export function LabSteps({ report }: { report: LabReport }): ReactNode {
   const navigate = useNavigate();
   const shown = (compared ?? selected)?.id;
   const steps = report.steps.map((step, index) => ({ ...step, number: index + 1 }));
+  // Several steps can look at one turn. Those that show this very request win.
+  const exact = steps.filter(({ request }) => request === shown);
+  const current = (exact.length > 0 ? exact : steps.filter(({ requests }) => requests.includes(shown ?? ""))).map(
+    ({ number }) => number,
+  );
   return (
     <ol className="drawer-list">
       {steps.map(({ say, conversation, request, checks, number }) => {
@@ -18,7 +23,7 @@ export function LabSteps({ report }: { report: LabReport }): ReactNode {
             <button
               type="button"
               className="entry lab-step"
-              aria-current={request === shown}
+              aria-current={current.includes(number)}
               onClick={() => navigate(`/c/${conversation}?request=${request}`)}
             >
               <span className="entry-number">{number}</span>

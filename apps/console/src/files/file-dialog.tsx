@@ -25,6 +25,12 @@ export interface OpenFile {
   oid: string;
   /** Which form of the file this is. */
   caption: string;
+  ref?: string | undefined;
+}
+
+/** A ref to use in a prompt. One click selects all of it. */
+export function RefLine({ text }: { text: string }): ReactNode {
+  return <code className="ref">{text}</code>;
 }
 
 function Content({ path, bytes }: { path: string; bytes: Uint8Array }): ReactNode {
@@ -48,13 +54,20 @@ function Content({ path, bytes }: { path: string; bytes: Uint8Array }): ReactNod
   );
 }
 
-export function FileDialog({ file: { path, oid, caption }, onClose }: { file: OpenFile; onClose(): void }): ReactNode {
+export function FileDialog({
+  file: { path, oid, caption, ref },
+  onClose,
+}: {
+  file: OpenFile;
+  onClose(): void;
+}): ReactNode {
   const content = useContent(useScreen().conversation.id, oid);
   const bytes = content.data;
   return (
     <Modal title={path} onClose={onClose} wide>
       <div className="line">
         <span className="muted clip grow">{caption}</span>
+        {ref && <RefLine text={ref} />}
         <button
           type="button"
           className="button"

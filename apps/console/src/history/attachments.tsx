@@ -1,29 +1,11 @@
-import { byteSize, LIMITS } from "@context-lab/core";
-import { useMutation } from "@tanstack/react-query";
 import { Paperclip, X } from "lucide-react";
 import { type ReactNode, useRef } from "react";
 import { useScreen } from "../conversation/screen.ts";
-import { toBase64 } from "../files/transfer.ts";
+import { useAttach } from "./attach.ts";
 
 export function AttachButton(): ReactNode {
-  const { prompt, setPrompt } = useScreen();
   const picker = useRef<HTMLInputElement>(null);
-  const attach = useMutation({
-    async mutationFn(files: File[]) {
-      const large = files.find(({ size }) => size > LIMITS.fileBytes);
-      if (large)
-        throw new Error(
-          `${large.name} is larger than the limit of ${byteSize(LIMITS.fileBytes)}. Attach a smaller file.`,
-        );
-      return Promise.all(
-        files.map(async (file) => ({ name: file.name, base64: toBase64(new Uint8Array(await file.arrayBuffer())) })),
-      );
-    },
-    onSuccess: (added) =>
-      setPrompt({
-        attachments: [...prompt.attachments.filter(({ name }) => added.every((file) => file.name !== name)), ...added],
-      }),
-  });
+  const attach = useAttach();
   return (
     <>
       <button
@@ -41,7 +23,7 @@ export function AttachButton(): ReactNode {
         multiple
         hidden
         onChange={({ target }) => {
-          attach.mutate([...(target.files ?? [])]);
+          attach([...(target.files ?? [])]);
           target.value = "";
         }}
       />

@@ -7,8 +7,9 @@ import { type Screen, useScreen } from "../conversation/screen.ts";
 import { usePlatform } from "../platform.ts";
 import { useShortcuts } from "../ui/shortcuts.ts";
 import { figure } from "../ui/words.ts";
+import { useAttach } from "./attach.ts";
 import { AttachButton, AttachmentList } from "./attachments.tsx";
-import { TurnOptions } from "./turn-options.tsx";
+import { ChosenOptions, TurnOptions } from "./turn-options.tsx";
 
 function placeholderOf({ conversation: { turns, origin } }: Screen, running: boolean): string {
   if (running) return "Steer the turn, or add a follow-up";
@@ -27,6 +28,7 @@ export function Composer({ onSent }: { onSent(): void }): ReactNode {
   const { conversation, turns, draft, ticks, prompt, setPrompt, address, go } = screen;
   const { id } = conversation;
   const box = useRef<HTMLTextAreaElement>(null);
+  const attach = useAttach();
   const running = turns.at(-1)?.status === "running";
 
   const send = useMutation({
@@ -72,8 +74,14 @@ export function Composer({ onSent }: { onSent(): void }): ReactNode {
         value={prompt.text}
         onChange={({ target }) => setPrompt({ text: target.value })}
         onKeyDown={onKeyDown}
+        onDrop={(event) => {
+          if (event.dataTransfer.files.length === 0) return;
+          event.preventDefault();
+          attach([...event.dataTransfer.files]);
+        }}
       />
       <AttachmentList />
+      <ChosenOptions />
       <p className={ticks.problem ? "problem" : "muted"} role="status">
         {ticks.problem ?? (running ? `Turn ${conversation.turns} is running…` : planOf(screen))}
       </p>

@@ -1,4 +1,4 @@
-import { SPOKEN, stepOf, type TurnEntry } from "@context-lab/core";
+import { QUIET, stepOf, type TurnEntry } from "@context-lab/core";
 import type { ReactNode } from "react";
 import { withStep } from "../conversation/draft.ts";
 import { useScreen } from "../conversation/screen.ts";
@@ -24,7 +24,7 @@ export function EventRow({ seq, entry, unfolded, later }: EventRowProps): ReactN
   const step = stepOf(event);
   const stepOff = step !== null && draft.without.includes(step);
   // Where a message that only holds calls is folded away, its first call carries the step's checkbox.
-  const opensStep = step === seq || (step === seq - 1 && !unfolded && entry.shape[step - entry.firstSeq] !== SPOKEN);
+  const opensStep = step === seq || (step === seq - 1 && !unfolded && entry.shape[step - entry.firstSeq] === QUIET);
   const images = "parts" in event ? event.parts.flatMap((part) => (part.type === "image" ? [part.url] : [])) : [];
   const choose = (): void => {
     if (event.type === "request.saved") go({ request: event.request, preview: null, event: seq });

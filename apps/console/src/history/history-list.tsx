@@ -25,7 +25,11 @@ export function HistoryList({ sent }: { sent: number }): ReactNode {
   const { turns, selected, address, go, draft, ticks, changeDraft } = screen;
   const manifest = useRequest(selected?.id).data?.manifest;
   const [unfolded, setUnfolded] = useState<ReadonlySet<number>>(new Set());
-  const rows = useMemo(() => historyRows(turns, unfolded), [turns, unfolded]);
+  const [roundStart, roundEnd] = [selected?.upTo ?? Number.POSITIVE_INFINITY, endOfRound(screen)];
+  const rows = useMemo(
+    () => historyRows(turns, unfolded, { from: roundStart, to: roundEnd }),
+    [turns, unfolded, roundStart, roundEnd],
+  );
   const scroller = useRef<HTMLDivElement>(null);
   const list = useVirtualizer({
     count: rows.length,
@@ -102,7 +106,6 @@ export function HistoryList({ sent }: { sent: number }): ReactNode {
     },
   });
 
-  const roundEnd = endOfRound(screen);
   const render = (row: HistoryRow): ReactNode => {
     const { entry } = row;
     const { turn } = entry;

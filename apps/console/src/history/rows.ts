@@ -1,4 +1,4 @@
-import { SPOKEN, type TurnEntry } from "@context-lab/core";
+import { inRange, QUIET, type Range, SIGNAL, type TurnEntry } from "@context-lab/core";
 
 export type HistoryRow = { key: string; entry: TurnEntry } & (
   | { kind: "turn" }
@@ -12,25 +12,29 @@ const FOLDED_TAIL = 2;
 export const turnKey = (turn: number): string => `t${turn}`;
 export const eventKey = (seq: number): string => `e${seq}`;
 
-/** A folded turn shows how its talk begins and ends. An unfolded one shows every event, bookkeeping too. */
-function rowsOfTurn(entry: TurnEntry, unfolded: boolean): HistoryRow[] {
-  const events = [...entry.shape].flatMap((letter, index): HistoryRow[] => {
-    const seq = entry.firstSeq + index;
-    return unfolded || letter === SPOKEN ? [{ kind: "event", key: eventKey(seq), entry, seq }] : [];
-  });
-  const header: HistoryRow = { kind: "turn", key: turnKey(entry.turn), entry };
-  if (unfolded || events.length <= FOLDED_HEAD + FOLDED_TAIL + 1) return [header, ...events];
-  const more: HistoryRow = {
-    kind: "more",
-    key: `m${entry.turn}`,
-    entry,
-    count: entry.shape.length - FOLDED_HEAD - FOLDED_TAIL,
-  };
-  return [header, ...events.slice(0, FOLDED_HEAD), more, ...events.slice(-FOLDED_TAIL)];
+/**
+ * A folded turn shows how its talk begins and ends, its signals, and the selected round.
+ * An unfolded one shows every event, bookkeeping too.
+ */
+function rowsOfTurn(entry: TurnEntry, unfolded: boolean, round: Range): HistoryRow[] {
+  const events = [...entry.shape]
+    .map((letter, index) => ({ letter, seq: entry.firstSeq + index }))
+    .filter(({ letter }) => unfolded || letter !== QUIET);
+  const short = unfolded || events.length <= FOLDED_HEAD + FOLDED_TAIL + 2;
+  const rows: HistoryRow[] = [{ kind: "turn", key: turnKey(entry.turn), entry }];
+  for (const [index, { letter, seq }] of events.entries()) {
+    const shown =
+      short || index < FOLDED_HEAD || index >= events.length - FOLDED_TAIL || letter === SIGNAL || inRange(round, seq);
+    const last = rows.at(-1);
+    if (shown) rows.push({ kind: "event", key: eventKey(seq), entry, seq });
+    else if (last?.kind === "more") last.count++;
+    else rows.push({ kind: "more", key: `m${seq}`, entry, count: 1 });
+  }
+  return rows;
 }
 
-export function historyRows(turns: readonly TurnEntry[], unfolded: ReadonlySet<number>): HistoryRow[] {
-  return turns.flatMap((entry) => rowsOfTurn(entry, unfolded.has(entry.turn)));
+export function historyRows(turns: readonly TurnEntry[], unfolded: ReadonlySet<number>, round: Range): HistoryRow[] {
+  return turns.flatMap((entry) => rowsOfTurn(entry, unfolded.has(entry.turn), round));
 }
 
 /** The turn that holds an event. */

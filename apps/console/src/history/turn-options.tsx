@@ -70,17 +70,30 @@ function Choices(): ReactNode {
   );
 }
 
+/** Whatever differs from the defaults stays in sight, since it holds for every later turn. */
+export function ChosenOptions(): ReactNode {
+  const { layout, agent } = useScreen().prompt;
+  const chosen = [
+    agent && `agent ${agent}`,
+    layout.liveView !== DEFAULT_LAYOUT.liveView && `live view ${layout.liveView}`,
+    !layout.workspaceMap && "map off",
+  ].filter(Boolean);
+  return (
+    chosen.length > 0 && (
+      <p className="line">
+        <Chip tone="warn">{chosen.join(", ")}</Chip>
+      </p>
+    )
+  );
+}
+
 export function TurnOptions(): ReactNode {
-  const { liveView, workspaceMap } = useScreen().prompt.layout;
-  const unusual = [liveView !== DEFAULT_LAYOUT.liveView && `live view ${liveView}`, !workspaceMap && "map off"]
-    .filter(Boolean)
-    .join(", ");
   return (
     <Popover.Root>
       <Popover.Trigger className="button" aria-label="Options">
         Options <ChevronDown />
       </Popover.Trigger>
-      {unusual && <Chip tone="warn">{unusual}</Chip>}
+
       <Popover.Content
         className="popup policy turn-options"
         side="top"

@@ -12,7 +12,7 @@ export function LabList(): ReactNode {
   const navigate = useNavigate();
   const run = useMutation({
     mutationFn: (id: string) => source.call("runLab", { id }),
-    onSuccess: ({ conversations, requests }) => navigate(`/c/${conversations.at(-1)}?request=${requests.at(-1)?.id}`),
+    onSuccess: ({ opens }) => navigate(`/c/${opens.conversation}?request=${opens.request}`),
   });
   return (
     <Loaded query={useLabs()} what="The labs">

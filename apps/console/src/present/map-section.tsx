@@ -1,9 +1,9 @@
-import { type RemoteEntry, repositoryOf, type WorkspaceMap } from "@context-lab/core";
+import { fileRef, type RemoteEntry, type WorkspaceMap } from "@context-lab/core";
 import { type ReactNode, useMemo, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import type { ShownRequest } from "../data/requests.ts";
 import { usePublishedFiles } from "../data/workspace.ts";
-import { FileDialog, type OpenFile } from "../files/file-dialog.tsx";
+import { FileDialog, type OpenFile, RefLine } from "../files/file-dialog.tsx";
 import {
   CHANGE_TONES,
   type Change,
@@ -49,12 +49,8 @@ function RemoteFiles({ entry, upTo, onOpen }: RemoteProps): ReactNode {
   );
 }
 
-function RemoteRow({
-  change,
-  checkedOut,
-  ...props
-}: RemoteProps & { change: Change | undefined; checkedOut: boolean }): ReactNode {
-  const { ref, kind, path = ref, oid = "", bytes = 0, turn, commit } = props.entry;
+function RemoteRow({ change, ...props }: RemoteProps & { change: Change | undefined }): ReactNode {
+  const { ref, kind, path = ref, oid = "", bytes = 0, turn, commit, local } = props.entry;
   const [open, setOpen] = useState(false);
   if (kind === "owner") {
     return (
@@ -69,9 +65,10 @@ function RemoteRow({
   return (
     <>
       <FolderRow name={`${path}/`} open={open} onToggle={() => setOpen(!open)}>
-        {change ? <Chip tone={CHANGE_TONES[change]}>{change}</Chip> : checkedOut && <Chip>checked out</Chip>}
+        {change ? <Chip tone={CHANGE_TONES[change]}>{change}</Chip> : local && <Chip>{local}</Chip>}
         <span className="figure">{[`turn ${turn}`, commit?.slice(0, 7)].filter(Boolean).join(" · ")}</span>
       </FolderRow>
+      {open && <RefLine text={ref} />}
       {open && <RemoteFiles {...props} />}
     </>
   );
@@ -85,13 +82,14 @@ interface MapSectionProps {
 }
 
 export function MapSection({ manifest, map, previous }: MapSectionProps): ReactNode {
-  const [file, setFile] = useState<OpenFile>();
+  const [file, setFile] = useState<OpenFile & { round: string | null }>();
   const local = useMemo(() => localFiles(map, previous), [map, previous]);
   const before = new Map(previous?.remote.map((entry) => [entry.path ?? entry.ref, entry]));
-  const onDisk = useMemo(() => new Set(map.local.map(({ path }) => repositoryOf(path))), [map]);
-  const opener = (how: string) => (chosen: TreeFile) =>
+  const opener = (how: string, turn?: number) => (chosen: TreeFile) =>
     setFile({
       ...chosen,
+      round: manifest.id,
+      ref: turn === undefined ? undefined : fileRef(turn, chosen.path),
       caption: chosen.change === "gone" ? "As it was on disk in the round before" : `${how} ${placeOf(manifest)}`,
     });
   const sent = manifest.liveView !== null && manifest.layout?.workspaceMap;
@@ -125,14 +123,13 @@ export function MapSection({ manifest, map, previous }: MapSectionProps): ReactN
                 entry={entry}
                 upTo={manifest.upTo}
                 change={previous && changeOf(entry.oid, before.get(entry.path ?? entry.ref))}
-                checkedOut={onDisk.has(entry.path ?? "")}
-                onOpen={opener("As published by")}
+                onOpen={opener("As published by", entry.turn)}
               />
             )}
           </TreeList>
         </section>
       </div>
-      {file && <FileDialog file={file} onClose={() => setFile(undefined)} />}
+      {file?.round === manifest.id && <FileDialog file={file} onClose={() => setFile(undefined)} />}
     </section>
   );
 }

@@ -24,7 +24,7 @@ export function RequestFacts({ request: { manifest, body } }: { request: ShownRe
       <li>
         <code title={`SHA-256 ${manifest.sha256}`}>sha256 {manifest.sha256?.slice(0, 6)}…</code>
       </li>
-      <li>{FORMAT_NAMES[manifest.format]}</li>
+      <li className="when-wide">{FORMAT_NAMES[manifest.format]}</li>
       {exact && <li>saved before the call</li>}
     </ul>
   );

@@ -15,8 +15,8 @@ export function FileDrop(): ReactNode {
         type,
         (event) => {
           if (!event.dataTransfer?.types.includes("Files")) return;
-          event.preventDefault();
           handle(event);
+          event.preventDefault();
         },
         { signal: listening.signal },
       );
@@ -24,12 +24,13 @@ export function FileDrop(): ReactNode {
     on("dragleave", (event) => setDragging(event.relatedTarget !== null));
     on("drop", (event) => {
       setDragging(false);
-      mutate([...(event.dataTransfer?.files ?? [])]);
+      // The prompt box takes its own drops, as attachments.
+      if (!event.defaultPrevented) mutate([...(event.dataTransfer?.files ?? [])]);
     });
     return () => listening.abort();
   }, [mutate]);
 
-  if (dragging) return <div className="drop-veil">Drop to import</div>;
+  if (dragging) return <div className="drop-veil">Drop to import, or on the prompt box to attach</div>;
   return (
     importing && (
       <div className="popup notice line" role="status">

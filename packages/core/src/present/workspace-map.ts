@@ -21,6 +21,8 @@ export const RemoteEntry = z.object({
   oid: z.string().optional(),
   commit: z.string().optional(),
   bytes: z.int().optional(),
+  /** For a project or snapshot with files on the disk: whether all of it was checked out or published in this turn. */
+  local: z.enum(["checked out", "partly local"]).optional(),
 });
 export type RemoteEntry = z.infer<typeof RemoteEntry>;
 
@@ -33,8 +35,6 @@ export const WorkspaceMap = z.object({
   anchor: z.string().nullable(),
 });
 export type WorkspaceMap = z.infer<typeof WorkspaceMap>;
-
-export const CHECKED_OUT = ", checked out";
 
 /** `git/projects/NAME` or `git/snapshots/NAME`, for a path that is or lies in one. */
 export function repositoryOf(path: string): string | null {
@@ -92,10 +92,7 @@ function localLine({ name, files }: Group): string {
 
 /** About `lines` lines for each half. With 0, only the areas and counts are left, so no name can make it long. */
 export function renderMap({ local, remote, anchor }: WorkspaceMap, lines: number): string[] {
-  const present = new Set(local.map(({ path }) => repositoryOf(path)));
-  const shown = remote
-    .slice(0, lines)
-    .map(({ ref, path }) => `  ${ref}${path && present.has(path) ? CHECKED_OUT : ""}`);
+  const shown = remote.slice(0, lines).map((entry) => `  ${entry.ref}${entry.local ? `, ${entry.local}` : ""}`);
   const rest = remote.slice(lines);
   const latest = rest.reduce((most, { turn = 0 }) => Math.max(most, turn), 0);
   const more = `  and ${rest.length} more${latest > 0 ? `; react.read ${fileRef(latest, "")} lists them` : ""}`;

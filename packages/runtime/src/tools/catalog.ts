@@ -31,7 +31,9 @@ export const TOOLS: readonly Tool[] = [
   wait,
 ];
 
-const CANCELLED: ToolOutcome = { ok: false, text: "A steer cancelled this call, and it changed nothing." };
+function cancelled(cancel: AbortSignal): ToolOutcome {
+  return { ok: false, text: `${messageOf(cancel.reason)} It changed nothing.` };
+}
 
 /** Finds a tool by its own name or by the one that it travels under. */
 export function findTool(tools: readonly Tool[], name: string): Tool | undefined {
@@ -57,7 +59,7 @@ export async function runTool(
   call: EventOf<"tool.call">,
   cancel: AbortSignal,
 ): Promise<ToolOutcome> {
-  if (cancel.aborted) return CANCELLED;
+  if (cancel.aborted) return cancelled(cancel);
   const tool = findTool(plan.agent.tools, call.name);
   if (!tool) {
     const names = plan.agent.tools.map(({ definition }) => definition.name).join(", ");
@@ -70,7 +72,7 @@ export async function runTool(
     return await tool.run(tryJson(call.arguments), contextOf(runtime, plan, call.step, cancel));
   } catch (error) {
     if (error instanceof UserError) return { ok: false, text: error.message };
-    if (cancel.aborted) return CANCELLED;
+    if (cancel.aborted) return cancelled(cancel);
     // The scratch folder's name is random, and must not reach a request.
     return {
       ok: false,

@@ -148,3 +148,37 @@ test("the plan shows while it has open steps", async () => {
   expect(await plan([{ text: "draft", done: true }, "check"])).toContain("[x] draft\n  [ ] check");
   expect(await plan([{ text: "check", done: true }])).not.toContain("plan:");
 });
+
+const publishedSite = [write(`${SITE}/a.md`, "a"), write(`${SITE}/b.md`, "b"), publish(SITE)].join("\n");
+
+test("a project that is only partly local is marked so, and its missing file's error names that file's ref", async () => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime, publishedSite);
+  const { texts, last } = await runLines(runtime, id, [write(`${SITE}/c.md`, "c"), `edit ${SITE}/a.md more`]);
+  expect(last.liveView.text).toContain(`conv:fi:turn_1.${SITE}, partly local`);
+  expect(texts[1]).toContain(`Check out conv:fi:turn_1.${SITE}/a.md to ${SITE}/a.md`);
+});
+
+test("a commit that drops files names them", async () => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime, publishedSite);
+  const { texts } = await runLines(runtime, id, [`js fs.writeText("${SITE}/a.md", "new")`, publish(SITE)]);
+  expect(texts[1]).toContain(`drops 1 file (${SITE}/b.md)`);
+});
+
+test("a checkout that removes local files names them", async () => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime, publishedSite);
+  const { texts } = await runLines(runtime, id, [
+    write("files/keep.md", "k"),
+    call("react.checkout", { ref: `conv:fi:turn_1.${SITE}`, to: "files/" }),
+  ]);
+  expect(texts[1]).toContain("removed 1 file (files/keep.md)");
+});
+
+test("REMOTE drops a file's older ref once its folder is published", async () => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime, `${write("files/out/a.md", "1")}\n${publish("files/out/a.md")}`);
+  const { last } = await runLines(runtime, id, [write("files/out/a.md", "2"), publish("files/out")]);
+  expect(last.workspace.remote.map(({ ref }) => ref)).toEqual(["conv:fi:turn_2.files/out"]);
+});

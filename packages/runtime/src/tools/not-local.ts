@@ -1,22 +1,25 @@
-import { fileRef, repositoryOf, type UserError } from "@context-lab/core";
-import { latestCovering, refuse } from "@context-lab/workspace";
+import { fileRef, plural, repositoryOf, type UserError } from "@context-lab/core";
+import { isWithin, publishedFiles, refuse } from "@context-lab/workspace";
 import type { ToolContext } from "./tool.ts";
 
-/** How to get a published path onto the disk. Null when it was never published, or its project is there already. */
-export function checkoutAdvice({ ledger, workspace }: ToolContext, path: string): string | null {
-  const published = latestCovering(ledger.publications, path);
-  const repository = repositoryOf(path);
-  if (!published || (repository && !workspace.disk.walk(repository).next().done)) return null;
-  const to = repository ?? path;
-  const ref = fileRef(published.turn, to);
-  return /^(files|git\/projects)\//.test(to) ? `Check out ${ref} to ${to} first` : `Read or pull ${ref} instead`;
+const NAMED_FILES = 5;
+
+/** For example "2 files (a.md, b.md)". */
+export function someFiles(paths: readonly string[]): string {
+  return `${plural(paths.length, "file")} (${paths.slice(0, NAMED_FILES).join(", ")}${paths.length > NAMED_FILES ? ", …" : ""})`;
 }
 
-export function notLocal(context: ToolContext, path: string): UserError {
-  const advice = checkoutAdvice(context, path);
-  return refuse(
-    advice
-      ? `${path} is not local, since each turn starts with an empty workspace. ${advice}.`
-      : `${path || "The workspace"} is not local. Create it with react.write, or check out a ref to it.`,
-  );
+/** Names the ref that would bring a path back: its project's, unless checking that out would replace local files. */
+export async function notLocal({ ledger, workspace, objects }: ToolContext, path: string): Promise<UserError> {
+  const repository = repositoryOf(path);
+  const to = repository && workspace.disk.walk(repository).next().done ? repository : path;
+  const latest = ledger.publications.findLast((event) => isWithin(to, event.path) || isWithin(event.path, to));
+  if (!latest || (await publishedFiles(ledger.publications, objects, to)).length === 0) {
+    return refuse(`${path} is not local, and was never published. Create it with react.write.`);
+  }
+  const ref = fileRef(latest.turn, to);
+  const advice = /^(files|git\/projects)(\/|$)/.test(to)
+    ? `Check out ${ref} to ${to} first`
+    : `Read or pull ${ref} instead`;
+  return refuse(`${path} is not local, whatever the history says. ${advice}.`);
 }

@@ -25,7 +25,7 @@ export const patch: Tool = defineTool({
     const path = cleanPath(given);
     checkWritable(path);
     const before = context.workspace.disk.read(path);
-    if (!before) throw notLocal(context, path);
+    if (!before) throw await notLocal(context, path);
     if (isBinary(before)) throw refuse(`${path} is not text, so it cannot be patched. Write it anew.`);
 
     // A file keeps its line ends and, if it is UTF-8, its byte-order mark.

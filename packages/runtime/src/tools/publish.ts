@@ -1,8 +1,8 @@
 import { basename } from "node:path/posix";
 import { fileRef, repositoryOf } from "@context-lab/core";
-import { cleanPath, isWithin, refuse } from "@context-lab/workspace";
+import { cleanPath, isWithin, publishedFiles, refuse } from "@context-lab/workspace";
 import { z } from "zod";
-import { notLocal } from "./not-local.ts";
+import { notLocal, someFiles } from "./not-local.ts";
 import { defineTool, type Tool } from "./tool.ts";
 
 export const publish: Tool = defineTool({
@@ -19,7 +19,7 @@ export const publish: Tool = defineTool({
         `${path || "The root"} cannot be published. Give a path in files/, or one project, git/projects/NAME or git/snapshots/NAME.`,
       );
     }
-    if (workspace.disk.walk(path).next().done) throw notLocal(context, path);
+    if (workspace.disk.walk(path).next().done) throw await notLocal(context, path);
 
     const message = `Publish ${basename(root)} in turn ${turn}`;
     const published = await workspace.publish(root, ledger.publications, { at: clock.now(), message });
@@ -28,11 +28,18 @@ export const publish: Tool = defineTool({
       return { ok: true, text: `${ref} holds exactly this already, so no commit was made.`, objectRef: ref };
     }
     const ref = fileRef(turn, root);
+    const last = published.commit && ledger.publications.findLast((event) => event.path === root);
+    const before = last ? await publishedFiles([last], context.objects, root) : [];
+    const dropped = before.map((file) => file.path).filter((file) => !workspace.disk.stat(file)?.isFile());
+    const loss =
+      last && dropped.length > 0
+        ? `. It drops ${someFiles(dropped)}, since only local files are committed. Commit ${last.commit?.oid.slice(0, 7)} of turn ${last.turn} still has them.`
+        : "";
     const source = ledger.cite({ kind: "file", address: ref, title: basename(root) }, step);
     const commit = published.commit ? ` as commit ${published.commit.oid.slice(0, 7)}` : "";
     return {
       ok: true,
-      text: `Published ${ref}${commit}`,
+      text: `Published ${ref}${commit}${loss}`,
       objectRef: ref,
       events: [{ type: "file.published", step, ...published }, source],
     };

@@ -34,7 +34,7 @@ async function readLocal(context: ToolContext, given: string): Promise<Readable 
   const bytes = workspace.disk.read(path);
   if (bytes) return { ref: path, ...(await toReadable(host.reader, path, bytes, cancel)) };
   const below = await workspace.disk.list(path);
-  if (below.length === 0 && path !== "") throw notLocal(context, path);
+  if (below.length === 0 && path !== "") throw await notLocal(context, path);
   return { ref: path || ".", ...listing(namesIn(path, below)) };
 }
 

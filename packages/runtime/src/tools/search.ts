@@ -10,7 +10,7 @@ export const search: Tool = defineTool({
   async run({ pattern, path: given = "" }, context) {
     const { workspace, host, cancel } = context;
     const path = cleanPath(given);
-    if (path !== "" && !workspace.disk.stat(path)) throw notLocal(context, path);
+    if (path !== "" && !workspace.disk.stat(path)) throw await notLocal(context, path);
     const found = await host.reader({ kind: "search", folder: workspace.disk.folder, path, pattern }, cancel);
     if (found.ok) return found;
     throw refuse(`The search was stopped because ${found.cause}. Use a simpler pattern, or a narrower path.`);

@@ -1,7 +1,7 @@
-import { byteSize, repositoryOf, toBytes } from "@context-lab/core";
+import { byteSize, fileRef, repositoryOf, toBytes } from "@context-lab/core";
 import { cleanPath } from "@context-lab/workspace";
 import { z } from "zod";
-import { checkoutAdvice } from "./not-local.ts";
+
 import { defineTool, type Tool } from "./tool.ts";
 
 export const write: Tool = defineTool({
@@ -10,11 +10,14 @@ export const write: Tool = defineTool({
   input: z.strictObject({ path: z.string(), text: z.string() }),
   async run({ path: given, text }, context) {
     const [path, bytes] = [cleanPath(given), toBytes(text)];
-    const advice = repositoryOf(path)?.startsWith("git/projects/") && checkoutAdvice(context, path);
     await context.workspace.write([{ path, bytes }]);
-    const warning = advice
-      ? ` Its project is not checked out, so publishing now would drop the project's other files. ${advice} to keep them.`
-      : "";
+    const last = context.ledger.publications.findLast((event) => event.path === repositoryOf(path));
+    const partial =
+      last?.path.startsWith("git/projects/") && context.workspace.presenceOf(last.path) === "partly local";
+    const warning =
+      last && partial
+        ? ` Its project is not checked out, so publishing now would drop the other files of ${fileRef(last.turn, last.path)}.`
+        : "";
     return { ok: true, text: `Wrote ${byteSize(bytes.length)} to ${path}.${warning}` };
   },
 });

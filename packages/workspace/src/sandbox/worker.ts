@@ -104,6 +104,7 @@ async function run({ code, frozenAt, folder, milliseconds }: SandboxJob): Promis
   const nearlyFull = wasmMemory.buffer.byteLength > memoryBytes * 0.8;
   const starved = text.endsWith("out of memory") || (nearlyFull && (text === "null" || text === ""));
   if (failed && starved) return finish(false, OUT_OF_MEMORY);
+  if (failed && text.endsWith("stack overflow")) return finish(false, `${text}. Recurse less deeply, or use a loop.`);
   const writes = failed ? [] : (files?.writes ?? []);
   const hasEffects = logged !== "" || writes.length > 0;
   return {

@@ -1,0 +1,25 @@
+import { byteSize, LIMITS } from "@context-lab/core";
+import { useMutation } from "@tanstack/react-query";
+import { useScreen } from "../conversation/screen.ts";
+import { toBase64 } from "../files/transfer.ts";
+
+/** Adds files to the next turn. One with the name of an earlier one takes its place. */
+export function useAttach(): (files: File[]) => void {
+  const { prompt, setPrompt } = useScreen();
+  return useMutation({
+    async mutationFn(files: File[]) {
+      const large = files.find(({ size }) => size > LIMITS.fileBytes);
+      if (large)
+        throw new Error(
+          `${large.name} is larger than the limit of ${byteSize(LIMITS.fileBytes)}. Attach a smaller file.`,
+        );
+      return Promise.all(
+        files.map(async (file) => ({ name: file.name, base64: toBase64(new Uint8Array(await file.arrayBuffer())) })),
+      );
+    },
+    onSuccess: (added) =>
+      setPrompt({
+        attachments: [...prompt.attachments.filter(({ name }) => added.every((file) => file.name !== name)), ...added],
+      }),
+  }).mutate;
+}
