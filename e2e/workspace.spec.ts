@@ -104,3 +104,17 @@ test("a file dropped on the prompt box is attached, not imported", async ({ page
   await ui.send("hello", 1);
   expect((await product.api("/conversations")).items).toHaveLength(1);
 });
+
+test.describe("on a small screen", () => {
+  test.use({ viewport: { width: 1024, height: 768 } });
+
+  test("stepping to a round scrolls the history to that round's events", async ({ page, ui }) => {
+    await page.goto("/labs");
+    await ui.button("Run the lab stale-file").click();
+    await expect(ui.history.getByText("Checked out 1 file")).toBeInViewport();
+    await page.getByRole("button", { name: "Turn 1, round 1" }).click();
+    await expect(ui.history.getByText("Wrote 12 B").first()).toBeInViewport();
+    await page.getByRole("button", { name: "Turn 3, round 3" }).click();
+    await expect(ui.history.getByText(/^Published conv:fi:turn_3/)).toBeInViewport();
+  });
+});

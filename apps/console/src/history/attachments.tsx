@@ -1,33 +1,19 @@
 import { Paperclip, X } from "lucide-react";
-import { type ReactNode, useRef } from "react";
+import type { ReactNode } from "react";
 import { useScreen } from "../conversation/screen.ts";
+import { FileButton } from "../ui/file-button.tsx";
 import { useAttach } from "./attach.ts";
 
 export function AttachButton(): ReactNode {
-  const picker = useRef<HTMLInputElement>(null);
-  const attach = useAttach();
   return (
-    <>
-      <button
-        type="button"
-        className="button icon"
-        aria-label="Attach files"
-        title="Attach files to the next turn"
-        onClick={() => picker.current?.click()}
-      >
-        <Paperclip />
-      </button>
-      <input
-        ref={picker}
-        type="file"
-        multiple
-        hidden
-        onChange={({ target }) => {
-          attach([...(target.files ?? [])]);
-          target.value = "";
-        }}
-      />
-    </>
+    <FileButton
+      className="button icon"
+      aria-label="Attach files"
+      title="Attach files to the next turn"
+      onFiles={useAttach()}
+    >
+      <Paperclip />
+    </FileButton>
   );
 }
 

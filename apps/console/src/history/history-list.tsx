@@ -8,7 +8,7 @@ import { useRequest } from "../data/requests.ts";
 import { useShortcuts } from "../ui/shortcuts.ts";
 import { VirtualRows } from "../ui/virtual-rows.tsx";
 import { EventRow } from "./event-row.tsx";
-import { eventKey, type HistoryRow, historyRows, turnAt, turnKey } from "./rows.ts";
+import { eventKey, type HistoryRow, historyRows, turnAt } from "./rows.ts";
 import { standingOf, TurnRow } from "./turn-row.tsx";
 import { useFollow } from "./use-follow.ts";
 
@@ -22,7 +22,7 @@ function endOfRound({ rounds, selected, turns }: Screen): number {
 /** `sent` counts the prompts sent from here. Each brings the list back to its end. */
 export function HistoryList({ sent }: { sent: number }): ReactNode {
   const screen = useScreen();
-  const { turns, selected, address, go, draft, ticks, changeDraft } = screen;
+  const { turns, rounds, selected, address, go, draft, ticks, changeDraft } = screen;
   const manifest = useRequest(selected?.id).data?.manifest;
   const [unfolded, setUnfolded] = useState<ReadonlySet<number>>(new Set());
   const [roundStart, roundEnd] = [selected?.upTo ?? Number.POSITIVE_INFINITY, endOfRound(screen)];
@@ -48,12 +48,15 @@ export function HistoryList({ sent }: { sent: number }): ReactNode {
     if (index >= 0) list.scrollToIndex(index);
     return index >= 0;
   });
-  // While the screen follows the latest round, scrolling is left to `useFollow`.
-  const revealTurn = useEffectEvent((turn: number) => address.request !== null && reveal(turnKey(turn)));
-  const selectedTurn = selected?.turn;
-  useEffect(() => {
-    if (selectedTurn !== undefined) revealTurn(selectedTurn);
-  }, [selectedTurn]);
+  // A round that has just arrived is left to `useFollow`. Any other was chosen, and is scrolled to.
+  const knownRounds = useRef(0);
+  const revealRound = useEffectEvent((start: number) => {
+    const arrived = address.request === null && knownRounds.current !== rounds.length;
+    knownRounds.current = rounds.length;
+    const last = rows.findLast((row) => row.kind === "event" && start <= row.seq && row.seq <= roundEnd);
+    if (last && !arrived) reveal(last.key);
+  });
+  useEffect(() => revealRound(roundStart), [roundStart]);
   // An event that is selected from elsewhere may be folded away: its turn is opened first, then it is scrolled to.
   const [opened, setOpened] = useState<number>();
   const revealEvent = useEffectEvent((seq: number) => {
