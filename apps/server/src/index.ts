@@ -1,7 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
-import { messageOf, UserError } from "@context-lab/core";
+import { messageOf, systemCode, UserError } from "@context-lab/core";
 import { recover } from "@context-lab/runtime";
 import { getRequestListener } from "@hono/node-server";
 import { createApp } from "./app.ts";
@@ -17,7 +17,7 @@ export interface RunningServer {
 }
 
 function listenError(error: unknown, port: number): UserError {
-  const inUse = error instanceof Error && "code" in error && error.code === "EADDRINUSE";
+  const inUse = systemCode(error) === "EADDRINUSE";
   const cause = inUse
     ? `is already in use, perhaps by a Context Lab at http://${HOST}:${port}`
     : `cannot be used (${messageOf(error)})`;

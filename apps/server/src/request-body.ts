@@ -1,21 +1,11 @@
-import { byteSize, LIMITS, messageOf, parseInput, type RouteSpec, UserError } from "@context-lab/core";
+import { byteSize, LIMITS, messageOf, parseInput, type RouteSpec, readUpTo, UserError } from "@context-lab/core";
 
 /** Hono's `bodyLimit` rebuilds a request that states no length, which fails on the Node adapter's own requests. */
 async function readBytes(request: Request, limit: number): Promise<Uint8Array> {
-  const check = (size: number): void => {
-    if (size > limit)
-      throw new UserError("too-large", `The request body is larger than this route's limit of ${byteSize(limit)}.`);
-  };
-  check(Number(request.headers.get("content-length")));
-  const reader = request.body?.getReader();
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  for (let read = await reader?.read(); read?.value; read = await reader?.read()) {
-    size += read.value.length;
-    check(size);
-    chunks.push(read.value);
-  }
-  return Buffer.concat(chunks);
+  const announced = Number(request.headers.get("content-length"));
+  const bytes = announced > limit ? null : await readUpTo(request.body, limit);
+  if (bytes) return bytes;
+  throw new UserError("too-large", `The request body is larger than this route's limit of ${byteSize(limit)}.`);
 }
 
 /** A body is read as JSON whatever its Content-Type, since `curl -d` labels it a form. An empty one is `{}`. */

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { EventBody, EventStamp, SignalKind, TurnStatus } from "./events.ts";
+import { EventBody, EventStamp, isRef, SignalKind, TurnStatus } from "./events.ts";
 import { LIMITS } from "./limits.ts";
 import { Format } from "./parts.ts";
 import { Layout } from "./present/live-view.ts";
@@ -57,7 +57,7 @@ export const SignalInput = z
       .string()
       .max(1100)
       .refine(
-        (ref) => /^(S\d+$|[A-Za-z][\w-]*:)/.test(ref) && ref.isWellFormed() && !/[\p{Cc}\p{Zl}\p{Zp}]/u.test(ref),
+        (ref) => isRef(ref) && ref.isWellFormed() && !/[\p{Cc}\p{Zl}\p{Zp}]/u.test(ref),
         "must be a ref, such as conv:fi:turn_1.files/a.md",
       )
       .optional(),

@@ -49,3 +49,8 @@ export function parseInput<T>(schema: z.ZodType<T>, value: unknown, what: string
   if (result.success) return result.data;
   throw new UserError("invalid-input", `${what} is not valid. ${describeIssues(result.error)}`);
 }
+
+/** A system error's code, such as ENOENT. Empty for any other error. */
+export function systemCode(error: unknown): string {
+  return error instanceof Error && "code" in error ? String(error.code) : "";
+}

@@ -106,6 +106,11 @@ export function stepOf(event: Event): number | null {
   return "step" in event ? event.step : null;
 }
 
+/** Whether a text has the form of a ref, as against a local path. */
+export function isRef(text: string): boolean {
+  return /^(S\d+$|[A-Za-z][\w-]*:)/.test(text);
+}
+
 export function eventRef({ turn, seq }: Pick<Event, "turn" | "seq">): string {
   return `conv:ev:turn_${turn}.${seq}`;
 }

@@ -24,5 +24,6 @@ export * from "./present/sources-pool.ts";
 export * from "./present/workspace-map.ts";
 export * from "./ranges.ts";
 export * from "./selection.ts";
+export * from "./streams.ts";
 export * from "./text.ts";
 export * from "./turns.ts";

@@ -74,3 +74,8 @@ export function hasInexactInteger(json: string): boolean {
     (digits) => String(Number(digits)) !== digits,
   );
 }
+
+/** A regular expression that matches just this text. */
+export function literalPattern(text: string): string {
+  return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
+}

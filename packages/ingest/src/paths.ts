@@ -1,6 +1,6 @@
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join } from "node:path";
-import { LIMITS, messageOf, UserError } from "@context-lab/core";
+import { LIMITS, messageOf, systemCode, UserError } from "@context-lab/core";
 import { tooLarge } from "./file-text.ts";
 import type { ImportFile } from "./import.ts";
 
@@ -8,7 +8,7 @@ async function orExplain<T>(path: string, pending: Promise<T>): Promise<T> {
   try {
     return await pending;
   } catch (error) {
-    const missing = error instanceof Error && "code" in error && error.code === "ENOENT";
+    const missing = systemCode(error) === "ENOENT";
     throw new UserError(
       "invalid-input",
       missing ? `${path} does not exist.` : `${path} cannot be read: ${messageOf(error)}.`,

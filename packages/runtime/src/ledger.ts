@@ -1,4 +1,4 @@
-import { type Event, type EventBody, type EventOf, latestSources, type Source } from "@context-lab/core";
+import { type Event, type EventBody, type EventOf, latestSources, type Source, sidNumber } from "@context-lab/core";
 import type { Store } from "@context-lab/store";
 
 export type SourceEvent = Extract<EventBody, { type: "source.added" }>;
@@ -28,7 +28,7 @@ export class Ledger {
       if (event.type !== "source.added") continue;
       this.sourceEvents.push(event);
       this.sids.set(event.address, event.sid);
-      this.lastSid = Math.max(this.lastSid, Number(event.sid.slice(1)));
+      this.lastSid = Math.max(this.lastSid, sidNumber(event.sid));
     }
   }
 

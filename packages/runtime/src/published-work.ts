@@ -7,6 +7,7 @@ import {
   type Project,
   type PublishedFile,
   type Source,
+  sidNumber,
   UserError,
 } from "@context-lab/core";
 import {
@@ -23,7 +24,7 @@ import { StoredObjects } from "./stored-objects.ts";
 
 export async function listSources({ store }: Runtime, id: string): Promise<Source[]> {
   return latestSources(await store.eventsOfTypes(id, ["source.added"])).sort(
-    (a, b) => Number(a.sid.slice(1)) - Number(b.sid.slice(1)),
+    (a, b) => sidNumber(a.sid) - sidNumber(b.sid),
   );
 }
 

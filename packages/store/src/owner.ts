@@ -1,5 +1,6 @@
 import { readFileSync, readlinkSync } from "node:fs";
 import { hostname } from "node:os";
+import { systemCode } from "@context-lab/core";
 
 /** The process that holds a lease. */
 export interface Owner {
@@ -40,6 +41,6 @@ export function hasEnded({ pid, started }: Owner): boolean {
     process.kill(pid, 0);
     return false;
   } catch (error) {
-    return error instanceof Error && "code" in error && error.code === "ESRCH";
+    return systemCode(error) === "ESRCH";
   }
 }

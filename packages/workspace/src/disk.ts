@@ -79,6 +79,10 @@ export class Disk {
       yield* this.walk(joinPath(path, name), lstatSync(join(this.root, path, name)));
   }
 
+  hasFiles(path: string): boolean {
+    return !this.walk(path).next().done;
+  }
+
   async list(path = ""): Promise<DiskFile[]> {
     const files: DiskFile[] = [];
     for await (const file of paced(this.walk(path))) files.push(file);

@@ -3,7 +3,6 @@ import { type EventBody, encodeCommit, type LocalFile, type RemoteEntry, reposit
 import { type Disk, type DiskFile, type NewFile, paced } from "./disk.ts";
 import { type ObjectStore, writeTree } from "./git/objects.ts";
 import { checkWritable, cleanPath, isWithin, isWritable, joinPath, refuse, relativeTo } from "./paths.ts";
-import type { Publications } from "./published.ts";
 import { type Content, SOURCES_FOLDER } from "./refs/target.ts";
 
 /** File times are coarse, so a file that changed this recently could change again without its times showing it. */
@@ -56,7 +55,7 @@ export class Workspace {
 
   /** How much of a project or snapshot is on the disk. Undefined when none of it is. */
   presenceOf(repository: string): RemoteEntry["local"] {
-    if (this.disk.walk(repository).next().done) return undefined;
+    if (!this.disk.hasFiles(repository)) return undefined;
     return [...this.wholes].some((folder) => isWithin(repository, folder)) ? "checked out" : "partly local";
   }
 
@@ -138,8 +137,12 @@ export class Workspace {
     return { path, count: files.length, removed };
   }
 
-  /** Makes a local path durable: a whole project or snapshot as a commit. Null when it equals its last commit. */
-  async publish(root: string, earlier: Publications, note: { at: Date; message: string }): Promise<Publication | null> {
+  /** Makes a local path durable: a whole project or snapshot as a commit. Null when it equals the `previous` one. */
+  async publish(
+    root: string,
+    previous: Publication | undefined,
+    note: { at: Date; message: string },
+  ): Promise<Publication | null> {
     const files = await this.scan(root);
     for (const { path, oid } of files) this.baseline.set(path, { oid, durable: true });
     const bytes = files.reduce((sum, file) => sum + file.bytes, 0);
@@ -153,7 +156,7 @@ export class Workspace {
     const folder = { path: root, oid: tree, folder: true, bytes };
     if (!repositoryOf(root)) return folder;
     this.wholes.add(root);
-    const previous = earlier.findLast(({ path }) => path === root);
+
     if (previous?.oid === tree) return null;
     const oid = this.objects.add({
       type: "commit",

@@ -14,8 +14,12 @@ export type Source = z.infer<typeof Source>;
 /** How an answer cites S1: `[[S:1]]`. The group is the number. */
 export const CITATION = /\[\[S:(\d{1,9})\]\]/;
 
+export function sidNumber(sid: string): number {
+  return Number(sid.slice(1));
+}
+
 export function citationOf(sid: string): string {
-  return `[[S:${sid.slice(1)}]]`;
+  return `[[S:${sidNumber(sid)}]]`;
 }
 
 /** One entry for each SID, from the latest event that names it. Later turns come first. */
@@ -23,7 +27,7 @@ export function latestSources(events: readonly EventOf<"source.added">[]): Sourc
   const latest = new Map(
     events.map(({ sid, kind, title, address, oid, seq, turn }) => [sid, { sid, kind, title, address, oid, seq, turn }]),
   );
-  return [...latest.values()].sort((a, b) => b.turn - a.turn || Number(a.sid.slice(1)) - Number(b.sid.slice(1)));
+  return [...latest.values()].sort((a, b) => b.turn - a.turn || sidNumber(a.sid) - sidNumber(b.sid));
 }
 
 export function renderSourcesPool(events: readonly EventOf<"source.added">[]): {

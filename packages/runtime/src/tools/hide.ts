@@ -3,12 +3,13 @@ import {
   type EventOf,
   eventRef,
   isRecord,
+  isRef,
   plural,
   textOf,
   textParts,
   tryJson,
 } from "@context-lab/core";
-import { cleanPath, isRef, refuse, resolveRef } from "@context-lab/workspace";
+import { cleanPath, refuse, resolveRef } from "@context-lab/workspace";
 import { z } from "zod";
 import { defineTool, type Tool, type ToolContext } from "./tool.ts";
 

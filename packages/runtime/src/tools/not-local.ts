@@ -12,7 +12,7 @@ export function someFiles(paths: readonly string[]): string {
 /** Names the ref that would bring a path back: its project's, unless checking that out would replace local files. */
 export async function notLocal({ ledger, workspace, objects }: ToolContext, path: string): Promise<UserError> {
   const repository = repositoryOf(path);
-  const to = repository && workspace.disk.walk(repository).next().done ? repository : path;
+  const to = repository && !workspace.disk.hasFiles(repository) ? repository : path;
   const latest = ledger.publications.findLast((event) => isWithin(to, event.path) || isWithin(event.path, to));
   if (!latest || (await publishedFiles(ledger.publications, objects, to)).length === 0) {
     return refuse(`${path} is not local, and was never published. Create it with react.write.`);

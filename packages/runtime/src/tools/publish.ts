@@ -19,16 +19,17 @@ export const publish: Tool = defineTool({
         `${path || "The root"} cannot be published. Give a path in files/, or one project, git/projects/NAME or git/snapshots/NAME.`,
       );
     }
-    if (workspace.disk.walk(path).next().done) throw await notLocal(context, path);
+    if (!workspace.disk.hasFiles(path)) throw await notLocal(context, path);
 
+    const previous = ledger.publications.findLast((event) => event.path === root);
     const message = `Publish ${basename(root)} in turn ${turn}`;
-    const published = await workspace.publish(root, ledger.publications, { at: clock.now(), message });
+    const published = await workspace.publish(root, previous, { at: clock.now(), message });
     if (!published) {
-      const ref = fileRef(ledger.publications.findLast((event) => event.path === root)?.turn ?? turn, root);
+      const ref = fileRef(previous?.turn ?? turn, root);
       return { ok: true, text: `${ref} holds exactly this already, so no commit was made.`, objectRef: ref };
     }
     const ref = fileRef(turn, root);
-    const last = published.commit && ledger.publications.findLast((event) => event.path === root);
+    const last = published.commit && previous;
     const before = last ? await publishedFiles([last], context.objects, root) : [];
     const dropped = before.map((file) => file.path).filter((file) => !workspace.disk.stat(file)?.isFile());
     const loss =

@@ -1,4 +1,4 @@
-import { decodeText, excerpt, isBinary, plural } from "@context-lab/core";
+import { decodeText, excerpt, isBinary, literalPattern, plural } from "@context-lab/core";
 import type { Disk } from "../disk.ts";
 
 const SHOWN_MATCHES = 50;
@@ -10,7 +10,7 @@ function expressionOf(pattern: string): RegExp {
   try {
     return new RegExp(pattern, "i");
   } catch {
-    return new RegExp(pattern.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"), "i");
+    return new RegExp(literalPattern(pattern), "i");
   }
 }
 

@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { isAbsolute, join, relative, sep } from "node:path";
-import { LIMITS, UserError } from "@context-lab/core";
+import { LIMITS, systemCode, UserError } from "@context-lab/core";
 import { checkSizes, type NewFile, paced } from "../disk.ts";
 import { cleanPath, foldersAbove, isGitFolder, joinPath, refuse, relativeTo } from "../paths.ts";
 import type { Content } from "./target.ts";
@@ -44,7 +44,7 @@ class Mount {
     try {
       return act();
     } catch (error) {
-      const code = error instanceof Error && "code" in error ? String(error.code) : "";
+      const code = systemCode(error);
       const why =
         code === "ENOENT" || code === "ENOTDIR"
           ? `does not exist. Read ${this.owner}: to see what does`

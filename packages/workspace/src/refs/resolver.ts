@@ -1,4 +1,4 @@
-import { type Event, eventRef, excerpt, fileRef, type Source, toBytes } from "@context-lab/core";
+import { type Event, eventRef, excerpt, fileRef, isRef, type Source, toBytes } from "@context-lab/core";
 import { checkSizes } from "../disk.ts";
 import { type ObjectReader, readObject, readObjects } from "../git/objects.ts";
 import { cleanPath, joinPath, refuse, relativeTo } from "../paths.ts";
@@ -19,10 +19,6 @@ export interface Reach {
 }
 
 const FORMS = "A ref looks like conv:fi:turn_1.files/a.md, conv:ev:turn_1.4, S1, sk:NAME or OWNER:path.";
-
-export function isRef(text: string): boolean {
-  return /^(S\d+$|[A-Za-z][\w-]*:)/.test(text);
-}
 
 export function parseFileRef(ref: string): { turn: number; path: string } {
   const [, turn, path = ""] = /^conv:fi:turn_(\d{1,9})(?:\.(.*))?$/s.exec(ref) ?? [];

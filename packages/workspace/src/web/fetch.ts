@@ -1,4 +1,4 @@
-import { byteSize, excerpt, messageOf, UserError } from "@context-lab/core";
+import { byteSize, excerpt, messageOf, readUpTo, UserError } from "@context-lab/core";
 import { refuse } from "../paths.ts";
 
 const REDIRECTS = 5;
@@ -41,16 +41,9 @@ function checkHost(url: URL, allowed: AllowedHosts, redirected: boolean): void {
 }
 
 async function readBody(response: Response): Promise<Uint8Array> {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  const reader = response.body?.getReader();
-  for (let read = await reader?.read(); read?.value; read = await reader?.read()) {
-    size += read.value.length;
-    if (size > PAGE_BYTES)
-      throw refuse(`The page is larger than the limit of ${byteSize(PAGE_BYTES)}. Fetch a smaller one.`);
-    chunks.push(read.value);
-  }
-  return Buffer.concat(chunks);
+  const bytes = await readUpTo(response.body, PAGE_BYTES);
+  if (bytes) return bytes;
+  throw refuse(`The page is larger than the limit of ${byteSize(PAGE_BYTES)}. Fetch a smaller one.`);
 }
 
 /** Real HTTP. The host of every redirect is checked before it is contacted. */
