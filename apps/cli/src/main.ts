@@ -1,5 +1,6 @@
 import { UserError } from "@context-lab/core";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { type CaptureOptions, capture } from "./commands/capture.ts";
 import { importPaths } from "./commands/import.ts";
 import { listLabs, runNamedLab } from "./commands/lab.ts";
 import { type ServeOptions, serve } from "./commands/serve.ts";
@@ -7,8 +8,7 @@ import { verify } from "./commands/verify.ts";
 import { VERSION } from "./installation.ts";
 import type { SharedOptions } from "./options.ts";
 import { EXIT, say } from "./output.ts";
-
-const DEFAULT_PORT = 4747;
+import { DEFAULT_PORT } from "./running-server.ts";
 
 function parsePort(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
@@ -37,6 +37,7 @@ program
   .option("--no-open", "do not open a browser")
   .option("--mount <name=dir>", "let refs that start with NAME: read this folder; can be repeated", collect)
   .option("--allow-host <host>", "let web.fetch reach this host; can be repeated", collect)
+  .option("--upstream <name=url>", "add or replace a provider's address; can be repeated", collect)
   .allowExcessArguments()
   .action((options: ServeOptions, { args: [unknown] }: Command) => {
     if (unknown !== undefined)
@@ -45,8 +46,18 @@ program
   });
 
 program
+  .command("capture")
+  .description("run a program with its model calls going through the recording proxy")
+  .usage("[options] -- <command...>")
+  .argument("<command...>", "the program and its arguments")
+  .option("--port <n>", `the port of the server that it starts (default: ${DEFAULT_PORT}, or any free one)`, parsePort)
+  .option("--fixture", "answer with the offline fixture model, and not a provider")
+  .option("--keep", "keep the console up after the program has ended")
+  .action((command: string[], options: CaptureOptions) => capture(command, { ...shared(), ...options }));
+
+program
   .command("import")
-  .description("import chat transcripts")
+  .description("import chat transcripts, exchange files and HAR files")
   .argument("<path...>", "files or folders")
   .action((paths: string[]) => importPaths(paths, shared()));
 

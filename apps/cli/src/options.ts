@@ -1,9 +1,10 @@
 import { resolve } from "node:path";
-import { createRuntime, type Runtime } from "@context-lab/runtime";
+import { createRuntime, parseUpstreams, type Runtime } from "@context-lab/runtime";
 import { openStore } from "@context-lab/store";
 import { parseAllowedHosts, parseMounts } from "@context-lab/workspace";
 import envPaths from "env-paths";
 import { DIST_FOLDER, FIXTURES_FOLDER } from "./installation.ts";
+import { report } from "./output.ts";
 
 /** The options that every command takes. */
 export interface SharedOptions {
@@ -11,10 +12,11 @@ export interface SharedOptions {
   json?: boolean;
 }
 
-/** What `serve` lets tools reach. */
+/** What `serve` lets tools and models reach. */
 export interface AccessOptions {
   mount?: string[];
   allowHost?: string[];
+  upstream?: string[];
 }
 
 export function dataFolder({ data }: SharedOptions): string {
@@ -31,6 +33,9 @@ export async function withRuntime<T>(
     dataFolder: dataFolder(options),
     mounts: parseMounts(options.mount ?? []),
     allowedHosts: parseAllowedHosts(options.allowHost ?? []),
+    upstreams: parseUpstreams(options.upstream ?? []),
+    environment: process.env,
+    report,
   };
   const store = await openStore(setup.dataFolder);
   try {

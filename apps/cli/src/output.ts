@@ -1,3 +1,4 @@
+import { UserError } from "@context-lab/core";
 import type { SharedOptions } from "./options.ts";
 
 export const EXIT = { checkFailed: 1, badInput: 2, bug: 70 } as const;
@@ -14,4 +15,9 @@ export function say(line: string): void {
 /** Writes a command's result: one JSON value with --json, and otherwise lines for a person. */
 export function print({ json }: SharedOptions, value: unknown, lines: readonly string[]): void {
   process.stdout.write(`${json ? JSON.stringify(value) : lines.map(printable).join("\n")}\n`);
+}
+
+/** For a fault that no caller is waiting for. */
+export function report(error: unknown): void {
+  say(error instanceof Error && !(error instanceof UserError) ? String(error.stack) : String(error));
 }

@@ -26,6 +26,11 @@ export function createApp(parts: ServerParts): OpenAPIHono {
   app.use(protectiveHeaders, cachePolicy, sameOriginOnly);
   app.onError((error, context) => errorReply(error, context, parts.report));
 
+  // A script that has had its answer through the proxy expects to find the call here at once.
+  app.on(["GET", "POST", "DELETE"], ["/api/conversations/*", "/api/requests/*"], async (_, next) => {
+    await parts.runtime.stitcher.catchUp().catch(parts.report);
+    await next();
+  });
   bindRoutes(app, createHandlers(parts));
   app.doc31("/api/openapi.json", { openapi: "3.1.0", info: { title: "Context Lab", version: parts.version } });
   app.all("/api/*", noRoute);

@@ -2,7 +2,7 @@ import { type ErrorCode, UserError } from "@context-lab/core";
 import type { Context } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 
-const STATUS: Record<ErrorCode, ContentfulStatusCode> = {
+export const STATUS: Record<ErrorCode, ContentfulStatusCode> = {
   "invalid-input": 400,
   "invalid-json": 400,
   "over-budget": 400,

@@ -8,13 +8,13 @@ const LOOPBACK = /^(127\.0\.0\.1|localhost|\[::1\])(:\d{1,5})?$/i;
  * Only this machine's own pages may talk to the server. `Host` stops a foreign name that was pointed at 127.0.0.1;
  * `Origin` and `Sec-Fetch-Site` stop a foreign page, one on another local port included. A link to a page still opens.
  */
-export const sameOriginOnly: MiddlewareHandler = async (context, next) => {
-  const host = context.req.header("host") ?? new URL(context.req.url).host;
+export function refuseForeign(header: (name: string) => string | undefined, opensPages: boolean): void {
+  const host = header("host") ?? "";
   if (!LOOPBACK.test(host))
     throw new UserError("forbidden", "The Host header names another machine. Use 127.0.0.1 or localhost.");
-  const origin = context.req.header("origin");
-  const site = context.req.header("sec-fetch-site");
-  const followsLink = context.req.method === "GET" && context.req.header("sec-fetch-dest") === "document";
+  const origin = header("origin");
+  const site = header("sec-fetch-site");
+  const followsLink = opensPages && header("sec-fetch-dest") === "document";
   const foreignSite = (site === "cross-site" || site === "same-site") && !followsLink;
   if (foreignSite || (origin !== undefined && origin.toLowerCase() !== `http://${host.toLowerCase()}`)) {
     throw new UserError(
@@ -22,6 +22,13 @@ export const sameOriginOnly: MiddlewareHandler = async (context, next) => {
       "The request comes from a page of another origin. Open the console itself, or call from a program.",
     );
   }
+}
+
+export const sameOriginOnly: MiddlewareHandler = async ({ req }, next) => {
+  refuseForeign(
+    (name) => req.header(name) ?? (name === "host" ? new URL(req.url).host : undefined),
+    req.method === "GET",
+  );
   await next();
 };
 

@@ -1,7 +1,8 @@
-import { type Page, type RequestSummary, withText } from "@context-lab/core";
+import { fromBytes, type Page, type RequestSummary, withText } from "@context-lab/core";
 import { importFiles } from "@context-lab/ingest";
 import {
   createConversation,
+  curlCommand,
   downloadRepository,
   findAgentFile,
   listAgents,
@@ -22,6 +23,7 @@ import {
   startTurn,
 } from "@context-lab/runtime";
 import { findLab, labInfo, loadLabs, runLab } from "@context-lab/walkthrough";
+import { isEventStream } from "@context-lab/wire";
 import type { Context } from "hono";
 import { changeStream } from "./change-stream.ts";
 import type { Handlers } from "./routing.ts";
@@ -33,11 +35,19 @@ export interface ServerParts {
   consoleFolder: string;
   /** Takes the errors that no client is waiting for, and bugs. */
   report(error: unknown): void;
+  /** Takes a line for the person who runs the server. */
+  tell?(line: string): void;
+}
+
+function mediaTypeOf(body: Uint8Array): string {
+  const start = fromBytes(body.subarray(0, 64));
+  if (isEventStream(start)) return "text/event-stream";
+  return /^\s*[[{]/.test(start) ? "application/json" : "application/octet-stream";
 }
 
 function exactBytes(context: Context, { summary, body }: { summary: RequestSummary; body: Uint8Array }): Response {
   return context.body(new Uint8Array(body), 200, {
-    "content-type": "application/json",
+    "content-type": mediaTypeOf(body),
     "x-context-lab-fidelity": summary.fidelity,
   });
 }
@@ -58,10 +68,10 @@ function pageOf<T>(all: readonly T[], { limit, after = "0" }: { limit: number; a
 }
 
 export function createHandlers({ runtime, version, labsFolder, report }: ServerParts): Handlers {
-  const { store, meter, clock } = runtime;
+  const { store, meter, clock, upstreams } = runtime;
   return {
     health: () => ({ ok: true, version }),
-    changes: ({ context }) => changeStream(context, store),
+    changes: ({ context }) => changeStream(context, runtime),
 
     listConversations: ({ query }) => store.listConversations(query),
     createConversation: async ({ body, context }) => context.json(await createConversation(runtime, body.title), 201),
@@ -104,12 +114,20 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
     listRequests: ({ id, query }) => store.listRequests(id, { ...query, replays: query.replays === "true" }),
     getRequest: ({ id }) => requestManifest(runtime, id),
     getBody: async ({ id, context }) => exactBytes(context, await openRequest(runtime, id)),
-    getResponse: async ({ id, context }) => exactBytes(context, await requestResponse(runtime, id)),
+    async getContext({ id, context }) {
+      const request = await openRequest(runtime, id);
+      return exactBytes(context, { ...request, body: request.context ?? request.body });
+    },
+    getCurl: async ({ id, context }) => ({ command: await curlCommand(runtime, id, new URL(context.req.url).origin) }),
+    getResponse: async ({ id, query, context }) =>
+      exactBytes(context, await requestResponse(runtime, id, query.decoded === "true")),
     replay: ({ id, body }) => replay(runtime, id, body),
     previewReplay: ({ id, body }) => previewReplay(runtime, id, body),
 
     importFile: ({ query, body }) =>
       importFiles([{ name: query.name, bytes: body }], { store, now: clock.now(), newTally: () => meter.tally(null) }),
+    listUpstreams: ({ query }) => pageOf(upstreams.list(), query),
+    addUpstream: ({ body }) => upstreams.describe(upstreams.add(body.url)),
     listAgents: async ({ query }) => pageOf(await listAgents(runtime), query),
     getAgent: ({ id, query }) => findAgentFile(runtime, id, query.version),
     saveAgent: ({ id, body }) => saveAgent(runtime, id, body.yaml),

@@ -15,6 +15,7 @@ import {
   TurnResult,
 } from "./api-shapes.ts";
 import { Conversation, Title } from "./conversation.ts";
+import { UpstreamInfo } from "./exchange.ts";
 import { LIMITS } from "./limits.ts";
 import { Manifest, Preview, RequestSummary } from "./manifest.ts";
 import { Source } from "./present/sources-pool.ts";
@@ -57,7 +58,8 @@ export const ROUTES = {
   changes: {
     method: "get",
     path: "/api/changes",
-    summary: "Streams a `change` event, with a JSON list of conversation ids, whenever any process writes",
+    summary:
+      "Streams a `change` event, with a JSON list of conversation ids, whenever any process writes, and an `arriving` event with the text so far of each streaming reply",
     reply: "text/event-stream",
   },
   listConversations: {
@@ -175,10 +177,23 @@ export const ROUTES = {
   },
   getRequest: { method: "get", path: "/api/requests/:id", summary: "The manifest", reply: Manifest },
   getBody: { method: "get", path: "/api/requests/:id/body", summary: "The exact bytes", reply: "application/json" },
+  getContext: {
+    method: "get",
+    path: "/api/requests/:id/context",
+    summary: "The body as the model saw it: decompressed, and with the context that the provider held written out",
+    reply: "application/json",
+  },
+  getCurl: {
+    method: "get",
+    path: "/api/requests/:id/curl",
+    summary: "A shell command that sends what a replay would, with the key left to a variable",
+    reply: z.object({ command: z.string() }),
+  },
   getResponse: {
     method: "get",
     path: "/api/requests/:id/response",
-    summary: "The reply as it was received",
+    summary: "The reply as it was received. With decoded=true, decompressed",
+    query: z.object({ decoded: flag }),
     reply: "application/json",
   },
   replay: {
@@ -202,6 +217,20 @@ export const ROUTES = {
     query: z.object({ name: z.string().default("upload") }),
     body: "application/octet-stream",
     reply: ImportResult,
+  },
+  listUpstreams: {
+    method: "get",
+    path: "/api/upstreams",
+    summary: "The providers that the proxy and the lab can reach",
+    query: z.object(paging),
+    reply: page(UpstreamInfo),
+  },
+  addUpstream: {
+    method: "post",
+    path: "/api/upstreams",
+    summary: "Gives an address a name of its own until the server stops",
+    body: z.strictObject({ url: z.string() }),
+    reply: UpstreamInfo,
   },
   listAgents: {
     method: "get",

@@ -32,8 +32,11 @@ export const REQUEST_PARTS = ["front", "history", "turn", "sources", "live"] as 
 export const RequestPart = z.enum(REQUEST_PARTS);
 export type RequestPart = z.infer<typeof RequestPart>;
 
-/** Where a block came from, when that is not an event. */
-export const BlockSource = z.enum(["agent", "sources-pool", "live-view", "repair", "edit"]);
+/**
+ * Where a block came from, when that is not an event. `request` is text that only a side call held, such as a token count.
+ * `unknown` points to something that the provider holds and that was never captured.
+ */
+export const BlockSource = z.enum(["agent", "sources-pool", "live-view", "repair", "edit", "request", "unknown"]);
 export type BlockSource = z.infer<typeof BlockSource>;
 
 export interface TracedBlock {
@@ -48,7 +51,7 @@ export interface PlacedBlock extends TracedBlock {
 
 /** The record of one difference between the history and what a request holds of it. */
 export const Note = z.object({
-  kind: z.enum(["omitted", "cut", "repaired", "escaped", "renamed", "revised"]),
+  kind: z.enum(["omitted", "cut", "repaired", "escaped", "renamed", "revised", "expanded", "adjusted"]),
   events: z.array(z.int()),
   reason: z.string(),
 });
@@ -69,6 +72,8 @@ export interface Dialect {
   cacheMarkers: boolean;
   /** The first and the last message must be the user's. */
   userAtEnds: boolean;
+  /** Why a lab turn cannot send this reasoning back, or null. */
+  reasoningRefusal?(native: Native): string | null;
 }
 
 export function roleOf(block: Block): Role | "system" {

@@ -5,7 +5,7 @@ import { Range } from "./ranges.ts";
 export const TurnStatus = z.enum(["completed", "failed", "stopped", "interrupted"]);
 export type TurnStatus = z.infer<typeof TurnStatus>;
 
-/** Why a turn ended. `recorded` closes a turn that was read from a file. */
+/** Why a turn ended. `recorded` closes a turn that was captured, or read from a file. */
 export const TurnEnding = z.enum(["answer", "error", "stop", "round-limit", "owner-gone", "recorded"]);
 export type TurnEnding = z.infer<typeof TurnEnding>;
 
@@ -38,7 +38,13 @@ export const EventBody = z.discriminatedUnion("type", [
   z.object({ type: z.literal("user.message"), parts, agent: AgentVersion.optional() }),
   /** Text with the user's role that no person typed. It opens no turn. */
   z.object({ type: z.literal("harness.message"), parts }),
-  z.object({ type: z.literal("model.message"), parts, request: z.string().optional() }),
+  /** `injected` marks a message that an agent put among earlier ones, and that no recorded call gave. */
+  z.object({
+    type: z.literal("model.message"),
+    parts,
+    request: z.string().optional(),
+    injected: z.boolean().optional(),
+  }),
   /** `arguments` is the text that the model wrote, which need not be JSON. */
   z.object({ type: z.literal("tool.call"), step: seq, callId: z.string(), name: z.string(), arguments: z.string() }),
   /** `step` and `call` are null when the call is not in the history. `labelled` results are sent with their ref. */

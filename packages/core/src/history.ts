@@ -18,7 +18,10 @@ export function memoryHistory(events: readonly Event[]): History {
   return {
     turnTokens: async () => new Map(),
     eventsOfTurns: async (turns) => events.filter((event) => turns.some((range) => inRange(range, event.turn))),
-    eventsAt: async (seqs) => events.filter((event) => seqs.includes(event.seq)),
+    eventsAt: async (seqs) => {
+      const wanted = new Set(seqs);
+      return events.filter(({ seq }) => wanted.has(seq));
+    },
     amendments: async () => events.filter(isAmendment),
   };
 }

@@ -5,6 +5,8 @@ export const LIMITS = {
   promptBytes: 4 * MB,
   apiBodyBytes: 64 * MB,
   importBytes: 256 * MB,
+  captureBytes: 128 * MB,
+  decodedBytes: 256 * MB,
   fileBytes: 32 * MB,
   workspaceBytes: 256 * MB,
   workspaceFiles: 20_000,

@@ -4,6 +4,7 @@ import { CachePoint } from "./assembly/cache-points.ts";
 import type { RoundState } from "./assembly/round-state.ts";
 import { BlockKind, BlockSource, Note, RequestPart } from "./blocks.ts";
 import { AgentVersion } from "./events.ts";
+import { Exchange } from "./exchange.ts";
 import { Format, Usage } from "./parts.ts";
 import { Layout, LiveView } from "./present/live-view.ts";
 import { Source } from "./present/sources-pool.ts";
@@ -52,13 +53,15 @@ export const ManifestBlock = z.object({
   events: z.array(z.int()),
   source: BlockSource.optional(),
   cacheMarker: z.boolean().optional(),
+  /** The provider held this block from an earlier call: the model saw it, but it is not in the bytes. */
+  held: z.boolean().optional(),
   tokens: z.int(),
 });
 export type ManifestBlock = z.infer<typeof ManifestBlock>;
 
-/** How a request came from its history. `blocks` lines up, one to one, with the blocks that its bytes decode to. */
+/** How a request came from its history. `blocks` lines up, one to one, with the blocks that its context decodes to. */
 export const Derivation = z.object({
-  /** Null when the bytes were edited, and so follow from no selection. */
+  /** Null when the bytes were captured or edited, and so follow from no selection. */
   selection: Selection.nullable(),
   turns: z.array(TurnDecision),
   blocks: z.array(ManifestBlock),
@@ -81,6 +84,10 @@ export const Manifest = RequestSummary.extend({
   layout: Layout.nullable(),
   /** What was on disk and in the store in that round, whether or not the layout showed it to the model. */
   workspace: WorkspaceMap.nullable(),
+  /** Null for a call that was not HTTP: one that the lab made to the fixture, or a reconstructed one. */
+  exchange: Exchange.nullable(),
+  /** What the model saw differs from the bytes, which are compressed or point to context that the provider held. */
+  expanded: z.boolean(),
 }).meta({ id: "Manifest" });
 export type Manifest = z.infer<typeof Manifest>;
 
@@ -109,7 +116,17 @@ export function totalTokens(parts: PartTokens): number {
   return Object.values(parts).reduce((sum, tokens) => sum + tokens, 0);
 }
 
-export function manifestOf(summary: RequestSummary, derivation: Derivation, state: RoundState): Manifest {
+export interface ManifestSources {
+  derivation: Derivation;
+  state: RoundState;
+  exchange?: Exchange | null;
+  context?: Uint8Array | null;
+}
+
+export function manifestOf(
+  summary: RequestSummary,
+  { derivation, state, exchange = null, context }: ManifestSources,
+): Manifest {
   const partTokens = partTokensOf(derivation.blocks);
   return {
     ...summary,
@@ -125,6 +142,8 @@ export function manifestOf(summary: RequestSummary, derivation: Derivation, stat
     agent: state.agent?.file ?? null,
     layout: state.layout ?? null,
     workspace: state.workspace ?? null,
+    exchange,
+    expanded: Boolean(context),
   };
 }
 

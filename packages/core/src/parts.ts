@@ -1,6 +1,6 @@
 import { z } from "zod";
 
-export const FORMATS = ["anthropic-messages", "openai-chat"] as const;
+export const FORMATS = ["anthropic-messages", "openai-chat", "openai-responses"] as const;
 export const Format = z.enum(FORMATS);
 export type Format = z.infer<typeof Format>;
 

@@ -19,9 +19,11 @@ export const TurnDecision = z.object({
   to: z.int(),
   state: z.enum(["included", "partial", "retrieved", "summarised", "left-out"]),
   reason: z.string(),
+  /** The reason was read off a captured request. Only the agent that built it knows the real one. */
+  inferred: z.boolean().optional(),
 });
 export type TurnDecision = z.infer<typeof TurnDecision>;
-export type Verdict = Pick<TurnDecision, "state" | "reason">;
+export type Verdict = Pick<TurnDecision, "state" | "reason" | "inferred">;
 
 export function normaliseSelection(selection: Selection): Selection {
   const { turns, without } = selection;
@@ -69,11 +71,11 @@ export function overrideDecisions(
   verdicts: ReadonlyMap<number, Verdict>,
 ): TurnDecision[] {
   const result: TurnDecision[] = [];
-  const add = (from: number, to: number, { state, reason }: Verdict): void => {
+  const add = (from: number, to: number, { state, reason, inferred }: Verdict): void => {
     if (from > to) return;
     const last = result.at(-1);
     if (last?.state === state && last.reason === reason) last.to = to;
-    else result.push({ from, to, state, reason });
+    else result.push({ from, to, state, reason, ...(inferred && { inferred }) });
   };
   const waiting = [...verdicts].sort(([a], [b]) => b - a);
   for (const decision of decisions) {

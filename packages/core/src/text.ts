@@ -41,20 +41,33 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
   return typeof value === "object" && value !== null && !Array.isArray(value);
 }
 
+/** The place of the quote that closes a JSON string, or the end of the text. */
+function endOfString(json: string, opening: number): number {
+  for (let at = json.indexOf('"', opening + 1); at >= 0; at = json.indexOf('"', at + 1)) {
+    let slashes = 0;
+    while (json[at - 1 - slashes] === "\\") slashes++;
+    if (slashes % 2 === 0) return at;
+  }
+  return json.length;
+}
+
 /** Whether a JSON text nests past the limit. Such a value parses, but overflows the stack of whatever walks it. */
 export function nestsTooDeep(json: string, limit: number = LIMITS.jsonDepth): boolean {
   let depth = 0;
-  let quoted = false;
   for (let at = 0; at < json.length; at++) {
     const char = json[at];
-    if (quoted) {
-      if (char === "\\") at++;
-      else if (char === '"') quoted = false;
-    } else if (char === '"') quoted = true;
+    if (char === '"') at = endOfString(json, at);
     else if (char === "]" || char === "}") depth--;
     else if ((char === "[" || char === "{") && ++depth > limit) return true;
   }
   return false;
+}
+
+/** JSON with its keys sorted, so that values which differ only in how they were written give one text. */
+export function canonicalJson(value: unknown): string {
+  return JSON.stringify(value, (_key, member: unknown) =>
+    isRecord(member) ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1))) : member,
+  );
 }
 
 /** The value of a JSON text, or undefined when it is not JSON or nests past the limit. */

@@ -1,13 +1,24 @@
 import { parse } from "node:path";
-import { excerpt, type ImportResult, LIMITS, measureTurns, type TokenCounter, UserError } from "@context-lab/core";
-import type { Recipe, Store, TokenCounts, TurnCount } from "@context-lab/store";
+import {
+  type Conversation,
+  excerpt,
+  type ImportResult,
+  LIMITS,
+  measureTurns,
+  type TokenCounter,
+  UserError,
+} from "@context-lab/core";
+import type { Capture, Recipe, Store, TokenCounts, TurnCount } from "@context-lab/store";
+import { exchangeFiles } from "./exchanges/exchange-file.ts";
+import { harFiles } from "./exchanges/har.ts";
+import { stitchFile } from "./exchanges/stitch-file.ts";
 import { fileText } from "./file-text.ts";
 import type { ImportedConversation, Importer } from "./importer.ts";
 import { jsonRecords } from "./json-records.ts";
 import { recipesOf } from "./recipes.ts";
 import { transcripts } from "./transcript/index.ts";
 
-const IMPORTERS: readonly Importer[] = [transcripts];
+const IMPORTERS: readonly Importer[] = [harFiles, exchangeFiles, transcripts];
 const WARNINGS_PER_FILE = 50;
 
 export interface ImportFile {
@@ -26,21 +37,35 @@ export interface ImportContext {
 
 type Titled = ImportedConversation & { title: string };
 
-function readFile({ name, bytes }: ImportFile, at: string, warnings: string[]): Titled[] {
+function readFile(
+  { name, bytes }: ImportFile,
+  at: string,
+  warnings: string[],
+): { conversations: Titled[]; captures: Capture[] } {
   const own: string[] = [];
   const warn = (warning: string): void => void own.push(warning);
   const records = jsonRecords(name, fileText(name, bytes, warn), warn);
   for (const importer of IMPORTERS) {
     const found = importer.read(records, at, warn);
-    if (found.length === 0) continue;
+    if (!found) continue;
+    const { conversations, captures } = found;
+    if (conversations.length + captures.length === 0)
+      throw new UserError(
+        "invalid-input",
+        `${name} holds no call that can be read: ${own.at(-1) ?? "it has no entries"}.`,
+      );
     const more = own.length > WARNINGS_PER_FILE ? [`and ${own.length - WARNINGS_PER_FILE} more warnings`] : [];
     warnings.push(...[...own.slice(0, WARNINGS_PER_FILE), ...more].map((warning) => `${name}: ${warning}`));
     const stem = excerpt(parse(name.replace(/\.gz$/i, "")).name, LIMITS.titleChars - 20) || "Import";
-    return found.map((conversation, index) => ({
-      ...conversation,
-      title:
-        excerpt(conversation.title ?? "", LIMITS.titleChars) || (found.length > 1 ? `${stem} (${index + 1})` : stem),
-    }));
+    return {
+      captures,
+      conversations: conversations.map((conversation, index) => ({
+        ...conversation,
+        title:
+          excerpt(conversation.title ?? "", LIMITS.titleChars) ||
+          (conversations.length > 1 ? `${stem} (${index + 1})` : stem),
+      })),
+    };
   }
   const kinds = IMPORTERS.map(({ describes }) => describes).join("; or ");
   throw new UserError(
@@ -70,27 +95,35 @@ export async function importFiles(
 ): Promise<ImportResult> {
   const at = context.now.toISOString();
   const warnings: string[] = [];
-  const measured: Measured[] = [];
+  const read: { name: string; measured: Measured[]; captures: Capture[] }[] = [];
   for await (const file of files) {
     try {
-      for (const conversation of readFile(file, at, warnings)) measured.push(await measure(conversation, context));
+      const { conversations, captures } = readFile(file, at, warnings);
+      const measured: Measured[] = [];
+      for (const conversation of conversations) measured.push(await measure(conversation, context));
+      read.push({ name: file.name, measured, captures });
     } catch (error) {
       if (!file.optional || !(error instanceof UserError)) throw error;
       warnings.push(error.message);
     }
   }
-  if (measured.length === 0)
+  if (read.length === 0)
     throw new UserError("invalid-input", `No transcript was found. ${warnings[0] ?? "The folder holds no files."}`);
 
-  return context.store.create(async (add) => {
-    const conversations: ImportResult["conversations"] = [];
-    for (const { title, events, recipes, turns, counts } of measured) {
-      const writer = await add({ title, origin: "import", createdAt: at });
-      await writer.append(events);
-      await writer.addRecipes(recipes);
-      await writer.keepTokens(turns, counts);
-      conversations.push({ id: writer.conversation.id, title, turns: writer.conversation.turns });
+  return context.store.writeAtDesk(async (desk) => {
+    const added: Conversation[] = [];
+    for (const { name, measured, captures } of read) {
+      for (const { title, events, recipes, turns, counts } of measured) {
+        const writer = await desk.writers.create({ title, origin: "import", createdAt: at });
+        await writer.append(events);
+        await writer.addRecipes(recipes);
+        await writer.keepTokens(turns, counts);
+        added.push(writer.conversation);
+      }
+      added.push(
+        ...(await stitchFile(desk, captures, context.newTally, (warning) => warnings.push(`${name}: ${warning}`))),
+      );
     }
-    return { conversations, warnings };
+    return { conversations: added.map(({ id, title, turns }) => ({ id, title, turns })), warnings };
   });
 }

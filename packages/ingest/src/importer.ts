@@ -1,4 +1,5 @@
 import type { Event, Format } from "@context-lab/core";
+import type { Capture } from "@context-lab/store";
 import type { JsonRecord } from "./json-records.ts";
 
 export interface ImportedConversation {
@@ -8,10 +9,16 @@ export interface ImportedConversation {
   events: Event[];
 }
 
+/** What a file holds: histories without requests, or calls from which histories are still to be stitched. */
+export interface FileContent {
+  conversations: ImportedConversation[];
+  captures: Capture[];
+}
+
 /** One kind of file. */
 export interface Importer {
   /** What it reads, for the message that refuses any other file. */
   describes: string;
-  /** Returns nothing for a file of another kind. `at` is the time for events that record none. */
-  read(records: readonly JsonRecord[], at: string, warn: (warning: string) => void): ImportedConversation[];
+  /** Null for a file of another kind. `at` is the time for events that record none. */
+  read(records: readonly JsonRecord[], at: string, warn: (warning: string) => void): FileContent | null;
 }

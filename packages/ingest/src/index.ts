@@ -1,2 +1,5 @@
+export { callFacts, type RawCall, storableResponse } from "./capture/call-facts.ts";
+export { decodeContent } from "./capture/content-encoding.ts";
+export { Stitcher } from "./capture/stitcher.ts";
 export * from "./import.ts";
 export * from "./paths.ts";

@@ -56,6 +56,6 @@ export function jsonRecords(name: string, text: string, warn: (warning: string) 
     throw new UserError("too-large", `${name} nests deeper than the limit of ${LIMITS.jsonDepth} levels.`);
   throw new UserError(
     "invalid-json",
-    `${name} is neither JSON nor JSON Lines (${syntaxError(text)}). Give a chat transcript.`,
+    `${name} is neither JSON nor JSON Lines (${syntaxError(text)}). Give a chat transcript, an exchange file or a HAR file.`,
   );
 }

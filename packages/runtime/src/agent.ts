@@ -11,7 +11,8 @@ import {
 } from "@context-lab/core";
 import { loadSkill, parseYaml, type Skill, SkillName } from "@context-lab/workspace";
 import { z } from "zod";
-import { findModel, type Runtime } from "./runtime.ts";
+import { findModel } from "./providers/models.ts";
+import type { Runtime } from "./runtime.ts";
 import { findTool } from "./tools/catalog.ts";
 import type { Tool } from "./tools/tool.ts";
 

@@ -1,7 +1,10 @@
 export { findAgentFile, listAgents, saveAgent } from "./agent.ts";
 export * from "./clock.ts";
+export * from "./curl.ts";
 export type { HostSetup } from "./host.ts";
 export * from "./inspect.ts";
+export * from "./providers/http.ts";
+export * from "./providers/upstreams.ts";
 export * from "./published-work.ts";
 export * from "./replay.ts";
 export { previewTurn } from "./round-request.ts";

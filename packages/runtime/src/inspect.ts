@@ -8,6 +8,7 @@ import {
   stepOf,
   UserError,
 } from "@context-lab/core";
+import { decodeContent } from "@context-lab/ingest";
 import type { SavedRequest } from "@context-lab/store";
 import { CODECS, jsonBytes, prepareRequest } from "@context-lab/wire";
 import type { Runtime } from "./runtime.ts";
@@ -29,12 +30,18 @@ export async function openRequest({ store, meter }: Runtime, id: string): Promis
     format,
     model,
   });
-  return { ...made, state, summary: { ...summary, sha256: sha256(made.body), bytes: made.body.length } };
+  return {
+    ...made,
+    state,
+    context: null,
+    exchange: null,
+    summary: { ...summary, sha256: sha256(made.body), bytes: made.body.length },
+  };
 }
 
 export async function requestManifest(runtime: Runtime, id: string): Promise<Manifest> {
-  const { summary, derivation, state } = await openRequest(runtime, id);
-  return manifestOf(summary, derivation, state);
+  const request = await openRequest(runtime, id);
+  return manifestOf(request.summary, request);
 }
 
 /** The model message that follows a reconstructed request, written as its format would have sent it. */
@@ -52,9 +59,10 @@ async function reconstructResponse({ store }: Runtime, request: RequestSummary):
 export async function requestResponse(
   runtime: Runtime,
   id: string,
+  decoded = false,
 ): Promise<{ summary: RequestSummary; body: Uint8Array }> {
-  const { summary, body } = await runtime.store.getResponse(id);
-  if (body) return { summary, body };
+  const { summary, response } = await runtime.store.getResponse(id);
+  if (response) return { summary, body: decoded ? decodeContent(response.body, response.headers) : response.body };
   if (summary.fidelity === "reconstructed") return { summary, body: await reconstructResponse(runtime, summary) };
   const why =
     summary.status === "saved"

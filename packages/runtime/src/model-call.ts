@@ -1,8 +1,13 @@
 import { once } from "node:events";
-import { type Block, type Format, messageOf } from "@context-lab/core";
-import type { Model } from "@context-lab/fixture";
-import type { RequestOutcome } from "@context-lab/store";
-import { answerOf, decodeError, decodeReply } from "@context-lab/wire";
+import { setTimeout as sleep } from "node:timers/promises";
+import { type Block, messageOf } from "@context-lab/core";
+import type { ModelResponse } from "@context-lab/fixture";
+import { decodeContent } from "@context-lab/ingest";
+import type { NewRequest, RequestOutcome } from "@context-lab/store";
+import { judgeResponse } from "@context-lab/wire";
+import { type ChosenModel, keyAdvice, send } from "./providers/models.ts";
+import { retryDelay } from "./providers/retry.ts";
+import type { Runtime } from "./runtime.ts";
 
 export type CallResult = RequestOutcome & { blocks: Block[] };
 
@@ -15,25 +20,68 @@ async function unlessCancelled<T>(answer: () => Promise<T>, cancel: AbortSignal 
 }
 
 /** Sends bytes that are already saved. Whatever goes wrong is an outcome, with the response if one came. */
-export async function callModel(
-  model: Model,
-  format: Format,
-  body: Uint8Array,
+async function callOnce(
+  runtime: Runtime,
+  model: ChosenModel,
+  request: NewRequest,
+  id: string,
   cancel?: AbortSignal,
 ): Promise<CallResult> {
-  let response: RequestOutcome["response"] = null;
-  const failed = (text: string): CallResult => ({ status: "failed", text, usage: null, response, blocks: [] });
+  let response: ModelResponse | null = null;
+  const unanswered = { usage: null, blocks: [] };
+  const failed = (text: string): CallResult =>
+    cancel?.aborted
+      ? { ...unanswered, status: "interrupted", text: messageOf(cancel.reason), response }
+      : { ...unanswered, status: "failed", text, response };
+
+  const arrival = runtime.arrivals.begin(id, request.format);
   try {
-    response = await unlessCancelled(() => model(format, body, cancel), cancel);
-    if (response.status !== 200) {
-      return failed(
-        `The model refused the request (${response.status}): ${decodeError(response.body) ?? "it gave no reason"}`,
-      );
-    }
-    const { blocks, usage } = decodeReply(format, response.body);
-    return { status: "answered", text: answerOf(blocks), usage, response, blocks };
+    response = await unlessCancelled(() => send(runtime, model, request, { cancel, onData: arrival.add }), cancel);
+    const { verdict, text, usage, blocks } = judgeResponse(
+      request.format,
+      response.status,
+      decodeContent(response.body, response.headers),
+    );
+    if (verdict === "answered") return { status: "answered", text, usage, response, blocks };
+    return failed(
+      response.broken ? `The reply broke off: ${response.broken}.` : text + keyAdvice(runtime, model, response.status),
+    );
   } catch (error) {
-    if (cancel?.aborted && !response) return { ...failed(messageOf(cancel.reason)), status: "interrupted" };
     return failed(`The call to the model failed: ${messageOf(error)}`);
+  } finally {
+    arrival.end();
+  }
+}
+
+/** How the attempts at one call are kept. */
+export interface AttemptLog {
+  save(request: NewRequest): Promise<string>;
+  /** Is given every attempt but the last, which is the caller's to record. */
+  giveUp(id: string, result: CallResult): Promise<void>;
+  /** Asked for after each save. */
+  cancel?(): Promise<AbortSignal>;
+}
+
+/** Saves a request and sends it. A remote failure that may pass is tried again, each time as a request of its own. */
+export async function callModel(
+  runtime: Runtime,
+  model: ChosenModel,
+  request: NewRequest,
+  log: AttemptLog,
+): Promise<{ id: string; result: CallResult }> {
+  for (let attempt = 1; ; attempt++) {
+    const id = await log.save({
+      ...request,
+      attempt,
+      at: attempt === 1 ? request.at : runtime.clock.now().toISOString(),
+    });
+    const signal = await log.cancel?.();
+    const result = await callOnce(runtime, model, request, id, signal);
+    const mayPass = result.status === "failed" && model.upstream !== null;
+    const delay = mayPass ? retryDelay(result.response, attempt, runtime.patience, runtime.clock.now()) : null;
+    if (delay === null) return { id, result };
+    await log.giveUp(id, result);
+    const waited = await sleep(delay, true, { signal }).catch(() => false);
+    if (!waited) return { id, result: { ...result, status: "interrupted" } };
   }
 }

@@ -1,69 +1,123 @@
-import { type Preview, type ReplayInput, type ReplayResult, toBytes } from "@context-lab/core";
-import type { NewRequest } from "@context-lab/store";
-import { type PreparedRequest, prepareEdit, prepareRequest } from "@context-lab/wire";
+import { fromBytes, type Preview, type ReplayInput, type ReplayResult, toBytes, UserError } from "@context-lab/core";
+import { decodeContent } from "@context-lab/ingest";
+import type { Lease, NewRequest } from "@context-lab/store";
+import {
+  type PreparedRequest,
+  parseBody,
+  prepareCapturedReplay,
+  prepareEdit,
+  prepareRequest,
+  textOr,
+  withModel,
+} from "@context-lab/wire";
 import { type OpenedRequest, openRequest } from "./inspect.ts";
 import { callModel } from "./model-call.ts";
+import { type ChosenModel, checkCallable, exchangeFor, findModel } from "./providers/models.ts";
 import { previewOf } from "./round-request.ts";
-import { findModel, type Runtime } from "./runtime.ts";
+import type { Runtime } from "./runtime.ts";
 import { checkPins } from "./turn-plan.ts";
 
-/** With a selection, the request is rebuilt from the original's saved state and clock, so that only the selection differs. */
+/** With a selection, a request of our own is rebuilt from its saved state and clock, so that only the selection differs. */
 async function derive(
   { store, meter }: Runtime,
   original: OpenedRequest,
   input: ReplayInput,
 ): Promise<PreparedRequest> {
-  const { conversation, format, model } = original.summary;
+  const { summary, body, context, derivation, state, exchange } = original;
+  const { conversation, format, id } = summary;
   const reading = { history: store.history(conversation), count: meter.tally(conversation).count, format };
+  if (input.selection) checkPins(input.selection, await store.getConversation(conversation));
+  if (exchange?.unreadable !== undefined && input.selection) {
+    throw new UserError(
+      "invalid-input",
+      `Request ${id} has no turns to select, since ${exchange.unreadable}. Replay it as it is, or with an edited body.`,
+    );
+  }
+  if (state.captured && exchange?.unreadable === undefined) {
+    const sent = fromBytes(decodeContent(body, exchange?.headers));
+    return prepareCapturedReplay({
+      ...reading,
+      state,
+      derivation,
+      sent,
+      context: context ? fromBytes(context) : sent,
+      change: input,
+    });
+  }
   if (input.body !== undefined) return prepareEdit({ ...reading, original, body: toBytes(input.body) });
+
   // What a replay can read from the cache is what its original left there.
-  const { body, derivation, state } = original;
   const points = derivation.cache?.points ?? [];
   if (!input.selection)
     return {
       body,
       derivation: { ...derivation, cache: derivation.cache && { points, eligible: points.at(-1)?.tokens ?? 0 } },
     };
-  checkPins(input.selection, await store.getConversation(conversation));
-  return prepareRequest({ ...reading, state: { ...state, cached: points }, selection: input.selection, model });
+  const { model, stream } = parseBody(fromBytes(body));
+  return prepareRequest({
+    ...reading,
+    state: { ...state, cached: points },
+    selection: input.selection,
+    model: textOr(model),
+    stream: stream === true,
+  });
 }
 
-async function buildReplay(
-  runtime: Runtime,
-  id: string,
-  input: ReplayInput,
-): Promise<[conversation: string, NewRequest]> {
-  const model = findModel(runtime, input.model).name;
-  const original = await openRequest(runtime, id);
-  const { conversation, format } = original.summary;
-  const at = runtime.clock.now().toISOString();
-  const prepared = await derive(runtime, original, input);
-  return [
+export interface BuiltReplay {
+  conversation: string;
+  model: ChosenModel;
+  request: NewRequest;
+}
+
+export async function buildReplay(runtime: Runtime, original: OpenedRequest, input: ReplayInput): Promise<BuiltReplay> {
+  const model = findModel(runtime, input.model);
+  const { id, conversation, format } = original.summary;
+  const derived = await derive(runtime, original, input);
+  const unreadable = input.body === undefined ? original.exchange?.unreadable : undefined;
+  const exchange = exchangeFor(model, format, original.exchange);
+  return {
     conversation,
-    { ...prepared, state: original.state, purpose: "replay", replayOf: id, round: null, format, model, at },
-  ];
+    model,
+    request: {
+      // The fixture answers under any name, so for it the bytes stay as they are.
+      ...(model.upstream && unreadable === undefined ? withModel(derived, model.wireName) : derived),
+      ...{ state: original.state, purpose: "replay", replayOf: id, round: null, format, model: model.name },
+      exchange: exchange && { ...exchange, unreadable },
+      at: runtime.clock.now().toISOString(),
+    },
+  };
 }
 
 export async function previewReplay(runtime: Runtime, id: string, input: ReplayInput): Promise<Preview> {
-  return previewOf(...(await buildReplay(runtime, id, input)));
+  const { conversation, request } = await buildReplay(runtime, await openRequest(runtime, id), input);
+  return previewOf(conversation, request);
 }
 
-/** Sends a request again. It is saved first, like any other, but it runs no tool and adds no event. */
-export async function replay(runtime: Runtime, id: string, input: ReplayInput): Promise<ReplayResult> {
+/** Sends a replay. It is saved first, like any other request, but it runs no tool and adds no event. */
+export async function sendReplay(
+  runtime: Runtime,
+  { conversation, model, request }: BuiltReplay,
+  cancel?: AbortSignal,
+): Promise<ReplayResult> {
   const { store } = runtime;
-  const [conversation, request] = await buildReplay(runtime, id, input);
-  const { lease, saved } = await store.write(conversation, async (writer) => {
-    const held = await writer.acquire("call");
-    return { lease: held, saved: await writer.saveRequest(held, request) };
-  });
+  checkCallable(runtime, model);
+  const lease: Lease = await store.write(conversation, (writer) => writer.acquire("call"));
   return store.holding(lease, async () => {
-    const result = await callModel(findModel(runtime, request.model).call, request.format, request.body);
+    const { id, result } = await callModel(runtime, model, request, {
+      save: (attempt) => store.writeUnder(lease, (writer) => writer.saveRequest(lease, attempt)),
+      giveUp: (failed, outcome) => store.writeUnder(lease, (writer) => writer.finishRequest(failed, outcome)),
+      ...(cancel && { cancel: async () => cancel }),
+    });
     await store.writeUnder(lease, async (writer) => {
-      await writer.finishRequest(saved, result);
+      await writer.finishRequest(id, result);
       await writer.release(lease);
     });
     return result.status === "answered"
-      ? { request: saved, answer: result.text }
-      : { request: saved, answer: null, error: result.text };
+      ? { request: id, answer: result.text }
+      : { request: id, answer: null, error: result.text };
   });
+}
+
+export async function replay(runtime: Runtime, id: string, input: ReplayInput): Promise<ReplayResult> {
+  return sendReplay(runtime, await buildReplay(runtime, await openRequest(runtime, id), input));
 }

@@ -14,6 +14,7 @@ import type { NewRequest } from "@context-lab/store";
 import { prepareRequest } from "@context-lab/wire";
 import { remoteMap } from "@context-lab/workspace";
 import { frontOf } from "./agent.ts";
+import { exchangeFor } from "./providers/models.ts";
 import type { Runtime } from "./runtime.ts";
 import { planTurn, type TurnPlan } from "./turn-plan.ts";
 
@@ -47,8 +48,26 @@ async function buildRound(
     workspace: { local: await plan.workspace.scan(), remote: marked, anchor },
     planAt: ledger.planAt,
   };
-  const prepared = await prepareRequest({ history, count: tally.count, state, selection, format, model: model.name });
-  return { ...prepared, state, round, purpose: "round", replayOf: null, format, model: model.name, at };
+  const prepared = await prepareRequest({
+    history,
+    count: tally.count,
+    state,
+    selection,
+    format,
+    model: model.wireName,
+    stream: model.upstream !== null,
+  });
+  return {
+    ...prepared,
+    exchange: exchangeFor(model, format),
+    state,
+    round,
+    purpose: "round",
+    replayOf: null,
+    format,
+    model: model.name,
+    at,
+  };
 }
 
 /** Built before the prompt is stored, so that a selection which cannot be met leaves the store as it was. */
@@ -70,7 +89,10 @@ export async function nextRequest(
   return buildRound(runtime, plan, store.history(plan.conversation), { round, now: clock.now(), upTo, cached });
 }
 
-export function previewOf(conversation: string, { body, derivation, state, ...request }: NewRequest): Preview {
+export function previewOf(
+  conversation: string,
+  { body, derivation, state, exchange, context: _context, ...request }: NewRequest,
+): Preview {
   const facts = {
     ...request,
     conversation,
@@ -80,7 +102,10 @@ export function previewOf(conversation: string, { body, derivation, state, ...re
     bytes: body.length,
   };
   const unsent = { id: "", status: "saved", attempt: 1, fidelity: "exact", outcome: null, usage: null } as const;
-  const manifest = manifestOf({ ...facts, ...unsent, partTokens: partTokensOf(derivation.blocks) }, derivation, state);
+  const manifest = manifestOf(
+    { ...facts, ...unsent, partTokens: partTokensOf(derivation.blocks) },
+    { derivation, state, exchange },
+  );
   return { ...manifest, id: null, status: null, body: fromBytes(body) };
 }
 

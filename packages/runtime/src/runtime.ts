@@ -1,10 +1,14 @@
 import { join } from "node:path";
-import { type Conversation, excerpt, UserError } from "@context-lab/core";
-import { FIXTURE_MODEL, fixtureModel, type Model } from "@context-lab/fixture";
+import type { Conversation } from "@context-lab/core";
+import { fixtureModel, type Model } from "@context-lab/fixture";
+import { Stitcher } from "@context-lab/ingest";
 import type { Store } from "@context-lab/store";
 import type { Library } from "./agent.ts";
+import { Arrivals } from "./arrivals.ts";
 import { type Clock, systemClock } from "./clock.ts";
 import { createHost, type Host, type HostSetup } from "./host.ts";
+import { PATIENCE, type Patience } from "./providers/retry.ts";
+import { type Environment, type Upstream, Upstreams } from "./providers/upstreams.ts";
 import { sweepScratch } from "./scratch.ts";
 import { TokenMeter } from "./token-meter.ts";
 import { tokenize } from "./tokenizer.ts";
@@ -15,7 +19,11 @@ import type { Tool } from "./tools/tool.ts";
 export interface Runtime {
   store: Store;
   meter: TokenMeter;
-  models: ReadonlyMap<string, Model>;
+  fixture: Model;
+  upstreams: Upstreams;
+  patience: Patience;
+  arrivals: Arrivals;
+  stitcher: Stitcher;
   tools: readonly Tool[];
   host: Host;
   library: Library;
@@ -25,11 +33,19 @@ export interface Runtime {
 /** The title of a conversation until its first prompt gives it one. */
 export const UNTITLED = "New conversation";
 
-function offlineModels(meter: TokenMeter): Runtime["models"] {
-  return new Map([[FIXTURE_MODEL, fixtureModel((texts) => meter.tally(null).count(texts))]]);
+function coldFixture(meter: TokenMeter): Model {
+  return fixtureModel((texts) => meter.tally(null).count(texts));
 }
 
-export function createRuntime(store: Store, setup: HostSetup): Runtime {
+export interface RuntimeSetup extends HostSetup {
+  upstreams?: readonly Upstream[];
+  /** Where the upstreams' keys are. */
+  environment?: Environment;
+  /** Takes the faults that no caller is waiting for. */
+  report(error: unknown): void;
+}
+
+export function createRuntime(store: Store, setup: RuntimeSetup): Runtime {
   const meter = new TokenMeter(store, tokenize);
   const library: Library = {
     defaultAgentFile: join(setup.fixturesFolder, "agents", "default.yaml"),
@@ -39,7 +55,11 @@ export function createRuntime(store: Store, setup: HostSetup): Runtime {
   return {
     store,
     meter,
-    models: offlineModels(meter),
+    fixture: coldFixture(meter),
+    upstreams: new Upstreams(setup.upstreams ?? [], setup.environment ?? {}),
+    patience: PATIENCE,
+    arrivals: new Arrivals(),
+    stitcher: new Stitcher({ store, newTally: () => meter.tally(null), report: setup.report }),
     tools: TOOLS,
     host: createHost(setup),
     library,
@@ -52,19 +72,10 @@ export function pristine(runtime: Runtime): Runtime {
   const { meter, host, library } = runtime;
   return {
     ...runtime,
-    models: offlineModels(meter),
+    fixture: coldFixture(meter),
     host: { ...host, mounts: new Map(), allowedHosts: [] },
     library: { ...library, skillFolders: library.skillFolders.slice(-1), withSaved: false },
   };
-}
-
-export function findModel({ models }: Runtime, name: string = FIXTURE_MODEL): { name: string; call: Model } {
-  const call = models.get(name);
-  if (call) return { name, call };
-  throw new UserError(
-    "invalid-input",
-    `The model "${excerpt(name, 60)}" is not available. Use ${[...models.keys()].join(" or ")}.`,
-  );
 }
 
 export function createConversation({ store, clock }: Runtime, title: string = UNTITLED): Promise<Conversation> {

@@ -1,6 +1,7 @@
 import { eventRef, isStop, LIMITS, pendingSignals, type SignalInput, textParts, UserError } from "@context-lab/core";
 import type { Store } from "@context-lab/store";
 import { type Runtime, recover } from "./runtime.ts";
+import { refuseCaptured } from "./turn-plan.ts";
 
 /** How soon a steer from another process is noticed. One from this process is noticed at once. */
 const POLL_MS = 200;
@@ -14,6 +15,7 @@ export async function sendSignal(
   const { kind, text, objectRef } = input;
   await recover(runtime);
   return runtime.store.write(conversation, async (writer) => {
+    refuseCaptured(writer.conversation);
     const running = await writer.turnIsRunning();
     const turn = writer.conversation.turns + (running ? 0 : 1);
     const stamp = { seq: writer.nextSeq, turn, at: runtime.clock.now().toISOString() };

@@ -1,6 +1,7 @@
 import { messageOf, type TurnInput, type TurnResult } from "@context-lab/core";
 import type { NewRequest } from "@context-lab/store";
 import { callModel } from "./model-call.ts";
+import { checkCallable } from "./providers/models.ts";
 import { firstRequest, nextRequest } from "./round-request.ts";
 import { type Runtime, recover } from "./runtime.ts";
 import { SteerWatch } from "./signals.ts";
@@ -20,8 +21,11 @@ async function runRound(
 ): Promise<Ending | null> {
   const watch = new SteerWatch(runtime.store, plan.conversation, plan.turn, request.state.upTo);
   try {
-    const id = await log.saveRequest(request, round);
-    const reply = await callModel(plan.model.call, plan.format, request.body, await watch.check());
+    const { id, result: reply } = await callModel(runtime, plan.model, request, {
+      save: (attempt) => log.saveRequest(attempt, round),
+      giveUp: async (failed, result) => void (await log.recordReply(failed, result)),
+      cancel: () => watch.check(),
+    });
     const calls = await log.recordReply(id, reply);
     for (const call of calls) await log.recordResult(call, await runTool(runtime, plan, call, await watch.check()));
 
@@ -79,6 +83,7 @@ export async function startTurn(runtime: Runtime, conversation: string, input: T
     const plan = await planTurn(runtime, conversation, input);
     let log: TurnLog | null = null;
     try {
+      checkCallable(runtime, plan.model);
       const first = await firstRequest(runtime, plan);
       log = await TurnLog.open(runtime, plan);
       // Without a log, the history grew while the request was built, so it is built again.

@@ -14,11 +14,11 @@ import {
   toBytes,
   UserError,
 } from "@context-lab/core";
-import type { Model } from "@context-lab/fixture";
 import { Disk, Workspace } from "@context-lab/workspace";
 import { type Agent, DEFAULT_AGENT, findAgentFile, readAgent } from "./agent.ts";
 import { Ledger } from "./ledger.ts";
-import { findModel, type Runtime } from "./runtime.ts";
+import { type ChosenModel, findModel } from "./providers/models.ts";
+import type { Runtime } from "./runtime.ts";
 import { newScratch } from "./scratch.ts";
 import { StoredObjects } from "./stored-objects.ts";
 import type { Tally } from "./token-meter.ts";
@@ -36,13 +36,21 @@ export interface TurnPlan {
   format: Format;
   layout: Layout;
   agent: Agent;
-  model: { name: string; call: Model };
+  model: ChosenModel;
   /** What the conversation's last request left in the cache. */
   cached: CachePoint[];
   tally: Tally;
   ledger: Ledger;
   objects: StoredObjects;
   workspace: Workspace;
+}
+
+export function refuseCaptured({ origin }: Conversation): void {
+  if (origin !== "capture") return;
+  throw new UserError(
+    "invalid-input",
+    "A captured conversation holds only what its agent did, so nothing can be sent in it. Replay one of its requests, with another selection or an edited body.",
+  );
 }
 
 export function checkPins({ turns = [] }: Selection, conversation: Conversation): void {
@@ -68,7 +76,8 @@ function uploadOf({ name, text, base64 = "" }: Attachment, index: number): { nam
 export async function planTurn(runtime: Runtime, id: string, input: TurnInput): Promise<TurnPlan> {
   const { store, meter, clock, host } = runtime;
   const conversation = await store.getConversation(id);
-  const { text, selection = {}, format = "anthropic-messages", attachments = [] } = input;
+  refuseCaptured(conversation);
+  const { text, selection = {}, attachments = [] } = input;
   checkPins(selection, conversation);
   const previous = await store.latestProvenance(id);
   const agent = await readAgent(
@@ -76,6 +85,7 @@ export async function planTurn(runtime: Runtime, id: string, input: TurnInput): 
     await findAgentFile(runtime, input.agent ?? previous?.state.agent?.file?.name ?? DEFAULT_AGENT),
   );
   const model = findModel(runtime, input.model ?? agent.model);
+  const format = input.format ?? model.defaultFormat;
   const ledger = await Ledger.load(store, id);
 
   const objects = new StoredObjects(store, id);

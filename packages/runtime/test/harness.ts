@@ -1,5 +1,5 @@
 import { openStore } from "@context-lab/store";
-import { onTestFinished } from "vitest";
+import { expect, onTestFinished } from "vitest";
 import { inRepository, scratchFolder } from "../../core/test/scratch.ts";
 import { createConversation, createRuntime, frozenClock, runTurn } from "../src/index.ts";
 
@@ -8,11 +8,16 @@ export const NOW = new Date("2026-03-02T14:00:00Z");
 /** A runtime on real SQLite and the real sandbox, with a frozen clock. It is closed when the running test ends. */
 export async function openRuntime(folder = scratchFolder(), access = {}) {
   const store = await openStore(folder);
-  onTestFinished(() => store.close());
+  const reported = [];
+  onTestFinished(async () => {
+    await store.close();
+    expect(reported).toEqual([]);
+  });
   const runtime = createRuntime(store, {
     distFolder: inRepository("dist"),
     fixturesFolder: inRepository("fixtures"),
     dataFolder: folder,
+    report: (error) => reported.push(error),
     ...access,
   });
   return { ...runtime, clock: frozenClock(NOW, "UTC"), folder };
@@ -28,8 +33,7 @@ export async function converse(runtime, ...prompts) {
 
 /** Stands `model` in for the fixture, which it is given as its third argument. */
 export function withModel(runtime, model) {
-  const fixture = runtime.models.get("fixture");
-  return { ...runtime, models: new Map([["fixture", (format, body) => model(format, body, fixture)]]) };
+  return { ...runtime, fixture: (format, body) => model(format, body, runtime.fixture) };
 }
 
 /** A runtime whose model does not answer until `release` is called. `reached` resolves once it has been asked. */

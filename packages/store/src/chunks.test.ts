@@ -50,7 +50,7 @@ test("any bytes come back exactly, as a body and as a response", async () => {
         bytes: body.length,
         sha256: createHash("sha256").update(body).digest("hex"),
       });
-      expect(hex((await store.getResponse(request)).body)).toBe(hex(reply));
+      expect(hex((await store.getResponse(request)).response.body)).toBe(hex(reply));
     }),
     { ...seeded(100), examples: [[Buffer.alloc(0), Buffer.alloc(0)]] },
   );

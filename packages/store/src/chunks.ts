@@ -12,6 +12,10 @@ export function hashOf(bytes: Uint8Array | string): string {
   return hash("sha256", bytes, "hex");
 }
 
+export function asBuffer(bytes: Uint8Array): Buffer {
+  return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+}
+
 export function damaged(what: string): UserError {
   return new UserError(
     "store-damaged",
@@ -20,8 +24,11 @@ export function damaged(what: string): UserError {
 }
 
 /** Stores each distinct chunk once, and returns an id for every one given. */
-export async function putChunks(db: Db, chunks: readonly Buffer[]): Promise<number[]> {
-  const hashes = chunks.map(hashOf);
+export async function putChunks(
+  db: Db,
+  chunks: readonly Buffer[],
+  hashes: readonly string[] = chunks.map(hashOf),
+): Promise<number[]> {
   const distinct = new Map(chunks.map((chunk, index) => [hashes[index] ?? "", chunk]));
   const ids = new Map<string, number>();
   const remember = (rows: { id: number; hash: Buffer }[]): void => {
@@ -71,10 +78,16 @@ function copyOf(bytes: Buffer | null): Buffer | null {
 
 /** Stores any bytes exactly, and returns the list that brings them back. */
 export async function putBytes(db: Db, bytes: Uint8Array): Promise<Buffer> {
-  return packIds(await putChunks(db, cutIntoChunks(Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength))));
+  return packIds(await putChunks(db, cutIntoChunks(asBuffer(bytes))));
 }
 
 export async function getBytes(db: Db, list: Buffer): Promise<Buffer> {
   const ids = unpackIds(list);
   return Buffer.concat(ids.map(await loadChunks(db, ids)));
+}
+
+export async function checkedBytes(db: Db, list: Buffer, sha256: string | null, what: string): Promise<Buffer> {
+  const bytes = await getBytes(db, list);
+  if (hashOf(bytes) !== sha256) throw damaged(`${what} does not match its hash`);
+  return bytes;
 }

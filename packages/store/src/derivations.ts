@@ -6,7 +6,7 @@ import {
   toRanges,
   type WorkspaceMap,
 } from "@context-lab/core";
-import { getBytes, putBytes } from "./chunks.ts";
+import { getBytes } from "./chunks.ts";
 import type { Db } from "./tables.ts";
 
 export interface Provenance {
@@ -18,7 +18,7 @@ export interface Provenance {
 type Stored = Derivation & Omit<RoundState, "workspace"> & Partial<WorkspaceMap> & { pins: Range[] | null };
 
 /** A manifest is chunked like a body, so the blocks and files that a request repeats cost it next to nothing. */
-export function putProvenance(db: Db, { derivation, state: { workspace, ...state } }: Provenance): Promise<Buffer> {
+export function provenanceBytes({ derivation, state: { workspace, ...state } }: Provenance): Buffer {
   const { turns: pins, ...keys } = derivation.selection ?? {};
   const stored: Stored = {
     ...derivation,
@@ -27,7 +27,7 @@ export function putProvenance(db: Db, { derivation, state: { workspace, ...state
     selection: derivation.selection && keys,
     pins: pins ? toRanges(pins) : null,
   };
-  return putBytes(db, Buffer.from(JSON.stringify(stored)));
+  return Buffer.from(JSON.stringify(stored));
 }
 
 export async function getProvenance(db: Db, list: Buffer): Promise<Provenance> {

@@ -1,10 +1,13 @@
 import { openSqlite } from "./sqlite.ts";
 import { Store } from "./store.ts";
 
+export type { Desk, ReadingDesk } from "./desk.ts";
+export type { CallEnding, CallFacts, Capture, Naming, WaitingCapture } from "./inbox.ts";
 export type { Lease } from "./leases.ts";
+export type { Mark } from "./marks.ts";
 export { objectId } from "./objects.ts";
 export { hasEnded, thisProcess } from "./owner.ts";
-export type { NewRequest, Recipe, RequestOutcome, SavedRequest } from "./requests.ts";
+export type { NewRequest, Recipe, RequestOutcome, SavedRequest, StoredBody } from "./requests.ts";
 export { STORE_FILE } from "./sqlite.ts";
 export type { Store } from "./store.ts";
 export type { TokenCounts } from "./token-counts.ts";

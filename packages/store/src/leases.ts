@@ -24,7 +24,7 @@ export function allLeases(db: Db): Promise<LeaseRow[]> {
 }
 
 /** An owner on this machine is gone as soon as its process is. Any owner is gone once its heartbeat has stopped. */
-export function isAbandoned(lease: LeaseRow, self: Owner, now: number): boolean {
+export function isAbandoned(lease: Pick<LeaseRow, "owner" | "heartbeat">, self: Owner, now: number): boolean {
   const owner: Owner = JSON.parse(lease.owner);
   return (owner.machine === self.machine && hasEnded(owner)) || now - lease.heartbeat > LEASE_EXPIRY_MS;
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { type GitObject, linksOf, messageOf, objectHeader } from "@context-lab/core";
-import { loadChunks, putChunks } from "./chunks.ts";
+import { asBuffer, loadChunks, putChunks } from "./chunks.ts";
 import { packIds, unpackIds } from "./id-lists.ts";
 import { batches, type Db } from "./tables.ts";
 
@@ -12,7 +12,7 @@ export function objectId(object: GitObject): string {
 }
 
 function slicesOf(bytes: Uint8Array): Buffer[] {
-  const whole = Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
+  const whole = asBuffer(bytes);
   return Array.from({ length: Math.ceil(whole.length / SLICE_BYTES) }, (_, at) =>
     whole.subarray(at * SLICE_BYTES, (at + 1) * SLICE_BYTES),
   );

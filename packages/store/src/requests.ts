@@ -1,7 +1,17 @@
-import { excerpt, type Page, partTokensOf, type RequestSummary, type Usage, UserError } from "@context-lab/core";
+import {
+  type Exchange,
+  excerpt,
+  type HeaderMap,
+  type Page,
+  partTokensOf,
+  type RequestSummary,
+  type Usage,
+  UserError,
+} from "@context-lab/core";
 import type { Insertable, Selectable } from "kysely";
-import { damaged, getBytes, hashOf, putBytes } from "./chunks.ts";
-import { getProvenance, type Provenance, putProvenance } from "./derivations.ts";
+import type { PutAlike } from "./chunk-memory.ts";
+import { checkedBytes, getBytes, hashOf, putBytes } from "./chunks.ts";
+import { getProvenance, type Provenance, provenanceBytes } from "./derivations.ts";
 import { newId } from "./ids.ts";
 import { type PageQuery, readPage } from "./paging.ts";
 import { batches, type Db, type Tables } from "./tables.ts";
@@ -13,6 +23,17 @@ type Common = Pick<RequestSummary, "round" | "format" | "model" | "at">;
 
 export interface NewRequest extends Common, Provenance, Pick<RequestSummary, "purpose" | "replayOf"> {
   body: Uint8Array;
+  attempt?: number;
+  /** The body as the model saw it, where that differs from the bytes. */
+  context?: Uint8Array | null;
+  exchange?: Exchange | null;
+}
+
+/** A body that the proxy has already stored, under the id that its request will have. */
+export interface StoredBody {
+  id: string;
+  list: Buffer;
+  sha256: string;
 }
 
 /** A request that was never recorded. Its bytes are made on demand, from the events up to `upTo`. */
@@ -23,7 +44,7 @@ export interface RequestOutcome {
   /** The answer, or the reason why there is none. */
   text: string;
   usage: Usage | null;
-  response: { status: number; body: Uint8Array } | null;
+  response: { status: number; headers?: HeaderMap | undefined; body: Uint8Array } | null;
 }
 
 export function toSummary(row: RequestRow, conversation: string): RequestSummary {
@@ -37,21 +58,27 @@ export function toSummary(row: RequestRow, conversation: string): RequestSummary
   };
 }
 
-export async function insertRequest(db: Db, conversation: number, fence: number, request: NewRequest): Promise<string> {
-  const { round, purpose, format, model, at, body, state, derivation } = request;
+export async function insertRequest(
+  db: Db,
+  put: PutAlike,
+  { conversation, fence, stored }: { conversation: number; fence: number | null; stored?: StoredBody | undefined },
+  request: NewRequest,
+): Promise<string> {
+  const { round, purpose, format, model, at, body, state, derivation, attempt = 1, context, exchange } = request;
   const row: Insertable<Tables["requests"]> = {
-    ...{ id: newId("r"), conversation, fence, round, purpose, format, model, at },
+    ...{ id: stored?.id ?? newId("r"), conversation, fence, round, purpose, format, model, at, attempt },
     turn: state.turn,
     up_to: state.upTo,
-    attempt: 1,
     replay_of: request.replayOf,
     fidelity: "exact",
     status: "saved",
-    sha256: hashOf(body),
+    sha256: stored?.sha256 ?? hashOf(body),
     bytes: body.length,
     part_tokens: JSON.stringify(partTokensOf(derivation.blocks)),
-    body: await putBytes(db, body),
-    derivation: await putProvenance(db, request),
+    body: stored?.list ?? (await put(`body ${conversation}`, body)),
+    context: context ? await put(`context ${conversation}`, context) : null,
+    derivation: await put(`manifest ${conversation}`, provenanceBytes(request)),
+    exchange: exchange ? JSON.stringify(exchange) : null,
   };
   await db.insertInto("requests").values(row).execute();
   return row.id;
@@ -86,6 +113,7 @@ export async function finishRequest(
     response: await putBytes(db, response.body),
     response_sha256: hashOf(response.body),
     response_status: response.status,
+    response_headers: response.headers ? JSON.stringify(response.headers) : null,
   };
   await db
     .updateTable("requests")
@@ -119,33 +147,43 @@ export async function findRequest(db: Db, id: string): Promise<{ row: RequestRow
   );
 }
 
-async function checkedBytes(db: Db, list: Buffer, sha256: string | null, what: string): Promise<Buffer> {
-  const bytes = await getBytes(db, list);
-  if (hashOf(bytes) !== sha256) throw damaged(`${what} does not match its hash`);
-  return bytes;
-}
+export type SavedRequest = Provenance & { body: Uint8Array; context: Uint8Array | null; exchange: Exchange | null };
 
-export type SavedRequest = Provenance & { body: Uint8Array };
+function responseHead({ response_status: status, response_headers: headers }: RequestRow): Exchange["response"] {
+  return status === null ? undefined : { status, headers: JSON.parse(headers ?? "{}") };
+}
 
 /** Null for a reconstructed request. */
 export async function savedRequest(db: Db, row: RequestRow): Promise<SavedRequest | null> {
   if (!row.body || !row.derivation) return null;
   const body = await checkedBytes(db, row.body, row.sha256, `the body of request ${row.id}`);
-  return { body, ...(await getProvenance(db, row.derivation)) };
+  return {
+    body,
+    context: row.context && (await getBytes(db, row.context)),
+    exchange: row.exchange === null ? null : { ...JSON.parse(row.exchange), response: responseHead(row) },
+    ...(await getProvenance(db, row.derivation)),
+  };
 }
 
-/** How the latest round that this runtime made was built. */
-export async function latestProvenance(db: Db, conversation: number): Promise<Provenance | null> {
+export function latestRound(db: Db, conversation: number): Promise<RequestRow | undefined> {
   const rounds = db
     .selectFrom("requests")
-    .select("derivation")
+    .selectAll()
     .where((where) => where.and({ conversation, purpose: "round" }));
-  const row = await rounds.orderBy("key", "desc").limit(1).executeTakeFirst();
+  return rounds.orderBy("key", "desc").limit(1).executeTakeFirst();
+}
+
+export async function provenanceOf(db: Db, row: RequestRow | undefined): Promise<Provenance | null> {
   return row?.derivation ? getProvenance(db, row.derivation) : null;
 }
 
-export async function savedResponse(db: Db, row: RequestRow): Promise<Uint8Array | null> {
-  return row.response && checkedBytes(db, row.response, row.response_sha256, `the response to request ${row.id}`);
+export async function savedResponse(db: Db, row: RequestRow): Promise<RequestOutcome["response"]> {
+  const head = responseHead(row);
+  if (!row.response || !head) return null;
+  return {
+    ...head,
+    body: await checkedBytes(db, row.response, row.response_sha256, `the response to request ${row.id}`),
+  };
 }
 
 export type RequestQuery = PageQuery & { replays?: boolean };

@@ -13,6 +13,7 @@ export const STORE_FILE = "context-lab.db";
 /** SQLite's own wait blocks the event loop, so it is kept short and the long wait is ours. */
 const BLOCKING_WAIT_MS = 20;
 const LOCK_WAIT_MS = 120_000;
+const LOG_PAGES = 200;
 
 function codeOf(error: unknown): string {
   return error instanceof Sqlite.SqliteError ? error.code : "";
@@ -113,6 +114,9 @@ export async function openSqlite(folder: string): Promise<Database> {
       for (const setting of ["journal_mode = wal", "synchronous = full", "foreign_keys = on", "secure_delete = on"]) {
         connection.pragma(setting);
       }
+      // The log would otherwise stay at 4 MB, or at the size of the largest write, which is more than most stores hold.
+      connection.pragma(`wal_autocheckpoint = ${LOG_PAGES}`);
+      connection.pragma(`journal_size_limit = ${LOG_PAGES * 4096}`);
     });
     if (pending > 0) await database.write((db) => migrate(db, file));
   } catch (error) {

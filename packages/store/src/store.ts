@@ -14,24 +14,23 @@ import {
 } from "@context-lab/core";
 import { findAgent, saveAgent, savedAgents } from "./agents.ts";
 import { type Changes, changesSince, markChanged } from "./changes.ts";
-import {
-  findConversation,
-  insertConversation,
-  listConversations,
-  type NewConversation,
-  toConversation,
-} from "./conversations.ts";
+import { ChunkMemory } from "./chunk-memory.ts";
+import { findConversation, insertConversation, listConversations, toConversation } from "./conversations.ts";
 import type { Database } from "./database.ts";
 import type { Provenance } from "./derivations.ts";
+import { Desk, ReadingDesk, type Writers } from "./desk.ts";
 import { eventsAt, eventsOfTurns, eventsOfTypes, listEvents } from "./events.ts";
+import { Inbox } from "./inbox.ts";
 import { allLeases, HEARTBEAT_MS, isAbandoned, type Lease, type LeaseRow, renewLeases } from "./leases.ts";
 import { getObjects, objectSizes } from "./objects.ts";
 import { type Owner, thisProcess } from "./owner.ts";
 import type { PageQuery } from "./paging.ts";
 import {
   findRequest,
-  latestProvenance,
+  latestRound,
   listRequests,
+  provenanceOf,
+  type RequestOutcome,
   type RequestQuery,
   type SavedRequest,
   savedRequest,
@@ -48,6 +47,8 @@ export type Write<T> = (writer: Writer) => Promise<T>;
 
 /** All that is durable. Any number of processes can have one store open. */
 export class Store {
+  readonly inbox: Inbox;
+  private readonly memory = new ChunkMemory();
   private readonly database: Database;
   private readonly owner: Owner = thisProcess();
   private readonly listeners = new Set<() => void>();
@@ -56,6 +57,7 @@ export class Store {
 
   constructor(database: Database) {
     this.database = database;
+    this.inbox = new Inbox(database, this.memory, this.owner);
   }
 
   private readIn<T>(conversation: string, read: (db: Db, key: number) => Promise<T>): Promise<T> {
@@ -105,7 +107,7 @@ export class Store {
   }
 
   latestProvenance(conversation: string): Promise<Provenance | null> {
-    return this.readIn(conversation, latestProvenance);
+    return this.readIn(conversation, async (db, key) => provenanceOf(db, await latestRound(db, key)));
   }
 
   savedAgents(): Promise<AgentFile[]> {
@@ -136,10 +138,10 @@ export class Store {
     });
   }
 
-  getResponse(id: string): Promise<{ summary: RequestSummary; body: Uint8Array | null }> {
+  getResponse(id: string): Promise<{ summary: RequestSummary; response: RequestOutcome["response"] }> {
     return this.database.read(async (db) => {
       const { row, summary } = await findRequest(db, id);
-      return { summary, body: await savedResponse(db, row) };
+      return { summary, response: await savedResponse(db, row) };
     });
   }
 
@@ -153,30 +155,31 @@ export class Store {
     return () => this.listeners.delete(listener);
   }
 
-  private async commit<T>(work: (db: Db) => Promise<T>): Promise<T> {
-    const result = await this.database.write(work);
+  private async commit<T>(work: (db: Db, writers: Writers) => Promise<T>): Promise<T> {
+    const result = await this.memory.during<T>(this.database.write, (db, put) => {
+      const open = async (conversation: string): Promise<Writer> => {
+        const row = await findConversation(db, conversation);
+        await markChanged(db, row.id);
+        return new Writer(db, put, row, this.owner);
+      };
+      return work(db, { open, create: async (fresh) => open((await insertConversation(db, fresh)).id) });
+    });
     for (const listener of this.listeners) listener();
     return result;
   }
 
-  private async writerOf(db: Db, conversation: string): Promise<Writer> {
-    const row = await findConversation(db, conversation);
-    await markChanged(db, row.id);
-    return new Writer(db, row, this.owner);
-  }
-
   /** Creates and fills conversations: all of them, or none. */
-  create<T>(work: (add: (conversation: NewConversation) => Promise<Writer>) => Promise<T>): Promise<T> {
-    return this.commit((db) => work(async (fresh) => this.writerOf(db, (await insertConversation(db, fresh)).id)));
+  create<T>(work: (add: Writers["create"]) => Promise<T>): Promise<T> {
+    return this.commit((_, { create }) => work(create));
   }
 
   write<T>(conversation: string, work: Write<T>): Promise<T> {
-    return this.commit(async (db) => work(await this.writerOf(db, conversation)));
+    return this.commit(async (_, { open }) => work(await open(conversation)));
   }
 
   writeUnder<T>({ conversation, fence }: Lease, work: Write<T>): Promise<T> {
-    return this.commit(async (db) => {
-      const writer = await this.writerOf(db, conversation);
+    return this.commit(async (db, { open }) => {
+      const writer = await open(conversation);
       if (await db.selectFrom("leases").select("fence").where("fence", "=", fence).executeTakeFirst())
         return work(writer);
       throw new UserError(
@@ -184,6 +187,15 @@ export class Store {
         "This process stalled for so long that its work was marked interrupted. Send it again.",
       );
     });
+  }
+
+  readAtDesk<T>(work: (desk: ReadingDesk) => Promise<T>): Promise<T> {
+    return this.database.read((db) => work(new ReadingDesk(db)));
+  }
+
+  /** One write that may touch any conversation. */
+  writeAtDesk<T>(work: (desk: Desk) => Promise<T>): Promise<T> {
+    return this.commit((db, writers) => work(new Desk(db, writers)));
   }
 
   /** Keeps a lease alive for as long as `work` runs. If the work fails to release it, the lease runs out. */
@@ -202,13 +214,14 @@ export class Store {
 
   /** Marks the turns and calls whose owner is gone as `interrupted`, and returns their conversations. */
   async recover(now: number = Date.now()): Promise<string[]> {
+    await this.inbox.recover(now);
     const abandoned = async (db: Db): Promise<LeaseRow[]> =>
       (await allLeases(db)).filter((lease) => !this.held.has(lease.fence) && isAbandoned(lease, this.owner, now));
     if ((await this.database.read(abandoned)).length === 0) return [];
-    return this.commit(async (db) => {
+    return this.commit(async (db, { open }) => {
       const leases = await abandoned(db);
       for (const lease of leases) {
-        const writer = await this.writerOf(db, lease.id);
+        const writer = await open(lease.id);
         await writer.release(lease);
         if (lease.subject !== "turn") continue;
         const stamp = { turn: writer.conversation.turns, at: new Date(now).toISOString() };

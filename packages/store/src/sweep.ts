@@ -6,6 +6,7 @@ const REFERENCES = [
   ["events", "parts"],
   ["objects", "content"],
   ["requests", "body"],
+  ["requests", "context"],
   ["requests", "derivation"],
   ["requests", "response"],
 ] as const;
@@ -26,10 +27,20 @@ async function forEachChunk(
   }
 }
 
-/** Deletes the chunks that this conversation uses and no other does. */
+/** Deletes the chunks that this conversation uses and nothing else does, and its calls that are still in the inbox. */
 export async function sweepChunksOf(db: Db, conversation: number): Promise<void> {
   const unshared = new Set<number>();
   await forEachChunk(db, "=", conversation, (id) => unshared.add(id));
   await forEachChunk(db, "!=", conversation, (id) => unshared.delete(id));
+  const own = db.selectFrom("requests").select("id").where("conversation", "=", conversation);
+  await db.deleteFrom("captures").where("id", "in", own).execute();
+  for (const { body, response } of await db.selectFrom("captures").select(["body", "response"]).execute()) {
+    for (const id of [body, response].flatMap((list) => (list ? unpackIds(list) : []))) unshared.delete(id);
+  }
+  await db
+    .updateTable("counters")
+    .set((row) => ({ value: row("value", "+", 1) }))
+    .where("name", "=", "sweeps")
+    .execute();
   for (const batch of batches([...unshared])) await db.deleteFrom("chunks").where("id", "in", batch).execute();
 }

@@ -5,8 +5,8 @@ import type { Generated, Kysely } from "kysely";
 type ChunkList = Buffer;
 
 export interface Tables {
-  /** `schema` is the number of migrations applied. `cursor` grows with every write. */
-  counters: { name: "schema" | "cursor"; value: number };
+  /** `schema` is the number of migrations applied. `cursor` grows with every write, `sweeps` whenever chunks are deleted. */
+  counters: { name: "schema" | "cursor" | "sweeps"; value: number };
   /** The cursor at each conversation's last write. A row outlives its conversation, to announce the deletion. */
   changes: { conversation: string; cursor: number };
   chunks: { id: Generated<number>; hash: Buffer; deflated: Buffer };
@@ -67,7 +67,26 @@ export interface Tables {
     response: ChunkList | null;
     response_sha256: string | null;
     response_status: number | null;
+    response_headers: string | null;
+    /** The body as the model saw it, where that differs from the bytes. */
+    context: ChunkList | null;
+    exchange: string | null;
   };
+  /** Calls that the proxy has saved. A row goes once both its request and its `ending` are part of a conversation. */
+  captures: {
+    key: Generated<number>;
+    id: string;
+    call: string;
+    body: ChunkList;
+    sha256: string;
+    owner: string;
+    heartbeat: number;
+    placed: 0 | 1;
+    ending: string | null;
+    response: ChunkList | null;
+  };
+  /** What leads from a captured call to its conversation: the hash of a message, a header or a reply's id. */
+  marks: { hash: string; conversation: number; seq: number; request: string | null };
   leases: { fence: number; conversation: number; subject: string; owner: string; heartbeat: number };
   objects: { conversation: number; oid: string; type: ObjectType; size: number; content: ChunkList };
   /** Every version that was saved or used. The latest row with `saved` set is an agent's present version. */

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Event, EventBody, messageOf, plural, type TurnEntry } from "@context-lab/core";
-import { openChunk } from "./chunks.ts";
+import { checkedBytes, openChunk } from "./chunks.ts";
 import type { ConversationRow } from "./conversations.ts";
 import { eventRowsAfter, matchesHash, toEvents } from "./events.ts";
 import { verifyObjects } from "./objects.ts";
@@ -124,6 +124,11 @@ async function verifyConversation(db: Db, owner: ConversationRow, report: Report
 export async function verifyContent(db: Db): Promise<string[]> {
   const problems: string[] = [];
   await verifyChunks(db, (problem) => problems.push(problem));
+  for (const { id, body, sha256 } of await db.selectFrom("captures").select(["id", "body", "sha256"]).execute()) {
+    await checkedBytes(db, body, sha256, "its body").catch((error: unknown) =>
+      problems.push(`captured call ${id}: ${messageOf(error)}`),
+    );
+  }
   for (const owner of await db.selectFrom("conversations").selectAll().orderBy("key").execute()) {
     await verifyConversation(db, owner, (problem) => problems.push(`conversation ${owner.id}: ${problem}`));
   }

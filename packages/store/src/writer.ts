@@ -12,9 +12,11 @@ import {
 import type { Updateable } from "kysely";
 import { keepAgent } from "./agents.ts";
 import { markChanged } from "./changes.ts";
+import type { PutAlike } from "./chunk-memory.ts";
 import { type ConversationRow, toConversation } from "./conversations.ts";
 import { eventsOfTypes, insertEvents } from "./events.ts";
 import type { Lease } from "./leases.ts";
+import { type Mark, putMarks } from "./marks.ts";
 import { putObjects } from "./objects.ts";
 import type { Owner } from "./owner.ts";
 import {
@@ -25,6 +27,7 @@ import {
   type NewRequest,
   type Recipe,
   type RequestOutcome,
+  type StoredBody,
 } from "./requests.ts";
 import { sweepChunksOf } from "./sweep.ts";
 import type { Db, Tables } from "./tables.ts";
@@ -38,8 +41,10 @@ export class Writer {
   private readonly db: Db;
   private readonly row: ConversationRow;
   private readonly owner: Owner;
+  private readonly put: PutAlike;
 
-  constructor(db: Db, row: ConversationRow, owner: Owner) {
+  constructor(db: Db, put: PutAlike, row: ConversationRow, owner: Owner) {
+    this.put = put;
     this.db = db;
     this.row = { ...row };
     this.owner = owner;
@@ -84,7 +89,16 @@ export class Writer {
   }
 
   saveRequest(lease: Lease, request: NewRequest): Promise<string> {
-    return insertRequest(this.db, this.row.key, lease.fence, request);
+    return insertRequest(this.db, this.put, { conversation: this.row.key, fence: lease.fence }, request);
+  }
+
+  /** A call that another program made. It needs no lease: the inbox knows whether it is still in flight. */
+  addCaptured(request: NewRequest, stored?: StoredBody): Promise<string> {
+    return insertRequest(this.db, this.put, { conversation: this.row.key, fence: null, stored }, request);
+  }
+
+  putMarks(marks: readonly Mark[]): Promise<void> {
+    return putMarks(this.db, this.row.key, marks);
   }
 
   finishRequest(id: string, outcome: RequestOutcome): Promise<void> {

@@ -69,7 +69,7 @@ async function observe(
   const { store } = runtime;
   const requests = (await Promise.all(ids.map((id) => openRequest(runtime, id)))).map(
     ({ summary, body, derivation, state }) => ({
-      manifest: manifestOf(summary, derivation, state),
+      manifest: manifestOf(summary, { derivation, state }),
       text: decodeRequest(summary.format, body).map(blockText).join("\n"),
     }),
   );

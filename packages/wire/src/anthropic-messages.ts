@@ -1,8 +1,19 @@
 import { type Block, isRecord, orphanServerResults, roleOf, serverCallOf, type Usage } from "@context-lab/core";
 import type { Codec, Json, WireMessage, WireRequest } from "./codec.ts";
-import { inCacheOrder, ofKind, toolDefinition, toolResult } from "./content.ts";
-import { contentAt, eachAt, misshapen, numberOrNull, objectAt, stringAt, unknownRole } from "./fields.ts";
+import { inCacheOrder, ofKind, pointersIn, toolDefinition, toolResult } from "./content.ts";
+import {
+  contentAt,
+  eachAt,
+  misshapen,
+  numberOrNull,
+  objectAt,
+  recordOr,
+  recordsIn,
+  stringAt,
+  unknownRole,
+} from "./fields.ts";
 import { badToolName, brokenPairing } from "./pairing.ts";
+import { anthropicStream } from "./streams/anthropic-messages.ts";
 
 const FORMAT = "anthropic-messages";
 const MAX_TOKENS = 4096;
@@ -109,7 +120,12 @@ function badMessage(messages: readonly WireMessage[]): string | null {
 
 /** A marker at the top level stands for one on the last block. */
 function markedBlocks(body: Json, request: WireRequest): Block[] {
-  const marks = (content: unknown): boolean[] => contentAt(content, "", (part) => isRecord(part.cache_control));
+  const marks = (content: unknown): boolean[] =>
+    contentAt(
+      content,
+      "",
+      (part) => isRecord(part.cache_control) || recordsIn(part.content).some((inner) => inner.cache_control),
+    );
   const marked = [
     ...marks(body.tools),
     ...marks(body.system),
@@ -154,7 +170,12 @@ export const anthropicMessages: Codec = {
     systemInMessages: false,
     cacheMarkers: true,
     userAtEnds: true,
+    reasoningRefusal: () => "thinking is bound to all that came before it, and the live view before it is gone",
   },
+  path: "/v1/messages",
+  list: "messages",
+  reasoningMembers: [],
+  stream: anthropicStream,
 
   writeRequest(model, blocks, markers) {
     const system: Json[] = [];
@@ -185,6 +206,7 @@ export const anthropicMessages: Codec = {
     system: readContent(body.system, "system", "system"),
     tools: eachAt(body.tools, "tools", (tool, path) => toolDefinition(tool, tool.input_schema, path)),
     messages: eachAt(body.messages, "messages", readMessage),
+    pointers: recordOr(body.thread).type === "continue" ? pointersIn(FORMAT, body, ["thread"]) : [],
   }),
 
   readMessage,
@@ -214,5 +236,5 @@ export const anthropicMessages: Codec = {
     return { blocks: readContent(body.content, "content", "model"), usage: readUsage(body.usage) };
   },
 
-  writeError: (message) => ({ type: "error", error: { type: "invalid_request_error", message } }),
+  writeError: (message, type = "invalid_request_error") => ({ type: "error", error: { type, message } }),
 };

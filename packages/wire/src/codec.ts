@@ -11,7 +11,10 @@ export interface WireRequest {
   /** Instructions that stand outside the messages. */
   system: Block[];
   tools: BlockOf<"tool-definition">[];
+  /** One for each element of the codec's `list`. */
   messages: WireMessage[];
+  /** Members that stand for context which the provider holds, each as an opaque block. */
+  pointers?: Block[];
 }
 
 export interface Reply {
@@ -19,10 +22,35 @@ export interface Reply {
   usage: Usage | null;
 }
 
+/** A reply's body, put together from a stream or read whole. */
+export interface Received {
+  body: Json | null;
+  /** An error that came after the status 200. */
+  error: string | null;
+  /** False for a stream that broke off. */
+  complete: boolean;
+}
+
+/** How one format streams a reply. */
+export interface StreamCodec {
+  /** The members that ask for a stream. */
+  asks: Json;
+  /** `events` are the JSON values of the stream's data lines. */
+  read(events: readonly Json[]): Received;
+  /** The text of each event that streams a whole reply to `request`. */
+  write(reply: Json, request: Json): string[];
+}
+
 /** One provider format. Its readers throw a `UserError` that gives the path of what they cannot read. */
 export interface Codec {
   format: Format;
   dialect: Dialect;
+  path: string;
+  /** The member that holds the messages. */
+  list: "messages" | "input";
+  /** A message's members that tie it to the reasoning behind it, and so go when that does. */
+  reasoningMembers: readonly string[];
+  stream: StreamCodec;
   /** `markers` are the indexes of the blocks that get a cache marker. */
   writeRequest(model: string, blocks: readonly Block[], markers: readonly number[]): Json;
   readRequest(body: Json): WireRequest;
@@ -33,5 +61,6 @@ export interface Codec {
   refusal(body: Json, request: WireRequest): string | null;
   writeReply(id: string, model: string, reply: Reply): Json;
   readReply(body: Json): Reply;
-  writeError(message: string): Json;
+  /** `type` defaults to that of a refused request. */
+  writeError(message: string, type?: string): Json;
 }

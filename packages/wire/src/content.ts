@@ -1,6 +1,6 @@
-import { type Block, type BlockOf, blockText, isRecord } from "@context-lab/core";
+import { type Block, type BlockOf, blockText, type Format, isRecord, type Usage } from "@context-lab/core";
 import type { Json, WireRequest } from "./codec.ts";
-import { stringAt } from "./fields.ts";
+import { numberOrNull, stringAt } from "./fields.ts";
 
 /** A result's content as text and images. A part of any other type shows as its JSON. */
 export function toolResult(id: string, ok: boolean, content: readonly Block[]): BlockOf<"tool-result"> {
@@ -29,4 +29,27 @@ export function ofKind<K extends Block["kind"]>(blocks: readonly Block[], kind: 
 /** Providers read tools, then instructions, then messages, and cache prefixes in that order. */
 export function inCacheOrder({ tools, system, messages }: WireRequest): Block[] {
   return [...tools, ...system, ...messages.flatMap(({ blocks }) => blocks)];
+}
+
+/** An opaque block for each of these members that a body has. */
+export function pointersIn(format: Format, body: Json, members: readonly string[]): Block[] {
+  return members
+    .filter((name) => body[name])
+    .map((name) => ({ kind: "opaque", role: "user", native: { format, value: { type: name, [name]: body[name] } } }));
+}
+
+export function openaiError(message: string, type = "invalid_request_error"): Json {
+  return { error: { message, type, param: null, code: null } };
+}
+
+/** Both of OpenAI's formats count cached tokens as part of the input. */
+export function openaiUsage(input: unknown, output: unknown, details: unknown): Usage | null {
+  if (typeof input !== "number") return null;
+  const { cached_tokens: read, cache_write_tokens: written } = isRecord(details) ? details : {};
+  return {
+    input,
+    output: numberOrNull(output) ?? 0,
+    cacheRead: numberOrNull(read),
+    cacheWritten: numberOrNull(written),
+  };
 }

@@ -2,6 +2,7 @@ import {
   countBlocks,
   type Derivation,
   type Format,
+  fromBytes,
   type History,
   type ManifestBlock,
   type Note,
@@ -12,7 +13,8 @@ import {
   type Verdict,
 } from "@context-lab/core";
 import { alignBlocks } from "./align.ts";
-import { decodeRequest } from "./formats.ts";
+import type { Json } from "./codec.ts";
+import { decodeRequest, layOut, parseBody } from "./formats.ts";
 import type { PreparedRequest } from "./prepare.ts";
 
 export interface EditInput {
@@ -23,9 +25,12 @@ export interface EditInput {
   count: TokenCounter;
 }
 
-function decodeEdit(format: Format, body: Uint8Array): ReturnType<typeof decodeRequest> {
+/** An edited body, once it is known to be a request of its format. */
+export function parseEdit(format: Format, text: string): Json {
   try {
-    return decodeRequest(format, body);
+    const body = parseBody(text);
+    layOut(format, body);
+    return body;
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     throw new UserError(error.code, `The edited body is no ${format} request: ${error.message}.`);
@@ -53,8 +58,8 @@ async function editedTurns(
 /** Accounts for hand-edited bytes. A block that is unchanged keeps its events, and any other has the source `edit`. */
 export async function prepareEdit({ format, original, body, history, count }: EditInput): Promise<PreparedRequest> {
   const before = original.derivation;
-  const decoded = decodeEdit(format, body);
-  const matches = alignBlocks(decodeRequest(format, original.body), decoded);
+  const decoded = layOut(format, parseEdit(format, fromBytes(body))).blocks.map(({ block }) => block);
+  const matches = alignBlocks(before.blocks.length > 0 ? decodeRequest(format, original.body) : [], decoded);
   const counted = await countBlocks(
     decoded.map((block) => ({ block })),
     count,

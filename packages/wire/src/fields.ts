@@ -29,7 +29,7 @@ export function eachAt<T>(value: unknown, path: string, read: (item: Json, path:
   return value.map((item, index) => read(objectAt(item, `${path}[${index}]`), `${path}[${index}]`));
 }
 
-/** Both formats let a string stand for one text part. */
+/** Every format lets a string stand for one text part. */
 export function contentAt<T>(value: unknown, path: string, read: (part: Json, path: string) => T): T[] {
   if (typeof value === "string") return [read({ type: "text", text: value }, path)];
   if (value !== undefined && value !== null && !Array.isArray(value))
@@ -43,4 +43,17 @@ export function numberOrNull(value: unknown): number | null {
 
 export function unknownRole(path: string, role: unknown, known: string): UserError {
   return new UserError("invalid-input", `${path}.role is ${JSON.stringify(role) ?? "missing"}, not one of ${known}`);
+}
+
+/** The objects of a list, for reading that must not fail. */
+export function recordsIn(value: unknown): Json[] {
+  return Array.isArray(value) ? value.filter(isRecord) : [];
+}
+
+export function recordOr(value: unknown): Json {
+  return isRecord(value) ? value : {};
+}
+
+export function textOr(value: unknown): string {
+  return typeof value === "string" ? value : "";
 }

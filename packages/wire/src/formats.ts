@@ -2,31 +2,30 @@ import {
   type Block,
   type Format,
   fromBytes,
-  isRecord,
   LIMITS,
   messageOf,
   nestsTooDeep,
   toBytes,
   toolsAfterLead,
-  tryJson,
   UserError,
 } from "@context-lab/core";
 import { anthropicMessages } from "./anthropic-messages.ts";
-import type { Codec, Json, Reply, WireRequest } from "./codec.ts";
+import type { Codec, Json, WireMessage } from "./codec.ts";
 import { inCacheOrder } from "./content.ts";
 import { objectAt } from "./fields.ts";
 import { openaiChat } from "./openai-chat.ts";
+import { openaiResponses } from "./openai-responses.ts";
 
 export const CODECS: Record<Format, Codec> = {
   "anthropic-messages": anthropicMessages,
   "openai-chat": openaiChat,
+  "openai-responses": openaiResponses,
 };
 
 /** A body wraps values that may themselves nest to the limit, such as a call's arguments. */
 const BODY_DEPTH = LIMITS.jsonDepth + 10;
 
-function readBody(bytes: Uint8Array): Json {
-  const text = fromBytes(bytes);
+export function parseBody(text: string): Json {
   if (nestsTooDeep(text, BODY_DEPTH))
     throw new UserError("too-large", `the body nests deeper than ${BODY_DEPTH} levels`);
   let value: unknown;
@@ -42,8 +41,36 @@ export function jsonBytes(body: Json): Uint8Array {
   return toBytes(JSON.stringify(body));
 }
 
-function blocksOf(request: WireRequest): Block[] {
-  return toolsAfterLead(inCacheOrder(request).map((block) => ({ block }))).map(({ block }) => block);
+/** A block with its place in the body. */
+export interface LaidBlock {
+  block: Block;
+  /** The index of its message in the codec's list. Null for what stands outside the list. */
+  item: number | null;
+  /** It stands for context that the provider holds. */
+  pointer: boolean;
+}
+
+export interface LaidOut {
+  /** In the order of a manifest's blocks. */
+  blocks: LaidBlock[];
+  messages: WireMessage[];
+  /** The blocks that carry a cache marker. */
+  marked: Set<Block>;
+}
+
+export function layOut(format: Format, body: Json): LaidOut {
+  const request = CODECS[format].readRequest(body);
+  const { tools, system, messages, pointers = [] } = request;
+  const isReference = (block: Block): boolean =>
+    block.kind === "opaque" && block.native.value.type === "item_reference";
+  const blocks = toolsAfterLead<LaidBlock>([
+    ...[...tools, ...system].map((block) => ({ block, item: null, pointer: false })),
+    ...pointers.map((block) => ({ block, item: null, pointer: true })),
+    ...messages.flatMap((message, item) =>
+      message.blocks.map((block) => ({ block, item, pointer: isReference(block) })),
+    ),
+  ]);
+  return { blocks, messages, marked: new Set(CODECS[format].markedBlocks(body, request)) };
 }
 
 export function encodeRequest(
@@ -51,16 +78,19 @@ export function encodeRequest(
   model: string,
   blocks: readonly Block[],
   markers: readonly number[] = [],
+  stream = false,
 ): Uint8Array {
-  return jsonBytes(CODECS[format].writeRequest(model, blocks, markers));
+  const codec = CODECS[format];
+  return jsonBytes({ ...codec.writeRequest(model, blocks, markers), ...(stream && codec.stream.asks) });
 }
 
 export function decodeRequest(format: Format, bytes: Uint8Array): Block[] {
-  return blocksOf(CODECS[format].readRequest(readBody(bytes)));
+  return layOut(format, parseBody(fromBytes(bytes))).blocks.map(({ block }) => block);
 }
 
 export interface AdmittedRequest {
   model: string;
+  body: Json;
   /** In the order in which the provider reads them. */
   blocks: Block[];
   /** Null for a format that caches without markers. */
@@ -72,7 +102,7 @@ export type Admission = ({ ok: true } & AdmittedRequest) | { ok: false; reason: 
 /** Reads a request as its provider would, and refuses what the provider would refuse. */
 export function admitRequest(format: Format, bytes: Uint8Array): Admission {
   try {
-    const body = readBody(bytes);
+    const body = parseBody(fromBytes(bytes));
     if (typeof body.model !== "string") return { ok: false, reason: "model is required" };
     const request = CODECS[format].readRequest(body);
     const reason = CODECS[format].refusal(body, request);
@@ -80,6 +110,7 @@ export function admitRequest(format: Format, bytes: Uint8Array): Admission {
     return {
       ok: true,
       model: body.model,
+      body,
       blocks: inCacheOrder(request),
       marked: CODECS[format].markedBlocks(body, request),
     };
@@ -87,14 +118,4 @@ export function admitRequest(format: Format, bytes: Uint8Array): Admission {
     if (error instanceof UserError) return { ok: false, reason: error.message };
     throw error;
   }
-}
-
-export function decodeReply(format: Format, bytes: Uint8Array): Reply {
-  return CODECS[format].readReply(readBody(bytes));
-}
-
-/** Both formats put an error's text at `error.message`. */
-export function decodeError(bytes: Uint8Array): string | null {
-  const body = tryJson(fromBytes(bytes));
-  return isRecord(body) && isRecord(body.error) && typeof body.error.message === "string" ? body.error.message : null;
 }

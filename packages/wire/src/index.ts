@@ -1,6 +1,12 @@
+export * from "./captured/replay.ts";
 export type * from "./codec.ts";
 export { ofKind } from "./content.ts";
 export * from "./edited.ts";
+export * from "./endpoints.ts";
+export { recordOr, recordsIn, textOr } from "./fields.ts";
 export * from "./formats.ts";
 export * from "./prepare.ts";
+
 export * from "./reply.ts";
+export * from "./response.ts";
+export * from "./server-context.ts";

@@ -1,8 +1,9 @@
-import { type Block, type BlockOf, isRecord, roleOf, type Usage, unlabelResult } from "@context-lab/core";
+import { type Block, type BlockOf, isRecord, roleOf, unlabelResult } from "@context-lab/core";
 import type { Codec, Json, WireMessage, WireRequest } from "./codec.ts";
-import { ofKind, toolDefinition, toolResult } from "./content.ts";
-import { contentAt, eachAt, misshapen, numberOrNull, objectAt, stringAt, unknownRole } from "./fields.ts";
+import { ofKind, openaiError, openaiUsage, toolDefinition, toolResult } from "./content.ts";
+import { contentAt, eachAt, misshapen, objectAt, recordOr, stringAt, unknownRole } from "./fields.ts";
 import { badToolName, brokenPairing } from "./pairing.ts";
+import { chatStream } from "./streams/openai-chat.ts";
 
 const FORMAT = "openai-chat";
 const ROLES = new Map<unknown, WireMessage["role"]>([
@@ -10,6 +11,7 @@ const ROLES = new Map<unknown, WireMessage["role"]>([
   ["developer", "system"],
   ["user", "user"],
   ["tool", "user"],
+  ["function", "user"],
   ["assistant", "model"],
 ]);
 
@@ -74,11 +76,18 @@ function readCall(call: Json, path: string): Block {
 function readMessage(message: Json, path: string): WireMessage {
   const role = ROLES.get(message.role);
   if (!role) throw unknownRole(path, message.role, "system, developer, user, assistant or tool");
-  const calls = eachAt(message.tool_calls, `${path}.tool_calls`, readCall);
+  // The older form of a call has no id, so its name stands for one.
+  const { function_call: older } = message;
+  const listed = message.tool_calls ?? (isRecord(older) ? [{ id: older.name, function: older }] : null);
+  const calls = eachAt(listed, `${path}.tool_calls`, readCall);
   const said = calls.length > 0 && message.content === "" ? null : (message.content ?? message.refusal);
   const content = contentAt(said, `${path}.content`, (part, at) => readPart(part, at, role));
-  if (message.role !== "tool") return { role, blocks: [...content, ...calls] };
-  const result = toolResult(stringAt(message.tool_call_id, `${path}.tool_call_id`), true, content);
+  if (message.role !== "tool" && message.role !== "function") return { role, blocks: [...content, ...calls] };
+  const result = toolResult(
+    stringAt(message.role === "tool" ? message.tool_call_id : message.name, `${path}.tool_call_id`),
+    true,
+    content,
+  );
   return { role, blocks: [{ ...result, ok: !unlabelResult(result.text).failed }] };
 }
 
@@ -87,17 +96,6 @@ function refusal(_body: Json, { tools, messages }: WireRequest): string | null {
   const empty = messages.findIndex(({ blocks }) => blocks.length === 0);
   if (empty >= 0) return `messages[${empty}]: content is required unless the message holds a call`;
   return badToolName(tools) ?? brokenPairing(messages, false);
-}
-
-function readUsage(usage: unknown): Usage | null {
-  if (!isRecord(usage) || typeof usage.prompt_tokens !== "number") return null;
-  const details = isRecord(usage.prompt_tokens_details) ? usage.prompt_tokens_details : {};
-  return {
-    input: usage.prompt_tokens,
-    output: numberOrNull(usage.completion_tokens) ?? 0,
-    cacheRead: numberOrNull(details.cached_tokens),
-    cacheWritten: numberOrNull(details.cache_write_tokens),
-  };
 }
 
 export const openaiChat: Codec = {
@@ -113,6 +111,11 @@ export const openaiChat: Codec = {
     cacheMarkers: false,
     userAtEnds: false,
   },
+  path: "/v1/chat/completions",
+  list: "messages",
+  // Compatible servers return reasoning in these, and some clients send it back.
+  reasoningMembers: ["reasoning_content", "reasoning", "reasoning_details"],
+  stream: chatStream,
 
   writeRequest(model, blocks) {
     const messages: Message[] = [];
@@ -166,8 +169,9 @@ export const openaiChat: Codec = {
       readMessage(objectAt(choice.message, `${path}.message`), `${path}.message`),
     );
     if (!message) throw misshapen("choices[0]", "an object", message);
-    return { blocks: message.blocks, usage: readUsage(body.usage) };
+    const { prompt_tokens: input, completion_tokens: output, prompt_tokens_details: details } = recordOr(body.usage);
+    return { blocks: message.blocks, usage: openaiUsage(input, output, details) };
   },
 
-  writeError: (message) => ({ error: { message, type: "invalid_request_error", param: null, code: null } }),
+  writeError: openaiError,
 };

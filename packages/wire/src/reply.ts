@@ -1,4 +1,4 @@
-import { type Block, type EventBody, type Part, textParts } from "@context-lab/core";
+import { type Block, type BlockOf, type EventBody, type Part, textParts } from "@context-lab/core";
 import { ofKind } from "./content.ts";
 
 function partsOfBlock(block: Block): Part[] {
@@ -23,6 +23,10 @@ function partsOfBlock(block: Block): Part[] {
 /** The blocks of a message as the parts of an event. Calls and results are events of their own. */
 export function partsOf(blocks: readonly Block[]): Part[] {
   return blocks.flatMap(partsOfBlock);
+}
+
+export function resultParts({ text, images }: BlockOf<"tool-result">): Part[] {
+  return [...textParts(text), ...images.map((url): Part => ({ type: "image", url }))];
 }
 
 /** The calls of a model message whose event is numbered `step`. */

@@ -1,17 +1,10 @@
-import { once } from "node:events";
-import { UserError } from "@context-lab/core";
-import { startServer } from "@context-lab/server";
-import { CONSOLE_FOLDER, LABS_FOLDER, VERSION } from "../installation.ts";
 import { type AccessOptions, dataFolder, type SharedOptions, withRuntime } from "../options.ts";
 import { print, say } from "../output.ts";
+import { announce, listen, untilStopped } from "../running-server.ts";
 
 export interface ServeOptions extends SharedOptions, AccessOptions {
   port: number;
   open: boolean;
-}
-
-function report(error: unknown): void {
-  say(error instanceof Error && !(error instanceof UserError) ? String(error.stack) : String(error));
 }
 
 async function openBrowser(url: string): Promise<void> {
@@ -22,16 +15,17 @@ async function openBrowser(url: string): Promise<void> {
 
 export async function serve(options: ServeOptions): Promise<void> {
   await withRuntime(options, async (runtime) => {
-    const parts = { runtime, version: VERSION, labsFolder: LABS_FOLDER, consoleFolder: CONSOLE_FOLDER, report };
-    const stopped = Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
-    const server = await startServer(parts, options.port);
+    const stopped = untilStopped();
+    const server = await listen(runtime, options.port);
     const data = dataFolder(options);
+    const withdraw = await announce(data, server.url);
     print(options, { url: server.url, data }, [
       `Context Lab is at ${server.url}`,
       `Its data is in ${data}. Press Ctrl+C to stop.`,
     ]);
     if (options.open) await openBrowser(server.url);
     await stopped;
+    await withdraw();
     await server.close();
   });
   // A turn that is still running ends here, and the next process to open the store marks it interrupted.

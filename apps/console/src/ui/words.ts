@@ -3,6 +3,7 @@ import { type Format, plural, type RequestSummary } from "@context-lab/core";
 export const FORMAT_NAMES: Record<Format, string> = {
   "anthropic-messages": "Anthropic Messages",
   "openai-chat": "OpenAI Chat",
+  "openai-responses": "OpenAI Responses",
 };
 
 export const PART_NAMES = {

@@ -17,7 +17,14 @@ import {
 import { type Exclusions, loadExclusions } from "./exclusions.ts";
 import { renderFront, toolsAfterLead } from "./front.ts";
 import { type Counted, countBlocks, sumTokens, turnSizes } from "./measure.ts";
-import { assignCallIds, type Draft, dropLaterReasoning, dropOrphanServerResults, padEnds } from "./passes.ts";
+import {
+  assignCallIds,
+  type Draft,
+  dropLaterReasoning,
+  dropOrphanServerResults,
+  dropUnusableReasoning,
+  padEnds,
+} from "./passes.ts";
 import { type RenderedTurn, renderTurn } from "./render-turn.ts";
 import type { RoundState } from "./round-state.ts";
 import { renderTail } from "./tail.ts";
@@ -38,8 +45,9 @@ export interface Assembly {
   liveView: LiveView | null;
 }
 
-async function decide(
-  { history, count, state, selection }: AssemblyInput,
+/** Which earlier turns a selection picks, and why. */
+export async function decideTurns(
+  { history, count, state, selection }: Omit<AssemblyInput, "dialect">,
   exclusions: Exclusions,
 ): Promise<TurnDecision[]> {
   const earlier = state.turn - 1;
@@ -50,7 +58,8 @@ async function decide(
   return select(selection, earlier, (turn) => sizes?.get(turn) ?? 0);
 }
 
-function verdictOn({ blocks, omissions }: RenderedTurn): Verdict | undefined {
+/** What became of a picked turn from which something was taken out. */
+export function verdictOn({ blocks, omissions }: RenderedTurn): Verdict | undefined {
   const [first] = omissions;
   if (!first) return undefined;
   if (blocks.length === 0) return { state: "left-out", reason: first.reason };
@@ -70,7 +79,7 @@ function firstChange(loaded: readonly Event[], rendered: readonly Omit<RenderedT
 export async function assemble(input: AssemblyInput): Promise<Assembly> {
   const { history, count, dialect, state, selection } = input;
   const exclusions = await loadExclusions(history, selection, state.upTo);
-  const decisions = await decide(input, exclusions);
+  const decisions = await decideTurns(input, exclusions);
 
   const wanted = mergeRanges([{ from: 0, to: 0 }, ...heldRanges(decisions), { from: state.turn, to: state.turn }]);
   const loaded = (await history.eventsOfTurns(wanted)).filter(({ seq }) => seq <= state.upTo);
@@ -92,6 +101,7 @@ export async function assemble(input: AssemblyInput): Promise<Assembly> {
   };
   draft = dropOrphanServerResults(draft);
   draft = dropLaterReasoning(draft, firstChange(loaded, [front, ...turns]));
+  draft = dropUnusableReasoning(draft, state.live ? dialect : null);
   draft = assignCallIds(draft, loaded, dialect);
   draft = padEnds(draft, dialect, state.live !== null);
 

@@ -30,6 +30,22 @@ export function dropLaterReasoning({ blocks, notes }: Draft, firstChange: number
   };
 }
 
+/** Reasoning must lead to something in its own message. `live` is given for a lab turn, whose format may refuse more. */
+export function dropUnusableReasoning({ blocks, notes }: Draft, live: Dialect | null): Draft {
+  const omissions: Note[] = [];
+  let leads = false;
+  const kept = blocks.toReversed().filter(({ block, events }) => {
+    if (block.kind !== "reasoning") {
+      leads = roleOf(block) === "model";
+      return true;
+    }
+    const reason = leads ? live?.reasoningRefusal?.(block.native) : "reasoning is not sent when nothing follows it";
+    if (reason) omissions.push({ kind: "omitted", events, reason });
+    return !reason;
+  });
+  return { blocks: kept.reverse(), notes: [...notes, ...omissions.reverse()] };
+}
+
 /** A provider's own tool may give its result a step after its call, so a selection can part the two. */
 export function dropOrphanServerResults({ blocks, notes }: Draft): Draft {
   const orphans = new Set(orphanServerResults(blocks.map(({ block }) => block)));

@@ -9,6 +9,8 @@ export const RoundState = z.object({
   turn: z.int(),
   /** The last event that had happened. */
   upTo: z.int(),
+  /** Another program built the request, so a replay edits its bytes and does not assemble new ones. */
+  captured: z.boolean().optional(),
   agent: AgentFront.nullable(),
   live: LiveState.nullable(),
   layout: Layout.optional(),

@@ -52,8 +52,8 @@ function readTranscript(transcript: Transcript, at: string, warn: (warning: stri
 
 export const transcripts: Importer = {
   describes: "OpenAI or Anthropic chat messages, each with a role and content",
-  read: (records, at, warn) =>
-    findTranscripts(records, warn).flatMap((transcript) => {
+  read(records, at, warn) {
+    const conversations = findTranscripts(records, warn).flatMap((transcript) => {
       const conversation = readTranscript(transcript, at, warn);
       const these = `the messages from ${transcript.messages[0]?.where || "the start"} on`;
       if (conversation.events.some(({ turn }) => turn > 0)) {
@@ -63,5 +63,7 @@ export const transcripts: Importer = {
       }
       warn(`${these} hold no turn, and were passed over`);
       return [];
-    }),
+    });
+    return conversations.length > 0 ? { conversations, captures: [] } : null;
+  },
 };

@@ -1,21 +1,10 @@
 import type { Block, BlockOf, Event, EventBody, EventOf, Part, ToolDefinition } from "@context-lab/core";
-import { textOf, textParts } from "@context-lab/core";
-import { callEvents, ofKind, partsOf } from "@context-lab/wire";
+import { isInjectedText, textOf } from "@context-lab/core";
+import { callEvents, ofKind, partsOf, resultParts } from "@context-lab/wire";
 import type { ReadMessage } from "./messages.ts";
 
-/** Text that agent harnesses add under the user's role. */
-const INJECTED = /^<(system-reminder|environment_context|user_instructions)>/;
-
-/** Only when nothing stands outside the tags. A harness also puts its reminders in front of what a person typed. */
 function isInjected(part: Part): boolean {
-  let rest = part.type === "text" ? part.text.trim() : "-";
-  for (let tag = INJECTED.exec(rest); tag; tag = INJECTED.exec(rest)) {
-    const end = rest.indexOf(`</${tag[1]}>`);
-    if (end < 0) return false;
-    rest = rest.slice(end + tag[0].length + 1).trimStart();
-    if (rest === "") return true;
-  }
-  return false;
+  return part.type === "text" && isInjectedText(part.text);
 }
 
 /** Turns a transcript's messages into numbered events, grouped into turns and steps. */
@@ -71,13 +60,14 @@ export class Timeline {
   }
 
   /** Ids repeat in real transcripts, so a result belongs to the nearest earlier step that still awaits its id. */
-  private result({ id, ok, text, images }: BlockOf<"tool-result">, where: string): void {
+  private result(result: BlockOf<"tool-result">, where: string): void {
+    const { id, ok } = result;
     const fits = (call: EventOf<"tool.call">): boolean => id === "" || call.callId === "" || call.callId === id;
     const step = this.unanswered.findLast(fits)?.step;
     const call = this.unanswered.find((open) => open.step === step && fits(open));
     this.unanswered = this.unanswered.filter((open) => open !== call);
     if (!call) this.warn(`${where} is a tool result without a call; requests hold it as marked text`);
-    const parts = [...textParts(text), ...images.map((url): Part => ({ type: "image", url }))];
+    const parts = resultParts(result);
     this.push({ type: "tool.result", step: call?.step ?? null, call: call?.seq ?? null, ok, parts });
   }
 

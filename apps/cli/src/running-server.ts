@@ -1,0 +1,55 @@
+import { once } from "node:events";
+import { readFile, rm, writeFile } from "node:fs/promises";
+import { join } from "node:path";
+import { tryJson } from "@context-lab/core";
+import type { Runtime } from "@context-lab/runtime";
+import { type RunningServer, startServer } from "@context-lab/server";
+import { hasEnded, thisProcess } from "@context-lab/store";
+import { z } from "zod";
+import { CONSOLE_FOLDER, LABS_FOLDER, VERSION } from "./installation.ts";
+import { report, say } from "./output.ts";
+
+export const DEFAULT_PORT = 4747;
+const NOTICE_FILE = "server.json";
+const HEALTH_MS = 3_000;
+
+const Notice = z.object({
+  url: z.string(),
+  owner: z.object({ machine: z.string(), pid: z.int(), started: z.string().nullable() }),
+});
+
+export function listen(runtime: Runtime, port: number): Promise<RunningServer> {
+  return startServer(
+    { runtime, version: VERSION, labsFolder: LABS_FOLDER, consoleFolder: CONSOLE_FOLDER, report, tell: say },
+    port,
+  );
+}
+
+/** Leaves word in a data folder of the server that has it open. Returns the function that takes it back. */
+export async function announce(folder: string, url: string): Promise<() => Promise<void>> {
+  const file = join(folder, NOTICE_FILE);
+  const notice = JSON.stringify({ url, owner: thisProcess() });
+  await writeFile(file, notice, { mode: 0o600 }).catch(report);
+  return async () => {
+    if ((await readFile(file, "utf8").catch(() => "")) === notice) await rm(file, { force: true });
+  };
+}
+
+async function answersAt(url: string): Promise<boolean> {
+  const health = fetch(`${url}/api/health`, { signal: AbortSignal.timeout(HEALTH_MS), redirect: "error" }).then(
+    (response) => response.json(),
+  );
+  return z.object({ ok: z.literal(true), version: z.string() }).safeParse(await health.catch(() => null)).success;
+}
+
+/** The address of the server that has a data folder open, if one has. With `port`, only one on that port counts. */
+export async function findServer(folder: string, port: number | undefined): Promise<string | null> {
+  const notice = Notice.safeParse(tryJson(await readFile(join(folder, NOTICE_FILE), "utf8").catch(() => ""))).data;
+  if (!notice || notice.owner.machine !== thisProcess().machine || hasEnded(notice.owner)) return null;
+  const fits = !port || notice.url.endsWith(`:${port}`);
+  return fits && (await answersAt(notice.url)) ? notice.url : null;
+}
+
+export function untilStopped(): Promise<unknown> {
+  return Promise.race([once(process, "SIGINT"), once(process, "SIGTERM")]);
+}

@@ -1,0 +1,106 @@
+// The cost of recording: 500 growing requests, each sent directly to a mock and through the proxy.
+import { fork } from "node:child_process";
+import { hash } from "node:crypto";
+import { once } from "node:events";
+import { Agent, request } from "node:http";
+import { setTimeout as sleep } from "node:timers/promises";
+import { folderSize, median, percentile, prose, startProduct } from "./support.mjs";
+
+const REQUESTS = 500;
+const FRONT_BYTES = 30_000;
+const TURN_BYTES = 2_000;
+const PAUSE_MS = 25;
+
+/** An Anthropic request whose cache marker moves to the newest prompt, as real clients' do. */
+function bodyOf(system, messages, prompt) {
+  const marked = (text) => [{ type: "text", text, cache_control: { type: "ephemeral" } }];
+  return Buffer.from(
+    JSON.stringify({
+      model: "bench",
+      max_tokens: 64,
+      system: marked(system),
+      messages: [...messages, { role: "user", content: marked(prompt) }],
+    }),
+  );
+}
+
+function timedPost(url, body, agent) {
+  return new Promise((resolve, reject) => {
+    const start = performance.now();
+    const headers = { "content-type": "application/json" };
+    request(url, { method: "POST", agent, headers }, async (response) => {
+      const text = Buffer.concat(await response.toArray()).toString();
+      resolve({ ms: performance.now() - start, content: JSON.parse(text).content });
+    })
+      .on("error", reject)
+      .end(body);
+  });
+}
+
+async function sendAll(mock, proxy) {
+  const agent = new Agent({ keepAlive: true });
+  const text = prose(1);
+  const system = text(FRONT_BYTES);
+  const messages = [];
+  const sent = [];
+  for (let index = 0; index < REQUESTS; index++) {
+    const prompt = text(TURN_BYTES - 170);
+    const body = bodyOf(system, messages, prompt);
+    // Each goes first in every other pair, so that neither always follows the pause.
+    const order = index % 2 === 0 ? ["direct", "proxied"] : ["proxied", "direct"];
+    const pair = { sha256: hash("sha256", body), bytes: body.length };
+    for (const way of order) pair[way] = await timedPost(`${way === "direct" ? mock : proxy}/v1/messages`, body, agent);
+    if (pair.proxied.content?.[0].text !== pair.sha256)
+      throw new Error(`The mock did not get request ${index + 1} as it was sent.`);
+    sent.push(pair);
+    messages.push(
+      { role: "user", content: [{ type: "text", text: prompt }] },
+      { role: "assistant", content: pair.proxied.content },
+    );
+    await sleep(PAUSE_MS);
+  }
+  agent.destroy();
+  return sent;
+}
+
+async function readBack(url, sent) {
+  const json = async (path) => (await fetch(url + path)).json();
+  const { items: conversations } = await json("/api/conversations");
+  const { items: requests } = await json(`/api/conversations/${conversations[0].id}/requests`);
+  let exact = 0;
+  for (const [index, { id }] of requests.entries()) {
+    const body = Buffer.from(await (await fetch(`${url}/api/requests/${id}/body`)).arrayBuffer());
+    if (hash("sha256", body) === sent[index].sha256) exact++;
+  }
+  return { conversations, exact };
+}
+
+export async function capture() {
+  const mock = fork(new URL("./hashing-mock.mjs", import.meta.url));
+  const [mockUrl] = await once(mock, "message");
+  const product = await startProduct("--upstream", `mock=${mockUrl}`);
+  try {
+    const sent = await sendAll(mockUrl, `${product.url}/proxy/mock`);
+    const { conversations, exact } = await readBack(product.url, sent);
+    const [direct, proxied] = ["direct", "proxied"].map((way) => sent.map((pair) => pair[way].ms));
+    const megabytes = (bytes) => bytes / 1e6;
+    return [
+      { name: "last request", value: megabytes(sent.at(-1).bytes), unit: "MB" },
+      { name: "direct, median", value: median(direct), unit: "ms" },
+      { name: "through the proxy, median", value: median(proxied), unit: "ms" },
+      { name: "through the proxy, 95th percentile", value: percentile(proxied, 0.95), unit: "ms" },
+      { name: "proxy against direct", value: median(proxied) / median(direct), unit: "times", atMost: 5 },
+      {
+        name: "store, with its log, while the server runs",
+        value: megabytes(folderSize(product.data)),
+        unit: "MB",
+        atMost: 5,
+      },
+      { name: "conversations", value: conversations.length, unit: "", atMost: 1 },
+      { name: "requests that came back byte for byte", value: exact, unit: "", atLeast: REQUESTS },
+    ];
+  } finally {
+    await product.stop();
+    mock.kill();
+  }
+}

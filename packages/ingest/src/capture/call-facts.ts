@@ -1,0 +1,100 @@
+import {
+  CONVERSATION_HEADER,
+  credentialsIn,
+  excerpt,
+  isRecord,
+  LIMITS,
+  safeHeaders,
+  safePath,
+  tryJson,
+  withoutCredentials,
+} from "@context-lab/core";
+import type { CallEnding, CallFacts, Naming } from "@context-lab/store";
+import { conversationIdOf, type Endpoint, type Json, recordOr, textOr } from "@context-lab/wire";
+import { decodeContent } from "./content-encoding.ts";
+import { digest } from "./keys.ts";
+
+/** Names are in lower case. */
+export type RawHeaders = Readonly<Record<string, unknown>>;
+
+/** The headers in which clients name a conversation, the most exact first, each with those that name its parent. */
+const NAMING_HEADERS: readonly [own: string, parents: string[]][] = [
+  ["x-claude-code-agent-id", ["x-claude-code-parent-agent-id", "x-claude-code-session-id"]],
+  ["x-claude-code-session-id", []],
+  ["thread-id", ["session-id"]],
+  ["session-id", []],
+  ["x-session-id", ["x-parent-session-id"]],
+  ["x-session-affinity", ["x-parent-session-id"]],
+  ["x-opencode-session", []],
+];
+
+/** Node reads header bytes as Latin-1, though a client that sends more than ASCII most often means UTF-8. */
+function readable(value: string): string {
+  const decoded = Buffer.from(value, "latin1").toString();
+  return decoded.includes("\ufffd") || /[^\0-\xff]/.test(value) ? value : decoded;
+}
+
+function namingIn(headers: RawHeaders): Naming | null {
+  const read = (name: string): string => textOr(headers[name]).trim();
+  const title = read(CONVERSATION_HEADER);
+  if (title !== "")
+    return { source: CONVERSATION_HEADER, id: digest(title), title: excerpt(readable(title), LIMITS.titleChars) };
+  const [source, parents = []] = NAMING_HEADERS.find(([name]) => read(name) !== "") ?? [];
+  if (source === undefined) return null;
+  // An agent's id is its own only within its session.
+  const idOf = (name: string): string =>
+    digest((name.endsWith("agent-id") ? read("x-claude-code-session-id") : "") + read(name));
+  const parent = parents.find((name) => read(name) !== "" && read(name) !== read(source));
+  return { source, id: idOf(source), parent: parent && idOf(parent) };
+}
+
+/** Some clients name their conversation only in the body. */
+export function namingInBody(body: Json): Naming | null {
+  const conversation = conversationIdOf(body);
+  if (conversation !== "") return { source: "conversation", id: digest(conversation) };
+  const user = tryJson(textOr(recordOr(body.metadata).user_id));
+  const session = isRecord(user) ? textOr(user.session_id) : "";
+  return session === "" ? null : { source: "metadata.user_id", id: digest(session) };
+}
+
+export interface RawCall {
+  at: string;
+  upstream: string;
+  url: string | null;
+  path: string;
+  headers: RawHeaders;
+}
+
+/** What may be stored of a call. Its credentials go no further than here. */
+export function callFacts({ at, upstream, url, path, headers }: RawCall, endpoint: Endpoint): CallFacts {
+  return {
+    at,
+    ...endpoint,
+    naming: namingIn(headers),
+    exchange: { upstream, url, path: safePath(path), headers: safeHeaders(headers) },
+  };
+}
+
+export interface RawResponse {
+  status: number;
+  headers: RawHeaders;
+  body: Uint8Array;
+}
+
+/** What may be stored of a response. An error that quotes the call's credential is kept without it. */
+export function storableResponse(
+  { status, body, ...raw }: RawResponse,
+  call: Pick<RawCall, "headers" | "path">,
+): NonNullable<CallEnding["response"]> {
+  const headers = safeHeaders(raw.headers);
+  if (status < 300) return { status, headers, body };
+  let text: string;
+  try {
+    text = Buffer.from(decodeContent(body, headers)).toString("latin1");
+  } catch {
+    text = Buffer.from(body).toString("latin1");
+  }
+  const clean = withoutCredentials(text, credentialsIn(call.headers, call.path));
+  const { "content-encoding": _encoding, ...plain } = headers;
+  return clean === text ? { status, headers, body } : { status, headers: plain, body: Buffer.from(clean, "latin1") };
+}

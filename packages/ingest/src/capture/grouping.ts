@@ -1,0 +1,175 @@
+import { blockText, CONVERSATION_HEADER, type Conversation } from "@context-lab/core";
+import type { Naming, ReadingDesk } from "@context-lab/store";
+import { type Alignment, sequenceOf } from "./alignment.ts";
+import { areAlike, readsAsSummary } from "./likeness.ts";
+import { bestOverlap, type Call, type Overlap, overlapOf } from "./overlap.ts";
+import type { Reading } from "./reading.ts";
+import type { Scope } from "./scope.ts";
+import { quotesReply } from "./summaries.ts";
+import type { Thread } from "./thread.ts";
+
+/** How many conversations are looked at closely for one call. */
+const CANDIDATES = 6;
+const FAMILY = 24;
+const PROBES = 12;
+const SHORTEST_TASK = 12;
+
+/** Where a call belongs. Without a thread, it opens a conversation. */
+export interface Home {
+  thread?: Thread;
+  alignment?: Alignment;
+  parent?: Conversation["parent"];
+  why: string;
+}
+
+function longest(texts: readonly string[]): string {
+  return texts.reduce((best, text) => (text.length > best.length ? text : best), "");
+}
+
+/** Whether a call seems to come from the agent that a conversation belongs to. */
+function hasSameFront({ blocks }: Reading, thread: Thread): boolean {
+  const own = longest(blocks.flatMap(({ front, block }) => (front && block.kind === "system" ? [block.text] : [])));
+  const known = thread.instructions.filter(({ event }) => event.turn === 0).map(({ text }) => text);
+  const tools = blocks.filter(({ block }) => block.kind === "tool-definition");
+  const sameTools =
+    tools.length > 0 && tools.length === thread.tools.size && tools.every(({ key }) => thread.tools.has(key ?? ""));
+  return thread.events.length === 0 || own === longest(known) || areAlike(own, longest(known)) || sameTools;
+}
+
+/** The call whose arguments hold this request's prompt. */
+function delegation({ blocks }: Reading, thread: Thread): Conversation["parent"] {
+  const { sequence, body } = sequenceOf(blocks);
+  const prompts =
+    body > 0
+      ? []
+      : sequence.map(({ block }) => blockText(block).trim()).filter(({ length }) => length >= SHORTEST_TASK);
+  const call = thread
+    .openCalls()
+    .find((open) => prompts.some((prompt) => open.arguments.includes(JSON.stringify(prompt).slice(1, -1))));
+  return call ? { id: thread.id, seq: call.seq, kind: "sub-agent" } : null;
+}
+
+function childOf(thread: Thread): Conversation["parent"] {
+  return { id: thread.id, seq: thread.openCalls().at(-1)?.seq ?? thread.events.length, kind: "sub-agent" };
+}
+
+/** Decides which conversation a call belongs to. */
+export class Grouping {
+  private readonly desk: ReadingDesk;
+  private readonly scope: Scope;
+  private readonly call: Call;
+
+  constructor(desk: ReadingDesk, scope: Scope, call: Call) {
+    this.desk = desk;
+    this.scope = scope;
+    this.call = call;
+  }
+
+  async home(): Promise<Home> {
+    const { naming } = this.call.reading;
+    if (naming) return this.byName(naming);
+    const overlap = await this.overlap(await this.similar());
+    if (overlap?.why) return { ...overlap, why: overlap.why };
+    if (this.isSideCall)
+      return overlap?.alignment.slots.size
+        ? { ...overlap, why: "it holds messages of this conversation" }
+        : this.stray();
+    return this.withoutOverlap();
+  }
+
+  /** A side call adds nothing to a history, so it may join one on slighter grounds. */
+  private get isSideCall(): boolean {
+    return this.call.capture.purpose !== "round" || this.call.reading.unreadable !== null;
+  }
+
+  private async threads(ids: readonly string[]): Promise<Thread[]> {
+    const threads: Thread[] = [];
+    for (const id of ids) threads.push(await this.scope.thread(this.desk, id));
+    return threads;
+  }
+
+  private async marked(mark: string, limit: number): Promise<string[]> {
+    return (await this.desk.marked(mark, limit)).map(({ conversation }) => conversation);
+  }
+
+  private similar(): Promise<string[]> {
+    const { sequence, body } = sequenceOf(this.call.reading.blocks);
+    const known = body > 0 ? sequence.slice(0, body) : sequence;
+    const probes = new Set(
+      [...known.slice(0, PROBES / 3), ...known.slice(-PROBES)].map(({ key }) => this.scope.mark("message", key)),
+    );
+    return this.desk.bearing([...probes], CANDIDATES);
+  }
+
+  private async overlap(ids: readonly string[]): Promise<Overlap | undefined> {
+    const all: Overlap[] = [];
+    for (const thread of await this.threads(ids))
+      all.push(overlapOf(this.call, thread, await this.desk.latestRound(thread.id)));
+    return bestOverlap(all.filter(({ why }) => why !== null)) ?? bestOverlap(all);
+  }
+
+  /** One name can cover an agent, its sub-agents, and side jobs such as writing a title. Each gets a conversation. */
+  private async byName({ source, id, parent }: Naming): Promise<Home> {
+    const { reading } = this.call;
+    const why = `${source} names it`;
+    const family = await this.marked(this.scope.mark("name", id), FAMILY);
+    if (family.length === 0) {
+      const [above] = await this.threads(parent ? await this.marked(this.scope.mark("name", parent), 1) : []);
+      return { why, parent: above ? childOf(above) : null };
+    }
+    const overlap = await this.overlap(family);
+    if (overlap?.why) return { ...overlap, why };
+    const threads = await this.threads(family);
+    const delegated = threads.map((thread) => delegation(reading, thread)).find(Boolean);
+    if (delegated && !this.isSideCall) return { why: `${why}, and a call there gave it its task`, parent: delegated };
+    const sameAgent = threads.find((thread) => hasSameFront(reading, thread));
+    const waiting = threads.find((thread) => thread.openCalls().length > 0);
+    // A user's own name is overruled only for what is plainly a sub-agent.
+    const isOverruled = !this.isSideCall && (source !== CONVERSATION_HEADER || waiting !== undefined);
+    const thread = sameAgent ?? (isOverruled ? undefined : threads[0]);
+    return thread
+      ? { thread, why }
+      : {
+          why: `${why}, but its instructions and messages are another agent's`,
+          parent: waiting ? childOf(waiting) : null,
+        };
+  }
+
+  /** Calls that belong nowhere share a conversation without events. */
+  private async stray(): Promise<Home> {
+    const [thread] = await this.threads(await this.marked(this.scope.mark("stray"), 1));
+    return { ...(thread?.events.length === 0 && { thread }), why: "it belongs to no conversation that was seen" };
+  }
+
+  private async withoutOverlap(): Promise<Home> {
+    const { reading } = this.call;
+    const [opening] = sequenceOf(reading.blocks).sequence;
+    const [counted] = await this.threads(await this.marked(this.scope.mark("stray", opening?.key ?? "-"), 1));
+    if (counted?.events.length === 0) return { thread: counted, why: "a token count of it came first" };
+
+    const recent = await this.threads(await this.marked(this.scope.mark("member"), CANDIDATES));
+    const parent = recent.map((thread) => delegation(reading, thread)).find(Boolean);
+    if (parent) return { parent, why: "a call in another conversation gave it its task" };
+    const thread = this.compacted(recent);
+    return thread
+      ? { thread, why: "it opens with the summary that the model wrote of this conversation" }
+      : { why: "it repeats no conversation that was seen" };
+  }
+
+  /** After a compaction that kept nothing, only the summary leads back. It may have been written in a call of its own. */
+  private compacted(recent: readonly Thread[]): Thread | undefined {
+    const { reading } = this.call;
+    const texts = reading.blocks.flatMap(({ block }) =>
+      block.kind === "user" || block.kind === "system" ? [block.text] : [],
+    );
+    const writer = recent.find((thread) =>
+      texts.some((text) => quotesReply(text, thread) && (readsAsSummary(text) || text.trim() === thread.lastReply())),
+    );
+    if (!writer) return undefined;
+    if (hasSameFront(reading, writer) && writer.turn > 1) return writer;
+    const given = writer.slots.flatMap(({ role, text }) => (role === "user" ? [text] : [])).join("\n");
+    const wasGiven = (thread: Thread): boolean =>
+      thread.slots.filter(({ text }) => text.length >= SHORTEST_TASK && given.includes(text)).length > 1;
+    return recent.find((thread) => thread !== writer && hasSameFront(reading, thread) && wasGiven(thread));
+  }
+}

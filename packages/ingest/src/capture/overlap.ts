@@ -1,0 +1,76 @@
+import type { RequestSummary } from "@context-lab/core";
+import type { Capture } from "@context-lab/store";
+import { type Alignment, align } from "./alignment.ts";
+import type { Reading } from "./reading.ts";
+import type { Slot, Thread } from "./thread.ts";
+
+/** A call that repeats a failed one after longer than this is a new start. */
+const RETRY_WITHIN_MS = 10 * 60_000;
+const DISTINCTIVE_CHARS = 200;
+
+export interface Call {
+  capture: Capture;
+  reading: Reading;
+  sha256: string;
+}
+
+export interface Overlap {
+  thread: Thread;
+  alignment: Alignment;
+  /** Why it is enough to join the conversation, or null when it is not. */
+  why: string | null;
+  /** Compared in order; the higher is the better. */
+  rank: number[];
+}
+
+export function repeatsCall({ capture, sha256 }: Call, latest: RequestSummary | null): boolean {
+  if (!latest || Date.parse(capture.at) - Date.parse(latest.at) > RETRY_WITHIN_MS) return false;
+  const saysSo = Number(capture.exchange.headers["x-stainless-retry-count"]) > 0 && latest.sha256 === sha256;
+  return saysSo || latest.status === "failed" || latest.status === "interrupted";
+}
+
+/** Ids and signatures are random, and a long text is seldom written twice. */
+function isDistinctive({ kind, text }: Slot): boolean {
+  return kind === "call" || kind === "reasoning" || text.length >= DISTINCTIVE_CHARS;
+}
+
+/**
+ * How far a call repeats a conversation. Many conversations open alike, so what came with the opening request proves
+ * nothing: a call must hold something that the conversation gained later, or be a retry.
+ */
+export function overlapOf(call: Call, thread: Thread, latest: RequestSummary | null): Overlap {
+  const alignment = align(call.reading.blocks, thread);
+  const { sequence, body, slots } = alignment;
+  const inBody = sequence.slice(0, body).flatMap((read) => {
+    const slot = slots.get(read);
+    return slot ? [{ slot, exact: slot.forms.has(read.key) }] : [];
+  });
+  const exact = inBody.filter((match) => match.exact).map(({ slot }) => slot);
+  const isGained = ({ event }: Slot): boolean => event.seq > thread.openedAt;
+  const end = thread.slots.findLast(({ kind }) => kind !== "reasoning");
+  const goesOn = inBody.some(({ slot }) => slot === end);
+  const reachesEnd = [...slots.values()].some((slot) => slot === end);
+  const isRetry = repeatsCall(call, latest) && (reachesEnd || latest?.sha256 === call.sha256);
+
+  const gained = exact.filter(isGained);
+  const holdsGained =
+    gained.some(isDistinctive) ||
+    (gained.length > 0 && exact.length * 2 > body) ||
+    (goesOn && inBody.length === body && exact.length > 0 && inBody.some(({ slot }) => isGained(slot)));
+  // Where the reply was lost, the next call still goes on from the very end of the opening request.
+  const followsLostReply =
+    goesOn && exact.length >= thread.slots.length && body > thread.slots.length && end?.role === "user";
+  const why =
+    holdsGained || followsLostReply
+      ? "it repeats messages of this conversation"
+      : isRetry && inBody.length === body
+        ? "it is a retry"
+        : null;
+  return { thread, alignment, why, rank: [exact.length, isRetry ? 3 : goesOn ? 2 : reachesEnd ? 1 : 0] };
+}
+
+export function bestOverlap(overlaps: readonly Overlap[]): Overlap | undefined {
+  const difference = (a: Overlap, b: Overlap): number =>
+    b.rank.map((value, index) => value - (a.rank[index] ?? 0)).find(Boolean) ?? 0;
+  return overlaps.toSorted(difference)[0];
+}

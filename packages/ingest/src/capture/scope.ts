@@ -1,0 +1,50 @@
+import type { ReadingDesk } from "@context-lab/store";
+import { LRUCache } from "lru-cache";
+import { digest } from "./keys.ts";
+import { Thread } from "./thread.ts";
+
+const REMEMBERED_CHARS = 32 * 1024 * 1024;
+const REMEMBERED_COUNTS = 200_000;
+
+/**
+ * `message`: a block of its history. `name`: a client's name for it. `held`: the id of a reply or of an item.
+ * `member`: every conversation of the scope bears it. `stray`: it took a call that belonged nowhere.
+ */
+type MarkKind = "message" | "name" | "held" | "member" | "stray";
+
+/**
+ * The captures that may be stitched together: all live traffic, or one imported file. Everything that it keeps in memory
+ * can be read from the store again.
+ */
+export class Scope {
+  readonly items = new LRUCache<string, string>({ maxSize: REMEMBERED_CHARS, sizeCalculation: ({ length }) => length });
+  readonly counts = new LRUCache<string, number>({ max: REMEMBERED_COUNTS });
+  private readonly threads = new LRUCache<string, Thread>({
+    maxSize: REMEMBERED_CHARS,
+    sizeCalculation: ({ size }) => Math.min(size + 1, REMEMBERED_CHARS),
+  });
+  private readonly name: string;
+
+  constructor(name: string) {
+    this.name = name;
+  }
+
+  mark(kind: MarkKind, value = ""): string {
+    return digest(`${this.name} ${kind} ${value}`);
+  }
+
+  /** A conversation as it now stands in the store. */
+  async thread(desk: ReadingDesk, id: string): Promise<Thread> {
+    const thread = this.threads.get(id) ?? new Thread(id);
+    for (const event of await desk.eventsAfter(id, thread.events.length)) thread.add(event);
+    // The cache measures an entry only when it is new to it.
+    this.threads.delete(id);
+    this.threads.set(id, thread);
+    return thread;
+  }
+
+  /** After a write that failed, threads may hold events that the store does not. */
+  forget(): void {
+    this.threads.clear();
+  }
+}

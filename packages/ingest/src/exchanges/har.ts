@@ -1,0 +1,46 @@
+import { tryJson } from "@context-lab/core";
+import { type Json, recordOr, recordsIn, textOr } from "@context-lab/wire";
+import type { Importer } from "../importer.ts";
+import { bytesOf, capturesOf, type RecordedCall } from "./recorded-call.ts";
+
+/** A body is text, or base64. Polly writes a compressed one as a JSON list of chunks, in base64 or in hex. */
+function contentOf({ text, encoding, _encoding, _isBinary }: Json): Uint8Array | null {
+  if (typeof text !== "string") return null;
+  const isBase64 = (encoding ?? _encoding) === "base64";
+  const listed =
+    text.startsWith('["') && (isBase64 || _isBinary || /^\["(H4sI|1f8b)/.test(text)) ? tryJson(text) : undefined;
+  if (!Array.isArray(listed)) return isBase64 ? Buffer.from(text, "base64") : bytesOf(text);
+  const isHex = !isBase64 && listed.every((chunk) => /^[\da-f]*$/.test(textOr(chunk)));
+  return Buffer.concat(listed.map((chunk) => Buffer.from(textOr(chunk), isHex ? "hex" : "base64")));
+}
+
+export const harFiles: Importer = {
+  describes: "a HAR file",
+  read(records, at, warn) {
+    const logs = records
+      .map(({ value }) => recordOr(recordOr(value).log))
+      .filter(({ entries }) => Array.isArray(entries));
+    if (logs.length === 0) return null;
+    const calls = logs
+      .flatMap(({ entries }) => recordsIn(entries))
+      .map((entry, index): RecordedCall => {
+        const [request, response] = [recordOr(entry.request), recordOr(entry.response)];
+        return {
+          where: `log.entries[${index}]`,
+          at: textOr(entry.startedDateTime) || null,
+          method: textOr(request.method),
+          url: textOr(request.url),
+          headers: request.headers,
+          body: contentOf(recordOr(request.postData)),
+          status: Number(response.status) || 0,
+          responseHeaders: response.headers,
+          response: contentOf(recordOr(response.content)),
+        };
+      });
+    // The format does not promise that entries are in order.
+    return {
+      conversations: [],
+      captures: capturesOf(calls, at, warn).toSorted((a, b) => Date.parse(a.at) - Date.parse(b.at)),
+    };
+  },
+};

@@ -1,0 +1,98 @@
+import { excerpt, isRecord, splitQuery, toBytes } from "@context-lab/core";
+import type { Capture } from "@context-lab/store";
+import { endpointOf } from "@context-lab/wire";
+import { callFacts, type RawHeaders, storableResponse } from "../capture/call-facts.ts";
+import { decodeContent } from "../capture/content-encoding.ts";
+
+/** One HTTP exchange as a file gives it. */
+export interface RecordedCall {
+  /** Its place in the file, for a warning. */
+  where: string;
+  at: string | null;
+  method: string;
+  /** A whole address, or only a path. */
+  url: string;
+  headers: unknown;
+  body: Uint8Array | null;
+  status: number;
+  responseHeaders: unknown;
+  response: Uint8Array | null;
+}
+
+/** Headers as an object or as a list of names and values. */
+function lowerCased(headers: unknown): RawHeaders {
+  const pairs = Array.isArray(headers)
+    ? headers.map((header) => (isRecord(header) ? [header.name, header.value] : header))
+    : Object.entries(isRecord(headers) ? headers : {});
+  return Object.fromEntries(
+    pairs.filter(Array.isArray).map(([name, value]) => [String(name).toLowerCase(), String(value)]),
+  );
+}
+
+/** Recorders often store a body decompressed, and leave its `content-encoding` as it was. */
+function trueHeaders(given: unknown, body: Uint8Array | null): RawHeaders {
+  const headers = lowerCased(given);
+  const { "content-encoding": encoding, ...plain } = headers;
+  if (body?.[0] === 0x1f && body[1] === 0x8b) return { ...plain, "content-encoding": "gzip" };
+  if (!body || encoding === undefined || /^\s*([[{]|(event|data):)/.test(Buffer.from(body.subarray(0, 20)).toString()))
+    return plain;
+  try {
+    decodeContent(body, { "content-encoding": String(encoding) });
+    return headers;
+  } catch {
+    return plain;
+  }
+}
+
+export function bytesOf(body: unknown): Uint8Array | null {
+  if (body === undefined || body === null) return null;
+  return toBytes(typeof body === "string" ? body : JSON.stringify(body));
+}
+
+/** The calls that hold a history, as the proxy would have saved them. `at` is the time for those that record none. */
+export function capturesOf(calls: readonly RecordedCall[], at: string, warn: (warning: string) => void): Capture[] {
+  const passed = new Map<string, number>();
+  const captures = calls.flatMap((call): Capture[] => {
+    const address = URL.canParse(call.url) ? new URL(call.url) : null;
+    const path = address ? address.pathname + address.search : call.url;
+    const endpoint = endpointOf(call.method, path);
+    if (!endpoint) {
+      const kind = /:(stream)?generateContent/i.test(path)
+        ? "Gemini's format"
+        : `${call.method.toUpperCase()} ${excerpt(splitQuery(path)[0], 80)}`;
+      passed.set(kind, (passed.get(kind) ?? 0) + 1);
+      return [];
+    }
+    if (!call.body) {
+      warn(`${call.where} has no request body, and was passed over`);
+      return [];
+    }
+    const when = Number.isNaN(Date.parse(call.at ?? "")) ? at : new Date(call.at ?? "").toISOString();
+    const raw = {
+      at: when,
+      upstream: address?.host ?? "",
+      url: address?.origin ?? null,
+      path,
+      headers: trueHeaders(call.headers, call.body),
+    };
+    const received = call.status >= 100 && {
+      status: call.status,
+      headers: trueHeaders(call.responseHeaders, call.response),
+      body: call.response ?? new Uint8Array(),
+    };
+    return [
+      {
+        ...callFacts(raw, endpoint),
+        body: call.body,
+        ending: { at: when, response: received ? storableResponse(received, raw) : null, broken: null },
+      },
+    ];
+  });
+  const kinds = [...passed].map(([kind, count]) => `${kind} (${count})`);
+  const more = kinds.length > 5 ? `, and ${kinds.length - 5} more` : "";
+  if (kinds.length > 0)
+    warn(
+      `only calls to Anthropic Messages, OpenAI Chat and OpenAI Responses are read, so these were passed over: ${kinds.slice(0, 5).join(", ")}${more}`,
+    );
+  return captures;
+}

@@ -1,0 +1,95 @@
+import { type Exchange, excerpt, type Format, type HeaderMap, UserError } from "@context-lab/core";
+import { FIXTURE_MODEL, type ModelResponse } from "@context-lab/fixture";
+import type { NewRequest } from "@context-lab/store";
+import { CODECS, endpointOf } from "@context-lab/wire";
+import type { Runtime } from "../runtime.ts";
+import { callRemote } from "./remote-call.ts";
+import { addressOf, keyVariable, type Upstream } from "./upstreams.ts";
+
+/** A body may be valid only under the versions that it was captured with. */
+const VERSION_HEADERS = ["anthropic-version", "anthropic-beta", "openai-beta"];
+
+/** A model that the user has named. */
+export interface ChosenModel {
+  /** `fixture`, or `UPSTREAM/MODEL`. */
+  name: string;
+  /** The name that goes in a body. */
+  wireName: string;
+  /** Null for the fixture. */
+  upstream: Upstream | null;
+  defaultFormat: Format;
+}
+
+export function findModel({ upstreams }: Runtime, name: string = FIXTURE_MODEL): ChosenModel {
+  const [, prefix = name, wireName = name] = /^([^/]*)\/(.*)$/s.exec(name) ?? [];
+  if (prefix === FIXTURE_MODEL)
+    return { name: prefix, wireName: prefix, upstream: null, defaultFormat: "anthropic-messages" };
+  if (prefix !== name && /^[^\s\p{Cc}]{1,200}$/u.test(wireName) && upstreams.has(prefix)) {
+    return {
+      name,
+      wireName,
+      upstream: upstreams.find(prefix),
+      defaultFormat: prefix === "anthropic" ? "anthropic-messages" : "openai-chat",
+    };
+  }
+  const names = upstreams.list().flatMap((each) => (each.url ? [each.name] : []));
+  throw new UserError(
+    "invalid-input",
+    `The model "${excerpt(name, 60)}" is not available. Use fixture, or UPSTREAM/MODEL with one of ${names.join(", ")}. --upstream NAME=URL adds another.`,
+  );
+}
+
+/** Refuses a call that could only fail, before anything is stored. */
+export function checkCallable({ upstreams }: Runtime, { upstream }: ChosenModel): void {
+  if (!upstream) return;
+  const { needsKey, hasKey, keyVariable: variable } = upstreams.describe(upstream);
+  if (needsKey && !hasKey)
+    throw new UserError(
+      "invalid-input",
+      `The upstream ${upstream.name} needs a key. Set ${variable}, and start Context Lab again.`,
+    );
+}
+
+/** The HTTP with which a body goes to a model. `original` is that of the request which it replays. */
+export function exchangeFor(
+  { upstream }: ChosenModel,
+  format: Format,
+  original: Exchange | null = null,
+): Exchange | null {
+  if (!upstream && !original) return null;
+  const versions = Object.entries(original?.headers ?? {}).filter(([name]) => VERSION_HEADERS.includes(name));
+  const headers: HeaderMap = {
+    "content-type": "application/json",
+    ...(format === "anthropic-messages" && { "anthropic-version": "2023-06-01" }),
+    ...Object.fromEntries(versions),
+  };
+  const url = upstream?.url ? addressOf(upstream.url) : null;
+  // A gateway has its own path for a format. A side call's path is not one that answers.
+  const keepsPath = original !== null && original.url === url && endpointOf("POST", original.path)?.purpose === "round";
+  return {
+    upstream: upstream?.name ?? FIXTURE_MODEL,
+    url,
+    path: keepsPath ? original.path : CODECS[format].path,
+    headers,
+  };
+}
+
+export function send(
+  runtime: Runtime,
+  { upstream }: ChosenModel,
+  { format, body, exchange }: NewRequest,
+  watch: { cancel: AbortSignal | undefined; onData(chunk: Uint8Array): void },
+): Promise<ModelResponse> {
+  const { upstreams, patience, fixture } = runtime;
+  if (!upstream?.url || !exchange) return fixture(format, body, watch.cancel);
+  return callRemote({ ...watch, url: upstream.url, key: upstreams.keyOf(upstream), format, exchange, body, patience });
+}
+
+/** What to add to a refusal that is about the key. */
+export function keyAdvice({ upstreams }: Runtime, { upstream }: ChosenModel, status: number): string {
+  if (!upstream || (status !== 401 && status !== 403)) return "";
+  const variable = keyVariable(upstream.name);
+  return upstreams.keyOf(upstream) === null
+    ? ` No key was sent: set ${variable}, and start Context Lab again.`
+    : ` Check ${variable}.`;
+}

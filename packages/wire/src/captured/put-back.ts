@@ -1,0 +1,110 @@
+import {
+  type Block,
+  countBlocks,
+  type Event,
+  type Exclusions,
+  type Format,
+  groupByTurn,
+  NO_EXCLUSIONS,
+  type Note,
+  type RequestPart,
+  renderTurn,
+  stepOf,
+  type TokenCounter,
+} from "@context-lab/core";
+import { recordsIn } from "../fields.ts";
+import { CODECS } from "../formats.ts";
+import type { Piece } from "./pieces.ts";
+
+/** A prompt, or a whole step: what can be taken out of a captured request or put back into it. */
+export interface Unit {
+  /** The number of its first event. */
+  seq: number;
+  turn: number;
+  events: Event[];
+}
+
+/** The prompts and steps among some events. What an agent injected is neither: it has no place of its own in time. */
+export function unitsIn(events: readonly Event[]): Unit[] {
+  const units = new Map<number, Unit>();
+  for (const event of events) {
+    const opens = event.type === "user.message" || (event.type === "model.message" && !event.injected);
+    if (opens) units.set(event.seq, { seq: event.seq, turn: event.turn, events: [event] });
+    else if (event.type === "tool.call" || event.type === "tool.result") units.get(event.step ?? 0)?.events.push(event);
+  }
+  return [...units.values()];
+}
+
+/** Replies that follow each other with nothing between them answer the same request. Only one of them can be sent. */
+function discardedReplies(units: readonly Unit[], isHeld: (unit: Unit) => boolean): Unit[] {
+  const runs: Unit[][] = [];
+  for (const unit of units) {
+    const before = runs.at(-1)?.at(-1)?.events.at(-1)?.type;
+    const follows = (before === "model.message" || before === "tool.call") && unit.events[0]?.type === "model.message";
+    if (follows) runs.at(-1)?.push(unit);
+    else runs.push([unit]);
+  }
+  return runs.flatMap((run) => run.filter((unit) => !isHeld(unit) && (run.some(isHeld) || unit !== run.at(-1))));
+}
+
+/** The units that a request lacks, or holds with a call or a result missing. `held` has the events in it. */
+export function missingUnits(
+  events: readonly Event[],
+  held: ReadonlySet<number>,
+  exclusions: Exclusions,
+  turn: number,
+): Unit[] {
+  const isHeld = (unit: Unit): boolean => unit.events.some(({ seq }) => held.has(seq));
+  const isBroken = (unit: Unit): boolean =>
+    unit.events.some((event) => stepOf(event) !== event.seq && !held.has(event.seq));
+  return [...groupByTurn(events)].flatMap(([own, ofTurn]) => {
+    const all = unitsIn(ofTurn);
+    // What follows the end of the request in its own turn is an answer to it.
+    const units = own === turn && all.some(isHeld) ? all.slice(0, all.findLastIndex(isHeld) + 1) : all;
+    const discarded = new Set(discardedReplies(units, isHeld));
+    return units.filter(
+      (unit) =>
+        !discarded.has(unit) &&
+        (!isHeld(unit) || isBroken(unit)) &&
+        !unit.events.some((event) => exclusions.reasonToOmit(event)),
+    );
+  });
+}
+
+/** Writes a unit as its format would have sent it, without its reasoning. */
+export async function writeUnit(
+  format: Format,
+  { events }: Unit,
+  part: RequestPart,
+  count: TokenCounter,
+): Promise<{ pieces: Piece[]; notes: Note[] }> {
+  const codec = CODECS[format];
+  const ids = new Map(events.flatMap((event) => (event.type === "tool.call" ? [[`${event.seq}`, event.callId]] : [])));
+  const withId = (block: Block): Block => ("id" in block ? { ...block, id: ids.get(block.id) ?? block.id } : block);
+  const rendered = renderTurn(events, codec.dialect, NO_EXCLUSIONS);
+  const sent = rendered.blocks.filter(({ block }) => block.kind !== "reasoning");
+  const counted = await countBlocks(
+    sent.map((traced) => ({ ...traced, block: withId(traced.block) })),
+    count,
+  );
+  const messages = recordsIn(
+    codec.writeRequest(
+      "",
+      counted.map(({ block }) => block),
+      [],
+    )[codec.list],
+  );
+  const pieces = messages.flatMap((message) => {
+    const { role, blocks } = codec.readMessage(message, codec.list);
+    const item = { raw: JSON.stringify(message), role, size: blocks.length };
+    return counted
+      .splice(0, blocks.length)
+      .map(
+        ({ block, ...traced }, index): Piece => ({ item, index, block, traced: { part, kind: block.kind, ...traced } }),
+      );
+  });
+  const reason = "a step that is put back goes without its reasoning";
+  const omitted: Note[] =
+    sent.length < rendered.blocks.length ? [{ kind: "omitted", events: [events[0]?.seq ?? 0], reason }] : [];
+  return { pieces, notes: [...rendered.notes, ...omitted] };
+}

@@ -1,0 +1,129 @@
+import {
+  type AssemblyInput,
+  type Derivation,
+  type Format,
+  type ManifestBlock,
+  type Note,
+  normaliseSelection,
+  type ReplayInput,
+  toBytes,
+  toolsAfterLead,
+} from "@context-lab/core";
+import { parseEdit, prepareEdit } from "../edited.ts";
+import { recordOr } from "../fields.ts";
+import { layOut, parseBody } from "../formats.ts";
+import type { PreparedRequest } from "../prepare.ts";
+import { openRawBody } from "../raw-body.ts";
+import { withMembers } from "../raw-json.ts";
+import { continuationOf, expandContext, type HeldContext } from "../server-context.ts";
+import { cutBody, joinChanged } from "./pieces.ts";
+import { reselect } from "./reselect.ts";
+
+export interface CapturedReplayInput extends Omit<AssemblyInput, "dialect" | "selection"> {
+  format: Format;
+  /** The bytes as they were sent, decompressed. */
+  sent: string;
+  /** The same with held context written out. The derivation lines up with this. */
+  context: string;
+  derivation: Derivation;
+  change: ReplayInput;
+}
+
+interface Draft {
+  text: string;
+  derivation: Derivation;
+}
+
+/** What the original pointed to, read off the difference between its two forms. An edit may point to the same. */
+function heldBy({ format, sent, context }: CapturedReplayInput): HeldContext {
+  const { items, members } = openRawBody(format, context);
+  const earlier = items.slice(0, items.length - openRawBody(format, sent).items.length);
+  const continued = continuationOf(format, parseBody(sent));
+  const byId = new Map(items.map((item) => [recordOr(JSON.parse(item)).id, item]));
+  return {
+    earlier: async (name) => (name === continued && earlier.length > 0 ? { items: earlier, members } : null),
+    item: async (id) => byId.get(id) ?? null,
+  };
+}
+
+async function edit(input: CapturedReplayInput, edited: string): Promise<Draft> {
+  const { format, context, derivation: before } = input;
+  const parsed = parseEdit(format, edited);
+  // An edit of the written-out form still names a conversation whose items it already holds.
+  const isWrittenOut = parsed.conversation && edited.includes(openRawBody(format, context).items[0] ?? "");
+  const text = (!isWrittenOut && (await expandContext(format, edited, parsed, heldBy(input)))?.text) || edited;
+  const original = { body: toBytes(context), derivation: before };
+  const { derivation } = await prepareEdit({ ...input, original, body: toBytes(text) });
+
+  const changed = derivation.blocks.findIndex((block, index) => block !== before.blocks[index]);
+  if (changed < 0) return { text, derivation };
+  const cut = cutBody(format, text, derivation.blocks);
+  const first = derivation.blocks[changed];
+  const inFront = first?.part === "front" || before.blocks[changed]?.part === "front";
+  const from = inFront
+    ? 0
+    : Math.max(
+        0,
+        cut.pieces.findIndex(({ traced }) => traced === first),
+      );
+  const { blocks, notes, ...joined } = joinChanged(format, cut, cut.pieces, from);
+  return {
+    text: notes.length > 0 ? joined.text : text,
+    derivation: { ...derivation, blocks, notes: [...derivation.notes, ...notes] },
+  };
+}
+
+async function select(input: CapturedReplayInput, given: NonNullable<ReplayInput["selection"]>): Promise<Draft> {
+  const selection = normaliseSelection(given);
+  const { text, blocks, notes, turns } = await reselect({ ...input, text: input.context, selection });
+  // What the agent did to a message still holds for the messages that stay as it sent them.
+  const captured = new Set(input.derivation.blocks.map(({ events }) => events));
+  const stayed = new Set(blocks.flatMap(({ events }) => (captured.has(events) ? events : [])));
+  const standing = input.derivation.notes.filter(({ events }) => events.some((seq) => stayed.has(seq)));
+  return { text, derivation: { ...input.derivation, selection, turns, blocks, notes: [...standing, ...notes] } };
+}
+
+/** Removes the members with which a call would add to what the provider holds for the user, or use it up. */
+function detach(format: Format, { text, derivation }: Draft): Draft {
+  const body = parseBody(text);
+  const member =
+    format === "anthropic-messages"
+      ? recordOr(body.thread).type === "continue" && "thread"
+      : body.conversation && "conversation";
+  if (typeof member !== "string" || format === "openai-chat") return { text, derivation };
+  const laid = layOut(format, body).blocks.map((placed, index) => ({ ...placed, traced: derivation.blocks[index] }));
+  const kept = laid.filter(
+    ({ pointer, block }) => !(pointer && block.kind === "opaque" && block.native.value.type === member),
+  );
+  const blocks = toolsAfterLead(kept).flatMap(({ traced }) => traced ?? []);
+  const reason = `\`${member}\` was removed, so that the replay leaves your real conversation alone; what it held before the capture began is not sent`;
+  return {
+    text: withMembers(text, { [member]: undefined }),
+    derivation: { ...derivation, blocks, notes: [...derivation.notes, { kind: "adjusted", events: [], reason }] },
+  };
+}
+
+/** What a replay of a captured request sends. All that the change does not touch stays as it was captured. */
+export async function prepareCapturedReplay(input: CapturedReplayInput): Promise<PreparedRequest> {
+  const { format, sent, context, derivation: original, change } = input;
+  const changed =
+    change.body !== undefined
+      ? await edit(input, change.body)
+      : change.selection
+        ? await select(input, change.selection)
+        : { text: context, derivation: original };
+  const { text, derivation } = detach(format, changed);
+  const held = original.blocks.filter((block) => block.held).flatMap(({ events }) => events);
+  const expansion: Note[] =
+    sent === context
+      ? []
+      : [
+          {
+            kind: "expanded",
+            events: [...new Set(held)],
+            reason: "context that the provider held is written out in these bytes",
+          },
+        ];
+  const blocks = derivation.blocks.map(({ held: _held, ...block }): ManifestBlock => block);
+  return { body: toBytes(text), derivation: { ...derivation, blocks, notes: [...expansion, ...derivation.notes] } };
+}

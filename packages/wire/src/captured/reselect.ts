@@ -1,0 +1,106 @@
+import {
+  type AssemblyInput,
+  type Derivation,
+  decideTurns,
+  type Event,
+  type Format,
+  groupByTurn,
+  heldRanges,
+  heldTurns,
+  loadExclusions,
+  mergeRanges,
+  type Note,
+  overrideDecisions,
+  renderTurn,
+  type Verdict,
+  verdictOn,
+} from "@context-lab/core";
+import { CODECS } from "../formats.ts";
+import { cutBody, eventsOfPieces, joinChanged, type Piece, type Spliced } from "./pieces.ts";
+import { missingUnits, type Unit, unitsIn, writeUnit } from "./put-back.ts";
+
+export interface ReselectInput extends Omit<AssemblyInput, "dialect"> {
+  format: Format;
+  text: string;
+  derivation: Derivation;
+}
+
+/**
+ * The unit with which each piece stays or goes. Injected text goes with the rest of its message, with the prompt that it
+ * leads up to, or else with what it follows. What precedes every unit has none, and always stays.
+ */
+function ownersOf(pieces: readonly Piece[], units: readonly Unit[]): (Unit | undefined)[] {
+  const unitOf = new Map(units.flatMap((unit) => unit.events.map(({ seq }) => [seq, unit] as const)));
+  const own = pieces.map(({ traced }) => unitOf.get(traced?.events[0] ?? 0));
+  let next = own.findIndex(Boolean);
+  let before: Unit | undefined;
+  return pieces.map(({ item }, at) => {
+    if (own[at]) {
+      before = own[at];
+      for (next = at + 1; next < own.length && !own[next]; ) next++;
+      return before;
+    }
+    const leadsToPrompt = before && item.role === "user" && own[next]?.events[0]?.type === "user.message";
+    return pieces[next]?.item === item || leadsToPrompt ? own[next] : before;
+  });
+}
+
+/** A captured request with other turns and steps. Every message that stays keeps its bytes. */
+export async function reselect(input: ReselectInput): Promise<Spliced & Pick<Derivation, "turns">> {
+  const { format, text, derivation, history, count, state, selection } = input;
+  // The agent's own edits and compactions are what a selection is there to undo, so they exclude nothing here.
+  const exclusions = await loadExclusions({ ...history, amendments: async () => [] }, selection, state.upTo);
+  const decisions = await decideTurns(input, exclusions);
+  const picked = new Set([...heldTurns(decisions), state.turn]);
+  const wanted = mergeRanges([
+    ...heldRanges(decisions),
+    ...heldRanges(derivation.turns),
+    { from: state.turn, to: state.turn },
+  ]);
+  const events = (await history.eventsOfTurns(wanted)).filter(({ seq }) => seq <= state.upTo);
+  const ofPicked = events.filter(({ turn }) => picked.has(turn));
+
+  const cut = cutBody(format, text, derivation.blocks);
+  const owners = ownersOf(cut.pieces, unitsIn(events));
+  const missing = missingUnits(ofPicked, new Set(eventsOfPieces(cut.pieces)), exclusions, state.turn);
+  const rewritten = new Set(missing.map(({ seq }) => seq));
+  const isExcluded = (event: Event): boolean => exclusions.reasonToOmit(event) !== null;
+
+  const pieces: Piece[] = [];
+  const notes: Note[] = [];
+  const waiting = missing.toReversed();
+  const putBackBefore = async (seq: number): Promise<void> => {
+    for (let unit = waiting.at(-1); unit && unit.seq < seq; unit = waiting.at(-1)) {
+      waiting.pop();
+      const written = await writeUnit(format, unit, unit.turn === state.turn ? "turn" : "history", count);
+      pieces.push(...written.pieces);
+      notes.push(...written.notes);
+    }
+  };
+  for (const [at, piece] of cut.pieces.entries()) {
+    const unit = owners[at];
+    if (unit) await putBackBefore(unit.seq);
+    if (!unit || (picked.has(unit.turn) && !rewritten.has(unit.seq) && !unit.events.some(isExcluded)))
+      pieces.push(piece);
+  }
+  await putBackBefore(Number.POSITIVE_INFINITY);
+
+  const verdicts = new Map<number, Verdict>();
+  for (const [turn, own] of groupByTurn(
+    ofPicked.filter(({ turn }) => exclusions.touched.some(({ from, to }) => from <= turn && turn <= to)),
+  )) {
+    const rendered = renderTurn(own, CODECS[format].dialect, exclusions);
+    const verdict = verdictOn(rendered);
+    if (verdict) verdicts.set(turn, verdict);
+    notes.push(...rendered.omissions);
+  }
+  if (missing.length > 0) {
+    const restored = missing.flatMap((unit) => unit.events.map(({ seq }) => seq));
+    notes.unshift({ kind: "adjusted", events: restored, reason: "what was put back is written from its events" });
+  }
+  const differs = pieces.findIndex((piece, at) => piece !== cut.pieces[at]);
+  const turns = overrideDecisions(decisions, verdicts);
+  if (differs < 0 && pieces.length === cut.pieces.length) return { text, blocks: derivation.blocks, notes, turns };
+  const joined = joinChanged(format, cut, pieces, differs < 0 ? pieces.length : differs);
+  return { ...joined, notes: [...notes, ...joined.notes], turns };
+}

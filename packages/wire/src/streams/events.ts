@@ -1,0 +1,31 @@
+import { isRecord, tryJson } from "@context-lab/core";
+import { createParser } from "eventsource-parser";
+import type { Json } from "../codec.ts";
+import { recordOr, textOr } from "../fields.ts";
+
+/** The JSON object of each server-sent event. Any other data, such as `[DONE]` or half an event, is passed over. */
+export function readEvents(stream: string): Json[] {
+  const events: Json[] = [];
+  const parser = createParser({
+    onEvent({ data }) {
+      const value = tryJson(data);
+      if (isRecord(value)) events.push(value);
+    },
+  });
+  parser.feed(`${stream}\n\n`);
+  return events;
+}
+
+export function namedEvent(event: Json): string {
+  return `event: ${textOr(event.type)}\ndata: ${JSON.stringify(event)}\n\n`;
+}
+
+/** A text cut after each run of white space, as a model would stream it. */
+export function inPieces(text: string): string[] {
+  return text.split(/(?<=\s)(?=\S)/);
+}
+
+/** The text of a body's `error`, which is an object with a message or, from some compatible servers, a string. */
+export function errorIn({ error }: Json): string | null {
+  return error ? textOr(error) || textOr(recordOr(error).message) || JSON.stringify(error) : null;
+}

@@ -1,0 +1,71 @@
+import type { Json, StreamCodec } from "../codec.ts";
+import { recordOr, recordsIn, textOr } from "../fields.ts";
+import { errorIn, inPieces, namedEvent } from "./events.ts";
+
+const LAST_EVENTS = new Set<unknown>(["response.completed", "response.incomplete", "response.failed"]);
+
+function streamText(part: Json, place: Json): Json[] {
+  const text = textOr(part.text);
+  return [
+    { type: "response.content_part.added", ...place, part: { ...part, text: "" } },
+    ...inPieces(text).map((delta) => ({ type: "response.output_text.delta", ...place, delta, logprobs: [] })),
+    { type: "response.output_text.done", ...place, text, logprobs: [] },
+    { type: "response.content_part.done", ...place, part },
+  ];
+}
+
+function streamItem(item: Json, index: number): Json[] {
+  const place = { item_id: item.id, output_index: index };
+  const isCall = item.type === "function_call";
+  const empty = isCall ? { arguments: "" } : { content: [] };
+  return [
+    { type: "response.output_item.added", output_index: index, item: { ...item, status: "in_progress", ...empty } },
+    ...(isCall
+      ? [
+          { type: "response.function_call_arguments.delta", ...place, delta: item.arguments },
+          { type: "response.function_call_arguments.done", ...place, name: item.name, arguments: item.arguments },
+        ]
+      : recordsIn(item.content).flatMap((part, at) => streamText(part, { ...place, content_index: at }))),
+    { type: "response.output_item.done", output_index: index, item },
+  ];
+}
+
+/** Finished items, and then the text of one that is still being written. */
+function itemsOf(events: readonly Json[]): Json[] {
+  const isDone = ({ type }: Json): boolean => type === "response.output_item.done";
+  const text = events
+    .slice(events.findLastIndex(isDone) + 1)
+    .map(({ type, delta }) => (type === "response.output_text.delta" ? textOr(delta) : ""))
+    .join("");
+  const done = events.filter(isDone).map(({ item }) => recordOr(item));
+  return text === "" ? done : [...done, { role: "assistant", content: text }];
+}
+
+export const responsesStream: StreamCodec = {
+  asks: { stream: true },
+
+  read(events) {
+    const last = events.findLast(({ type }) => LAST_EVENTS.has(type));
+    const response = (last ?? events.findLast((event) => event.response))?.response;
+    const failure = events.find(({ type }) => type === "error");
+    // The last event may leave the output out, and only a `done` event is sure to hold the encrypted reasoning.
+    const [streamed, listed] = [itemsOf(events), recordsIn(recordOr(response).output)];
+    const finished = streamed.filter(({ type }) => type !== undefined);
+    const output = listed.length > finished.length ? listed : streamed;
+    return {
+      body: response || output.length > 0 ? { ...recordOr(response), output } : null,
+      error: failure ? (errorIn(failure) ?? textOr(failure.message)) : errorIn(recordOr(response)),
+      complete: last !== undefined,
+    };
+  },
+
+  write(response) {
+    const opened = { ...response, status: "in_progress", output: [], usage: null };
+    return [
+      { type: "response.created", response: opened },
+      { type: "response.in_progress", response: opened },
+      ...recordsIn(response.output).flatMap(streamItem),
+      { type: "response.completed", response },
+    ].map((event, index) => namedEvent({ ...event, sequence_number: index }));
+  },
+};
