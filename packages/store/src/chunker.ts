@@ -8,6 +8,8 @@ const CLOSE_OBJECT = 0x7d;
 
 /** A smaller chunk would cost more in its row than it could save. */
 const MIN_CHUNK = 24;
+/** A string this long is a chunk by itself, so that it is stored once however many forms its message takes. */
+const LONG_STRING = 768;
 
 function endOfString(bytes: Buffer, opening: number): number {
   for (let at = bytes.indexOf(QUOTE, opening + 1); at >= 0; at = bytes.indexOf(QUOTE, at + 1)) {
@@ -18,24 +20,26 @@ function endOfString(bytes: Buffer, opening: number): number {
   return bytes.length;
 }
 
-/**
- * Cuts JSON at its top-level members and at the elements of top-level lists, so that a message which many requests
- * repeat is the same chunk in each. It only chooses where to cut: any bytes, JSON or not, join up again unchanged.
- */
-export function cutIntoChunks(bytes: Buffer): Buffer[] {
+/** `atMembers` also cuts at top-level members, and at the elements of top-level lists. */
+function cutJson(bytes: Buffer, atMembers: boolean): Buffer[] {
   const chunks: Buffer[] = [];
   let start = 0;
   let depth = 0;
   let inList = false;
-  const cut = (at: number): void => {
-    if (at - start < MIN_CHUNK) return;
+  const cut = (at: number, least = atMembers ? MIN_CHUNK : Number.POSITIVE_INFINITY): void => {
+    if (at - start < least) return;
     chunks.push(bytes.subarray(start, at));
     start = at;
   };
   for (let at = 0; at < bytes.length; at++) {
     const byte = bytes[at];
-    if (byte === QUOTE) at = endOfString(bytes, at);
-    else if (byte === OPEN_LIST || byte === OPEN_OBJECT) {
+    if (byte === QUOTE) {
+      const opening = at;
+      at = endOfString(bytes, opening);
+      if (at - opening < LONG_STRING) continue;
+      cut(opening, 1);
+      cut(at + 1, 1);
+    } else if (byte === OPEN_LIST || byte === OPEN_OBJECT) {
       if (++depth === 2) inList = byte === OPEN_LIST;
     } else if (byte === CLOSE_LIST || byte === CLOSE_OBJECT) {
       if (depth-- === 2 && inList) cut(at);
@@ -43,4 +47,29 @@ export function cutIntoChunks(bytes: Buffer): Buffer[] {
   }
   if (start < bytes.length) chunks.push(bytes.subarray(start));
   return chunks;
+}
+
+/**
+ * Cuts JSON at its top-level members, at the elements of top-level lists and around long strings, so that a message which
+ * many requests repeat is the same chunks in each. It only chooses where to cut: any bytes, JSON or not, join up again unchanged.
+ */
+export function cutIntoChunks(bytes: Buffer): Buffer[] {
+  return cutJson(bytes, true);
+}
+
+/** Cuts a JSON object only around its long strings, so that no chunk but the last ends with a closing brace. */
+export function cutPart(json: string): Buffer[] {
+  return cutJson(Buffer.from(json), false);
+}
+
+/** The objects whose chunks these are, one after another. */
+export function joinParts(chunks: readonly Buffer[]): string[] {
+  const parts: string[] = [];
+  let from = 0;
+  for (const [index, chunk] of chunks.entries()) {
+    if (chunk.at(-1) !== CLOSE_OBJECT) continue;
+    parts.push(Buffer.concat(chunks.slice(from, index + 1)).toString());
+    from = index + 1;
+  }
+  return parts;
 }

@@ -1,5 +1,6 @@
 import type { Event, EventOf, EventType, Page, Range } from "@context-lab/core";
 import type { Selectable, SelectQueryBuilder } from "kysely";
+import { cutPart, joinParts } from "./chunker.ts";
 import { hashOf, loadChunks, putChunks } from "./chunks.ts";
 import { packIds, unpackIds } from "./id-lists.ts";
 import { type PageQuery, readPage } from "./paging.ts";
@@ -21,10 +22,13 @@ export function matchesHash(event: Event, row: EventRow): boolean {
 
 export async function insertEvents(db: Db, conversation: number, events: readonly Event[]): Promise<void> {
   for (const batch of batches(events)) {
-    const stored = batch.map((event) => ({ event, ...split(event) }));
+    const stored = batch.map((event) => {
+      const { parts, ...rest } = split(event);
+      return { event, ...rest, parts: parts?.flatMap(cutPart) ?? null };
+    });
     const ids = await putChunks(
       db,
-      stored.flatMap(({ parts }) => (parts ?? []).map((part) => Buffer.from(part))),
+      stored.flatMap(({ parts }) => parts ?? []),
     );
     const rows = stored.map(({ event: { seq, turn, type, at }, data, parts, hash }) => ({
       conversation,
@@ -47,7 +51,8 @@ export async function toEvents(db: Db, rows: readonly EventRow[]): Promise<Event
     lists.flatMap((ids) => ids ?? []),
   );
   return rows.map(({ seq, turn, type, at, data }, index) => {
-    const parts = lists[index]?.map((id) => JSON.parse(chunk(id).toString()));
+    const ids = lists[index];
+    const parts = ids && joinParts(ids.map(chunk)).map((part) => JSON.parse(part));
     return { seq, turn, type, at, ...JSON.parse(data), ...(parts && { parts }) };
   });
 }

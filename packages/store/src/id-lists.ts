@@ -4,19 +4,33 @@ import { deflateRawSync, inflateRawSync } from "node:zlib";
 const DEFLATE_FROM = 8;
 const PLAIN = 0;
 const DEFLATED = 1;
+const REPEAT = "=";
 
-/** Chunks get their ids in the order in which they first appear, so a request's list is mostly small, repeating steps. */
+/**
+ * Chunks get their ids in the order in which they first appear, so a request's list is mostly small, repeating steps.
+ * An id that the list already holds, such as the opening of every user message, is written whole and takes no step.
+ */
 export function packIds(ids: readonly number[]): Buffer {
-  const steps = Buffer.from(ids.map((id, index) => id - (ids[index - 1] ?? 0)).join(","));
+  const seen = new Set<number>();
+  let last = 0;
+  const steps = ids.map((id) => {
+    if (seen.has(id)) return REPEAT + id;
+    seen.add(id);
+    const step = id - last;
+    last = id;
+    return step;
+  });
+  const text = Buffer.from(steps.join(","));
   return ids.length < DEFLATE_FROM
-    ? Buffer.concat([Buffer.of(PLAIN), steps])
-    : Buffer.concat([Buffer.of(DEFLATED), deflateRawSync(steps)]);
+    ? Buffer.concat([Buffer.of(PLAIN), text])
+    : Buffer.concat([Buffer.of(DEFLATED), deflateRawSync(text)]);
 }
 
 export function unpackIds(packed: Buffer): number[] {
   const steps = (packed[0] === DEFLATED ? inflateRawSync(packed.subarray(1)) : packed.subarray(1)).toString();
   let id = 0;
   return (steps === "" ? [] : steps.split(",")).map((step) => {
+    if (step.startsWith(REPEAT)) return Number(step.slice(1));
     id += Number(step);
     return id;
   });

@@ -3,7 +3,8 @@ import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, UserError } from "@context-lab/core";
 import Sqlite from "better-sqlite3";
-import { Kysely, SqliteDialect, sql } from "kysely";
+import { Kysely, type SqliteDatabase, SqliteDialect, sql } from "kysely";
+import { LRUCache } from "lru-cache";
 import type { Database } from "./database.ts";
 import { migrate, pendingMigrations } from "./migrations/index.ts";
 import type { Db, Tables } from "./tables.ts";
@@ -14,6 +15,7 @@ export const STORE_FILE = "context-lab.db";
 const BLOCKING_WAIT_MS = 20;
 const LOCK_WAIT_MS = 120_000;
 const LOG_PAGES = 200;
+const KEPT_STATEMENTS = 200;
 
 function codeOf(error: unknown): string {
   return error instanceof Sqlite.SqliteError ? error.code : "";
@@ -68,10 +70,19 @@ function connect(folder: string, file: string): Sqlite.Database {
   }
 }
 
+/** Kysely prepares a statement for each query, which costs more than running most of ours. */
+function keepingStatements(connection: Sqlite.Database): SqliteDatabase {
+  const statements = new LRUCache<string, Sqlite.Statement>({
+    max: KEPT_STATEMENTS,
+    memoMethod: (text) => connection.prepare(text),
+  });
+  return { prepare: (text) => statements.memo(text), close: () => connection.close() };
+}
+
 export async function openSqlite(folder: string): Promise<Database> {
   const file = join(folder, STORE_FILE);
   const connection = connect(folder, file);
-  const pool = new Kysely<Tables>({ dialect: new SqliteDialect({ database: connection }) });
+  const pool = new Kysely<Tables>({ dialect: new SqliteDialect({ database: keepingStatements(connection) }) });
 
   const exclusively = <T>(work: (db: Db) => Promise<T>): Promise<T> =>
     patiently(() => pool.connection().execute(work), file);

@@ -20,7 +20,8 @@ function eventsBehind({ key }: ReadBlock, found: Slot | number | undefined, thre
   // A message without parts has no block of its own, so its first call stands for it.
   const standsFor =
     event.type === "tool.call" && event.step === event.seq - 1 && thread.slotsOf(event.step).length === 0;
-  return [...(standsFor ? [event.step] : []), event.seq, ...(revision ? [revision] : [])];
+  const events = standsFor ? [event.step, event.seq] : [event.seq];
+  return revision ? [...events, revision] : events;
 }
 
 function blocksOf(blocks: readonly ReadBlock[], weave: Weave, thread: Thread): ManifestBlock[] {
@@ -37,15 +38,11 @@ function blocksOf(blocks: readonly ReadBlock[], weave: Weave, thread: Thread): M
     const isHistory =
       index <= lastEarlier || pointer || (typeof found === "object" && found.event.type === "history.compacted");
     const part: RequestPart = front || block.kind === "tool-definition" ? "front" : isHistory ? "history" : "turn";
-    return {
-      part,
-      kind: block.kind,
-      events: eventsBehind(read, found, thread),
-      ...(found === undefined && { source: pointer ? ("unknown" as const) : ("request" as const) }),
-      ...(marked && { cacheMarker: true }),
-      ...(held && { held }),
-      tokens,
-    };
+    const traced: ManifestBlock = { part, kind: block.kind, events: eventsBehind(read, found, thread), tokens };
+    if (found === undefined) traced.source = pointer ? "unknown" : "request";
+    if (marked) traced.cacheMarker = true;
+    if (held) traced.held = true;
+    return traced;
   });
 }
 
@@ -99,7 +96,9 @@ function notesOf(blocks: readonly ReadBlock[], weave: Weave, thread: Thread, hel
     steps.add(event.type === "tool.call" ? event.step : event.seq);
   }
   for (const seq of steps) {
-    for (const kind of new Set(thread.slotsOf(seq).flatMap((slot) => (sent.has(slot) ? [] : [slot.kind])))) {
+    const unsent = thread.slotsOf(seq).filter((slot) => !sent.has(slot));
+    if (unsent.length === 0) continue;
+    for (const kind of new Set(unsent.map((slot) => slot.kind))) {
       const what = kind === "reasoning" ? "its reasoning" : `a part of its ${kind === "text" ? kind : "content"}`;
       notes.push({ kind: "omitted", events: [seq], reason: `the agent sent the message without ${what}` });
     }

@@ -55,12 +55,14 @@ function readBlocks(format: Format, body: Json, expansion: Expansion | null): Re
   const { blocks, marked } = layOut(format, body);
   const isFront = ({ kind }: Block): boolean => kind === "system" || kind === "tool-definition";
   const opening = blocks.findIndex(({ block, pointer }) => !pointer && !isFront(block));
-  return blocks.map((laid, index) => ({
-    ...laid,
-    key: laid.pointer ? null : blockKey(laid.block),
-    front: isFront(laid.block) && (opening < 0 || index < opening),
-    held: !laid.pointer && Boolean(laid.item === null ? expansion?.heldFront : expansion?.heldItems.has(laid.item)),
-    marked: marked.has(laid.block),
+  return blocks.map(({ block, item, pointer }, index) => ({
+    block,
+    item,
+    pointer,
+    key: pointer ? null : blockKey(block),
+    front: isFront(block) && (opening < 0 || index < opening),
+    held: !pointer && Boolean(item === null ? expansion?.heldFront : expansion?.heldItems.has(item)),
+    marked: marked.has(block),
     tokens: 0,
   }));
 }
