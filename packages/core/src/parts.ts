@@ -40,3 +40,8 @@ export const Usage = z.object({
   cacheWritten: z.number().nullable(),
 });
 export type Usage = z.infer<typeof Usage>;
+
+/** The format for a model that is named as `fixture` or `UPSTREAM/MODEL`. Compatible servers all speak OpenAI Chat. */
+export function defaultFormatOf(model: string): Format {
+  return /^(fixture|anthropic)(\/|$)/.test(model) ? "anthropic-messages" : "openai-chat";
+}

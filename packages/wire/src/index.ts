@@ -5,6 +5,7 @@ export * from "./edited.ts";
 export * from "./endpoints.ts";
 export { recordOr, recordsIn, textOr } from "./fields.ts";
 export * from "./formats.ts";
+export * from "./indent.ts";
 export * from "./prepare.ts";
 
 export * from "./reply.ts";

@@ -2,14 +2,17 @@ import {
   type Attachment,
   type Conversation,
   DEFAULT_LAYOUT,
+  defaultFormatOf,
   type Format,
   type Layout,
+  type ReplayInput,
   type RequestSummary,
   type Selection,
   type TurnEntry,
 } from "@context-lab/core";
 import { useMutation, useQueryClient } from "@tanstack/react-query";
 import { createContext, useContext, useMemo, useState } from "react";
+import { chosenModel, FIXTURE } from "../data/models.ts";
 import { type Overview, overviewKey } from "../data/queries.ts";
 import { usePlatform } from "../platform.ts";
 import { type Address, type Go, useAddress } from "./address.ts";
@@ -21,6 +24,8 @@ export interface Screen {
   turns: TurnEntry[];
   rounds: RequestSummary[];
   replays: RequestSummary[];
+  /** Calls that are no round of any turn, such as token counts. */
+  sideCalls: RequestSummary[];
   /** The round that drives every pane. */
   selected: RequestSummary | undefined;
   /** The replay that is shown beside it. */
@@ -36,9 +41,19 @@ export interface Screen {
   changeDraft(draft: Draft, firstTurn?: number): void;
   /** Replays the selected request with the draft. Given a draft and its selection, it takes that draft on. */
   replay(given?: { draft: Draft; selection: Selection }): void;
+  /** Replays the selected request with another body. */
+  replayEdited(body: string, onSent: () => void): void;
   replaying: boolean;
 
-  prompt: { text: string; format: Format; layout: Layout; attachments: Attachment[]; agent?: string | undefined };
+  /** What Send would send, but for its selection. */
+  prompt: {
+    text: string;
+    model: string;
+    format: Format;
+    layout: Layout;
+    attachments: Attachment[];
+    agent?: string | undefined;
+  };
   setPrompt(changes: Partial<Screen["prompt"]>): void;
 }
 
@@ -52,7 +67,7 @@ export function useScreen(): Screen {
 
 function sortRequests(
   requests: RequestSummary[],
-): Pick<Screen, "rounds" | "replays" | "originalOf"> & { byId: Map<string, RequestSummary> } {
+): Pick<Screen, "rounds" | "replays" | "sideCalls" | "originalOf"> & { byId: Map<string, RequestSummary> } {
   const byId = new Map(requests.map((request) => [request.id, request]));
   const originalOf = (request: RequestSummary): RequestSummary => {
     const parent = byId.get(request.replayOf ?? "");
@@ -63,16 +78,28 @@ function sortRequests(
     originalOf,
     rounds: requests.filter(({ purpose }) => purpose === "round"),
     replays: requests.filter(({ purpose }) => purpose === "replay"),
+    sideCalls: requests.filter(({ purpose }) => purpose === "count" || purpose === "summary"),
   };
+}
+
+/** A conversation stays in its format until it moves to another provider. */
+function fittingFormat(model: string, latest: RequestSummary | undefined): Format {
+  const [upstream] = model.split("/");
+  return latest && (model === FIXTURE || latest.model.startsWith(`${upstream}/`))
+    ? latest.format
+    : defaultFormatOf(model);
 }
 
 export function useScreenState({ conversation, turns: { items: turns }, requests }: Overview): Screen {
   const { source } = usePlatform();
   const client = useQueryClient();
   const [address, go] = useAddress();
-  const { byId, rounds, replays, originalOf } = useMemo(() => sortRequests(requests.items), [requests.items]);
+  const { byId, rounds, replays, sideCalls, originalOf } = useMemo(
+    () => sortRequests(requests.items),
+    [requests.items],
+  );
   const named = byId.get(address.request ?? "");
-  const selected = named ? originalOf(named) : rounds.at(-1);
+  const selected = named ? originalOf(named) : (rounds.at(-1) ?? sideCalls.at(-1));
   const showRequest = (id: string): void => go({ request: id, preview: null });
 
   const [draft, setDraft] = useState(() => storedDraft(conversation.id));
@@ -81,28 +108,44 @@ export function useScreenState({ conversation, turns: { items: turns }, requests
     storeDraft(conversation.id, next);
   };
   const ticks = useMemo(() => ticksOf(draft, turns), [draft, turns]);
-  const [prompt, setPrompt] = useState<Screen["prompt"]>({
+  const model = chosenModel.use();
+  const [typed, setPrompt] = useState<Omit<Screen["prompt"], "model" | "format"> & { format?: Format }>({
     text: "",
     layout: DEFAULT_LAYOUT,
     attachments: [],
-    format: rounds.at(-1)?.format ?? "anthropic-messages",
   });
+  const prompt = { ...typed, model, format: typed.format ?? fittingFormat(model, rounds.at(-1)) };
 
   const replaying = useMutation({
-    async mutationFn({ id, selection }: { id: string; selection: Selection }) {
-      const result = await source.call("replay", { id, body: { selection } });
+    async mutationFn({ id, ...input }: ReplayInput & { id: string }) {
+      const result = await source.call("replay", { id, body: { ...input, model } });
       await client.invalidateQueries({ queryKey: overviewKey(conversation.id) });
       return result;
     },
   });
 
   return {
-    ...{ conversation, turns, rounds, replays, selected, address, go, showRequest, originalOf, draft, ticks, prompt },
+    ...{
+      conversation,
+      turns,
+      rounds,
+      replays,
+      sideCalls,
+      selected,
+      address,
+      go,
+      showRequest,
+      originalOf,
+      draft,
+      ticks,
+      prompt,
+    },
     compared: named === selected || address.preview ? undefined : named,
     setPrompt: (changes) => setPrompt((current) => ({ ...current, ...changes })),
     changeDraft(next, firstTurn = 1) {
       keepDraft(next);
-      const touchesSelected = selected && firstTurn < selected.turn && address.preview !== "next";
+      const hasNoNext = conversation.origin === "capture";
+      const touchesSelected = hasNoNext || (selected && firstTurn < selected.turn && address.preview !== "next");
       go({ preview: touchesSelected ? "replay" : "next" }, address.preview ? "replace" : "push");
     },
     replay(given) {
@@ -111,6 +154,18 @@ export function useScreenState({ conversation, turns: { items: turns }, requests
       replaying.mutate(
         { id: selected.id, selection: given?.selection ?? replaySelection(draft, ticks, selected) },
         { onSuccess: ({ request }) => showRequest(request) },
+      );
+    },
+    replayEdited(body, onSent) {
+      if (!selected) return;
+      replaying.mutate(
+        { id: selected.id, body },
+        {
+          onSuccess({ request }) {
+            onSent();
+            showRequest(request);
+          },
+        },
       );
     },
     replaying: replaying.isPending,

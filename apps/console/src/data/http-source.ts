@@ -43,6 +43,7 @@ function watch(watcher: Watcher): () => void {
     stream = new EventSource(ROUTES.changes.path);
     stream.addEventListener("ready", () => watcher.connected());
     stream.addEventListener("change", (event) => watcher.changed(JSON.parse(event.data)));
+    stream.addEventListener("arriving", (event) => watcher.arriving(JSON.parse(event.data)));
     stream.addEventListener("error", () => {
       watcher.disconnected();
       close();

@@ -1,6 +1,7 @@
 import { type QueryClient, useQueryClient } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { usePlatform } from "../platform.ts";
+import { sharedValue } from "../ui/shared-value.ts";
 import { CONVERSATIONS_KEY, overviewKey } from "./queries.ts";
 
 /**
@@ -29,6 +30,9 @@ function refresher(client: QueryClient): (keys: string[][]) => void {
   };
 }
 
+/** What each reply that is still streaming has said so far, by request. */
+export const arriving = sharedValue<Record<string, string>>({});
+
 /** Keeps what is on screen in step with the store, and returns whether the connection holds. */
 export function useLiveUpdates(): boolean {
   const { source } = usePlatform();
@@ -43,6 +47,7 @@ export function useLiveUpdates(): boolean {
         void client.invalidateQueries({ predicate: ({ state }) => state.status === "error" });
       },
       disconnected: () => setConnected(false),
+      arriving: arriving.set,
       changed: (conversations) => refresh([CONVERSATIONS_KEY, ...conversations.map(overviewKey)]),
     });
   }, [source, client]);

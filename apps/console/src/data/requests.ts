@@ -1,5 +1,6 @@
 import {
   type Block,
+  type Exchange,
   fromBytes,
   type Manifest,
   type Preview,
@@ -8,19 +9,27 @@ import {
   type TurnInput,
   toBytes,
 } from "@context-lab/core";
-import { answerOf, decodeError, decodeReply, decodeRequest } from "@context-lab/wire";
+import { decodeRequest, judgeResponse } from "@context-lab/wire";
 import { keepPreviousData, skipToken, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { usePlatform } from "../platform.ts";
+import type { Source } from "./source.ts";
 
 /** A request to show. Its blocks are decoded here from its bytes, so the screen cannot say more than they do. */
 export interface ShownRequest {
   manifest: Manifest | Preview;
   body: Uint8Array;
+  /** The body as the model saw it. For most requests it is the same bytes. */
+  context: Uint8Array;
   blocks: Block[];
 }
 
-function show(manifest: Manifest | Preview, body: Uint8Array): ShownRequest {
-  return { manifest, body, blocks: decodeRequest(manifest.format, body) };
+function show(manifest: Manifest | Preview, body: Uint8Array, context: Uint8Array = body): ShownRequest {
+  return { manifest, body, context, blocks: manifest.blocks.length > 0 ? decodeRequest(manifest.format, context) : [] };
+}
+
+async function loadRequest(source: Source, id: string): Promise<ShownRequest> {
+  const [manifest, body] = await Promise.all([source.call("getRequest", { id }), source.call("getBody", { id })]);
+  return show(manifest, body, manifest.expanded ? await source.call("getContext", { id }) : body);
 }
 
 /** While the next request loads, the previous one stays, so that stepping through rounds does not flash. */
@@ -28,9 +37,7 @@ export function useRequest(id: string | undefined): UseQueryResult<ShownRequest>
   const { source } = usePlatform();
   return useQuery({
     queryKey: ["request", id],
-    queryFn: id
-      ? async () => show(...(await Promise.all([source.call("getRequest", { id }), source.call("getBody", { id })])))
-      : skipToken,
+    queryFn: id ? () => loadRequest(source, id) : skipToken,
     placeholderData: id ? keepPreviousData : undefined,
     structuralSharing: false,
   });
@@ -70,9 +77,19 @@ export function useResponse({ id, status, format }: RequestSummary): UseQueryRes
     queryKey: ["response", id, status],
     enabled: status !== "saved",
     queryFn: async () => {
-      const bytes = await source.call("getResponse", { id });
-      const answer = status === "answered" ? answerOf(decodeReply(format, bytes).blocks) : (decodeError(bytes) ?? "");
+      const bytes = await source.call("getResponse", { id, query: { decoded: "true" } });
+      const judged = status === "answered" ? judgeResponse(format, 200, bytes) : null;
+      const answer = judged?.verdict === "answered" ? judged.text : "";
       return { text: fromBytes(bytes), answer };
     },
+  });
+}
+
+/** The manifest is read when a request is first shown, which may be before its response has come. */
+export function useExchange({ id, status }: RequestSummary): UseQueryResult<Exchange | null> {
+  const { source } = usePlatform();
+  return useQuery({
+    queryKey: ["exchange", id, status],
+    queryFn: async () => (await source.call("getRequest", { id })).exchange,
   });
 }

@@ -12,6 +12,8 @@ export interface Watcher {
   connected(): void;
   disconnected(): void;
   changed(conversations: string[]): void;
+  /** What each reply that is still streaming has said so far, by request. */
+  arriving(texts: Record<string, string>): void;
 }
 
 /** All that the console knows of where its data comes from. */

@@ -18,11 +18,11 @@ function CacheFigure({ id, label }: { id: string; label?: string }): ReactNode {
       <figcaption>
         {label && <b>{label}</b>}
         {reuse === null ? (
-          <p className="muted">Reuse shows from the second request that the fixture answers.</p>
+          <p className="muted">Reuse shows from the second request whose reply reports its cache.</p>
         ) : (
           <p>
-            <b>{Math.round(reuse * 100)}%</b> of prefix tokens were read from the simulated cache, after the first
-            request.
+            <b>{Math.round(reuse * 100)}%</b> of prefix tokens were read from the{" "}
+            {rounds.every(({ model }) => model === "fixture") && "simulated "}cache, after the first request.
           </p>
         )}
         <p className="muted">■ read □ all input</p>

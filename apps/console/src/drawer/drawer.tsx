@@ -7,18 +7,21 @@ import { FixtureGuide } from "./fixture-guide.tsx";
 import { LabSteps } from "./lab-steps.tsx";
 import { ProjectList } from "./project-list.tsx";
 import { ReplayList } from "./replay-list.tsx";
+import { SideCallList } from "./side-call-list.tsx";
 import "./drawer.css";
 
 export function Drawer(): ReactNode {
-  const { conversation, replays } = useScreen();
+  const { conversation, replays, sideCalls } = useScreen();
+  const isCaptured = conversation.origin === "capture";
   const { lab } = conversation;
   const [chosen, setChosen] = useState<string>();
-  const fitting = replays.length > 0 ? "replays" : "guide";
+  const fitting = replays.length > 0 || isCaptured ? "replays" : "guide";
   const tabs = {
     ...(lab && { lab: "Lab" }),
     replays: replays.length > 0 ? `Replays (${replays.length})` : "Replays",
     cache: "Cache",
-    projects: "Projects",
+    ...(sideCalls.length > 0 && { side: `Other calls (${sideCalls.length})` }),
+    ...(!isCaptured && { projects: "Projects" }),
     guide: "Fixture model",
   };
   return (
@@ -34,6 +37,9 @@ export function Drawer(): ReactNode {
         )}
         <Tabs.Content className="pane-fill" value="replays" tabIndex={-1}>
           <ReplayList />
+        </Tabs.Content>
+        <Tabs.Content className="pane-fill" value="side" tabIndex={-1}>
+          <SideCallList />
         </Tabs.Content>
         <Tabs.Content className="pane-body" value="cache">
           <CacheView />

@@ -21,7 +21,12 @@ function partText(part: Part): string {
 }
 
 export function wordsFor(event: Event): EventWords {
-  const text = "parts" in event ? event.parts.map(partText).join("\n") : "";
+  // A row has room for one line, which should be what was said and not the reasoning before it.
+  const parts =
+    "parts" in event
+      ? event.parts.toSorted((a, b) => Number(a.type === "reasoning") - Number(b.type === "reasoning"))
+      : [];
+  const text = parts.map(partText).join("\n");
   switch (event.type) {
     case "system.message":
       return { label: "system", text };
@@ -32,7 +37,9 @@ export function wordsFor(event: Event): EventWords {
     case "harness.message":
       return { label: "injected", text };
     case "model.message":
-      return text === "" ? { label: "model", text: "no text", aside: true } : { label: "model", text };
+      return text === ""
+        ? { label: "model", text: "no text", aside: true }
+        : { label: event.injected ? "injected" : "model", text };
     case "tool.call":
       return { label: "call", text: `${event.name} ${event.arguments}` };
     case "tool.result":

@@ -3,6 +3,7 @@ import { type ReactNode, useState } from "react";
 import { type Draft, EVERY_TURN, noTurns } from "../conversation/draft.ts";
 import { useScreen } from "../conversation/screen.ts";
 import { Empty } from "../ui/states.tsx";
+import { CaptureFoot } from "./capture-foot.tsx";
 import { Composer } from "./composer.tsx";
 import { HistoryList } from "./history-list.tsx";
 import { PolicyMenu } from "./policy-menu.tsx";
@@ -17,6 +18,7 @@ const PRESETS: Record<string, (turns: number) => Draft> = {
 export function HistoryPane(): ReactNode {
   const { conversation, turns, changeDraft } = useScreen();
   const [sent, setSent] = useState(0);
+  const isCaptured = conversation.origin === "capture";
   return (
     <section className="pane history" aria-label="History">
       <div className="pane-head">
@@ -38,6 +40,8 @@ export function HistoryPane(): ReactNode {
       </div>
       {turns.length > 0 ? (
         <HistoryList sent={sent} />
+      ) : isCaptured ? (
+        <Empty title="No history">These calls added no message to any conversation.</Empty>
       ) : (
         <Empty title="Nothing has happened yet">
           <p>
@@ -45,7 +49,7 @@ export function HistoryPane(): ReactNode {
           </p>
         </Empty>
       )}
-      <Composer onSent={() => setSent((count) => count + 1)} />
+      {isCaptured ? <CaptureFoot /> : <Composer onSent={() => setSent((count) => count + 1)} />}
     </section>
   );
 }

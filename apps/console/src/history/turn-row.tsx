@@ -1,6 +1,7 @@
 import { inRange, isClosed, type Manifest, type Preview, plural, type TurnEntry } from "@context-lab/core";
 import { ChevronDown, ChevronRight } from "lucide-react";
 import type { ReactNode } from "react";
+import { useScreen } from "../conversation/screen.ts";
 import { Chip, type Tone } from "../ui/chip.tsx";
 import { figure } from "../ui/words.ts";
 
@@ -31,6 +32,7 @@ interface TurnRowProps {
 }
 
 export function TurnRow({ entry, standing, ticked, unfolded, onTick, onFold }: TurnRowProps): ReactNode {
+  const { conversation } = useScreen();
   const { turn, status, tokens, shape } = entry;
   const name = turn === 0 ? "Front" : `Turn ${turn}`;
   return (
@@ -52,7 +54,9 @@ export function TurnRow({ entry, standing, ticked, unfolded, onTick, onFold }: T
           {standing.text}
         </Chip>
       )}
-      {status !== "completed" && <Chip tone="warn">{status}</Chip>}
+      {status !== "completed" && (
+        <Chip tone="warn">{conversation.origin === "capture" && !isClosed(entry) ? "open" : status}</Chip>
+      )}
       <span className="figure turn-size" title="Estimated tokens">
         {tokens === null ? "" : `${figure(tokens)} tok`}
       </span>

@@ -26,7 +26,7 @@ export function ConversationList({ conversations }: { conversations: Conversatio
             <Link className="clip grow" to={`/c/${conversation.id}`}>
               {conversation.title}
             </Link>
-            <Chip>{conversation.origin}</Chip>
+            <Chip>{conversation.parent?.kind ?? conversation.origin}</Chip>
             <span className="figure turn-count">{plural(conversation.turns, "turn")}</span>
             <time className="figure">{WHEN.format(new Date(conversation.createdAt))}</time>
             <span>

@@ -8,8 +8,8 @@ export function ImportCard(): ReactNode {
   return (
     <div className="card card-row import-card">
       <div className="grow">
-        <b>Drop a chat transcript anywhere</b>
-        <p className="muted">OpenAI or Anthropic messages, as JSON or JSON Lines. The file stays on this machine.</p>
+        <b>Or drop a file anywhere</b>
+        <p className="muted">A chat transcript, a HAR file or recorded exchanges. The file stays on this machine.</p>
       </div>
       <FileButton className="button" onFiles={mutate}>
         <Upload /> Choose files

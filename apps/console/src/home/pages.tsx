@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import { useConversations } from "../data/queries.ts";
 import { useNewConversation } from "../shell/conversation-actions.tsx";
 import { Loaded } from "../ui/states.tsx";
+import { CaptureCard } from "./capture-card.tsx";
 import { ConversationList } from "./conversation-list.tsx";
 import { ImportCard } from "./import-card.tsx";
 import { LabList } from "./lab-list.tsx";
@@ -38,7 +39,7 @@ export function HomePage(): ReactNode {
   return (
     <Loaded query={useConversations()} what="Your conversations">
       {(conversations) => (
-        <div className="page">
+        <div className="page home">
           {conversations.length === 0 ? (
             <section className="welcome">
               <h2>See what the model could see</h2>
@@ -60,6 +61,7 @@ export function HomePage(): ReactNode {
           <Labs />
           <section>
             <h2 className="pane-title">Your own agent</h2>
+            <CaptureCard />
             <ImportCard />
           </section>
         </div>

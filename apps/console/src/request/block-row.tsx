@@ -46,12 +46,21 @@ export function BlockEntry({ row, added }: { row: Extract<BlockRow, { kind: "blo
         className="entry"
         aria-current={lit}
         data-added={added}
+        data-held={traced.held === true}
         data-events={traced.events.join(" ")}
         onClick={choose}
       >
-        <span className={failed ? "entry-label problem" : "entry-label"}>{failed ? "error" : LABELS[block.kind]}</span>
-        <Gist text={block.kind === "tool-result" ? unlabelResult(text).text : text} />
+        <span className={failed ? "entry-label problem" : "entry-label"}>
+          {failed ? "error" : traced.source === "unknown" ? "pointer" : LABELS[block.kind]}
+        </span>
+        <Gist
+          text={block.kind === "tool-result" ? unlabelResult(text).text : text}
+          empty={block.kind === "reasoning" ? "encrypted" : "empty"}
+        />
         {added && <Chip tone="good">added</Chip>}
+        {traced.held && (
+          <Chip title="The provider held this: the model saw it, but it is not in these bytes">held</Chip>
+        )}
         {traced.cacheMarker && <Chip title="A cache marker stands on this block">marker</Chip>}
         {notes[0] && (
           <Chip tone="warn" title={notes.map(({ reason }) => reason).join("; ")}>

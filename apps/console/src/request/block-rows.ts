@@ -54,16 +54,16 @@ function withGaps(
   decisions: readonly TurnDecision[],
   turnOf: (seq: number) => number,
 ): BlockRow[] {
-  const gaps = decisions.filter(({ state }) => state === "left-out").reverse();
+  const gaps = decisions.filter(({ state }) => state === "left-out" || state === "summarised").reverse();
   const gapsBefore = (turn: number): BlockRow[] =>
     gaps
       .splice(gaps.findLastIndex(({ from }) => from >= turn) + 1)
       .reverse()
       .map((decision) => ({ kind: "gap", key: `gap${decision.from}`, section: "history", decision }));
-  return [
-    ...rows.flatMap((row) => [...gapsBefore(turnOf(row.traced.events[0] ?? 0)), row]),
-    ...gapsBefore(Number.POSITIVE_INFINITY),
-  ];
+  // What an agent injected has the number of the request that first held it, which says nothing of where it stands.
+  const turns = rows.map(({ traced }) => turnOf(traced.events[0] ?? 0) || Number.POSITIVE_INFINITY);
+  for (let at = turns.length - 2; at >= 0; at--) turns[at] = Math.min(turns[at] ?? 0, turns[at + 1] ?? 0);
+  return [...rows.flatMap((row, at) => [...gapsBefore(turns[at] ?? 0), row]), ...gapsBefore(Number.POSITIVE_INFINITY)];
 }
 
 function tracedRows({ manifest, blocks }: ShownRequest): TracedRow[] {

@@ -1,4 +1,4 @@
-import { tryJson } from "@context-lab/core";
+import { indentJson } from "@context-lab/wire";
 import { Download } from "lucide-react";
 import { type ReactNode, useMemo, useState } from "react";
 import { download } from "../files/transfer.ts";
@@ -10,13 +10,15 @@ interface BytesViewProps {
   /** What the text is while it is not formatted. */
   caption: string;
   fileName: string;
+  /** What is downloaded, where the text is not all of it. */
+  bytes?: Uint8Array;
   reveal?: string | undefined;
 }
 
-export function BytesView({ text, label, caption, fileName, reveal }: BytesViewProps): ReactNode {
+export function BytesView({ text, label, caption, fileName, bytes, reveal }: BytesViewProps): ReactNode {
   const { CodeView } = usePlatform();
   const [formatted, setFormatted] = useState(false);
-  const shown = useMemo(() => (formatted && JSON.stringify(tryJson(text), null, 2)) || text, [formatted, text]);
+  const shown = useMemo(() => (formatted ? indentJson(text) : text), [formatted, text]);
   return (
     <>
       <div className="line bytes-bar">
@@ -31,7 +33,7 @@ export function BytesView({ text, label, caption, fileName, reveal }: BytesViewP
           className="button icon quiet"
           aria-label={`Download ${label.toLowerCase()}`}
           title="Download, unformatted"
-          onClick={() => download(text, fileName)}
+          onClick={() => download(bytes ?? text, fileName)}
         >
           <Download />
         </button>

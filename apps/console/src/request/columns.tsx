@@ -7,8 +7,10 @@ import { type PreviewTarget, type ShownRequest, usePreview, useRequest } from ".
 import { Chip } from "../ui/chip.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { placeOf, tokenChange } from "../ui/words.ts";
+import { CaptureCaveats } from "./capture-caveats.tsx";
 import { Answer } from "./reply.tsx";
 import { RequestBody, RequestFacts } from "./request-body.tsx";
+import { RequestMenu } from "./request-menu.tsx";
 
 /** Stands in for a prompt that has not been typed yet. */
 const NO_PROMPT = "(your next prompt)";
@@ -69,16 +71,17 @@ export function OriginalColumn({ summary, paired }: { summary: RequestSummary; p
           <>
             <div className="column-head">
               {paired ? <h3 className="grow">Original</h3> : <RequestFacts request={request} />}
-              {address.preview !== "replay" && <ReplayButton primary={false} />}
+              {address.preview !== "replay" && request.blocks.length > 0 && <ReplayButton primary={false} />}
+              <RequestMenu id={summary.id} request={request} />
             </div>
             {paired && <RequestFacts request={request} />}
             {summary.fidelity === "reconstructed" && (
               <p className="caveat">
-                The file holds no requests. This one assumes that the agent sent every earlier message, unchanged.
-                Replays go to the fixture model, which answers only its own commands, so send <code>recall KEY</code>{" "}
-                first.
+                The file holds no requests. This one assumes that the agent sent every earlier message, unchanged. The
+                fixture model answers only its own commands, so to replay on it, send <code>recall KEY</code> first.
               </p>
             )}
+            <CaptureCaveats request={request} />
             <RequestBody request={request} summary={summary} />
             <Answer request={summary} />
           </>
@@ -96,6 +99,8 @@ export function ReplayColumn({ summary, onClose }: { summary: RequestSummary; on
       <div className="column-head">
         <h3>Replay</h3>
         <Difference request={query.data} from={original} />
+        <span className="grow" />
+        {query.data && <RequestMenu id={summary.id} />}
         <CloseButton label="Close the replay" onClose={onClose} />
       </div>
       <Loaded query={query} what="The replay">
@@ -114,14 +119,19 @@ export function ReplayColumn({ summary, onClose }: { summary: RequestSummary; on
 export function PreviewColumn({ onClose }: { onClose(): void }): ReactNode {
   const { conversation, selected, address, go, draft, ticks, prompt } = useScreen();
   const original = useRequest(selected?.id).data;
-  const replayed = address.preview === "replay" ? selected : undefined;
+  const hasNext = conversation.origin !== "capture";
+  const replayed = address.preview === "replay" || !hasNext ? selected : undefined;
   const next = {
     ...prompt,
     text: prompt.text.trim() ? prompt.text : NO_PROMPT,
     selection: selectionOf(draft, conversation.turns),
   };
   const target: PreviewTarget = replayed
-    ? { kind: "replay", request: replayed.id, input: { selection: replaySelection(draft, ticks, replayed) } }
+    ? {
+        kind: "replay",
+        request: replayed.id,
+        input: { selection: replaySelection(draft, ticks, replayed), model: prompt.model },
+      }
     : { kind: "next", conversation: conversation.id, events: conversation.events, input: next };
   const query = usePreview(target);
   return (
@@ -145,7 +155,7 @@ export function PreviewColumn({ onClose }: { onClose(): void }): ReactNode {
           {replayed
             ? `This is ${placeOf(replayed)}, rebuilt with your ticks. `
             : `This is what Send would make of turn ${conversation.turns + 1}. `}
-          {selected && (
+          {selected && hasNext && (
             <button
               type="button"
               className="link"

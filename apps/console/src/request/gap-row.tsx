@@ -23,7 +23,7 @@ export function GapRow({ decision, manifest, lit }: GapRowProps): ReactNode {
     });
   };
   return (
-    <div className="gap" data-lit={lit}>
+    <div className="gap" data-lit={lit} data-state={decision.state}>
       <span>
         {capitalised(turnsLabel([decision]))} {one ? "is" : "are"} not in this request: {decision.reason}.
         {lit && ` So #${address.event} was not sent.`}

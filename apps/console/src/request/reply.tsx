@@ -1,5 +1,6 @@
 import type { RequestSummary } from "@context-lab/core";
 import type { ReactNode } from "react";
+import { arriving } from "../data/live-updates.ts";
 import { useResponse } from "../data/requests.ts";
 import { CitedText } from "../files/cited-text.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
@@ -15,9 +16,14 @@ function whyNoReply({ status, outcome }: RequestSummary): string | null {
 
 export function Answer({ request }: { request: RequestSummary }): ReactNode {
   const answer = useResponse(request).data?.answer;
+  const soFar = arriving.use()[request.id];
   const { status, usage, fidelity, outcome } = request;
   const title =
-    status === "answered" ? (fidelity === "exact" ? "Answer" : "Answer, from the transcript") : `No answer: ${status}`;
+    status === "answered"
+      ? fidelity === "exact"
+        ? `Answer · ${request.model}`
+        : "Answer, from the transcript"
+      : `No answer: ${status}`;
   return (
     <div className="answer" data-status={status}>
       <div className="line muted">
@@ -27,7 +33,11 @@ export function Answer({ request }: { request: RequestSummary }): ReactNode {
         )}
       </div>
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls has to be reachable by keyboard. */}
-      <pre tabIndex={0}>{whyNoReply(request) ?? <CitedText text={(answer || outcome || "").slice(0, 20_000)} />}</pre>
+      <pre tabIndex={0}>
+        {(status === "saved" ? soFar : null) ?? whyNoReply(request) ?? (
+          <CitedText text={(answer || outcome || "").slice(0, 20_000)} />
+        )}
+      </pre>
     </div>
   );
 }
@@ -35,8 +45,11 @@ export function Answer({ request }: { request: RequestSummary }): ReactNode {
 export function ResponseView({ request }: { request: RequestSummary }): ReactNode {
   const response = useResponse(request);
   const absence = whyNoReply(request);
-  if (absence) return <Empty title="No response">{absence}</Empty>;
-  const caption = request.fidelity === "exact" ? "As it was received" : "Reconstructed from the transcript";
+  if (absence && !response.data) return <Empty title="No response">{absence}</Empty>;
+  const caption =
+    request.fidelity === "exact"
+      ? "As it was received, unpacked if it was compressed"
+      : "Reconstructed from the transcript";
   return (
     <Loaded query={response} what="The response">
       {({ text }) => (

@@ -3,16 +3,17 @@ import { type ReactNode, useMemo } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import type { ShownRequest } from "../data/requests.ts";
 import { Empty } from "../ui/states.tsx";
-import { FORMAT_NAMES, figure } from "../ui/words.ts";
+import { capitalised, FORMAT_NAMES, figure } from "../ui/words.ts";
 import { BlocksView } from "./blocks-view.tsx";
 import { BytesView } from "./bytes-view.tsx";
+import { ExchangeView } from "./exchange-view.tsx";
 import { ResponseView } from "./reply.tsx";
 
-export const REQUEST_TABS = { blocks: "Blocks", bytes: "Exact bytes", response: "Response" };
+export const REQUEST_TABS = { blocks: "Blocks", bytes: "Exact bytes", response: "Response", http: "HTTP" };
 export type RequestTab = keyof typeof REQUEST_TABS;
 
 export function tabOf(name: string | null): RequestTab {
-  return name === "bytes" || name === "response" ? name : "blocks";
+  return name === "bytes" || name === "response" || name === "http" ? name : "blocks";
 }
 
 export function RequestFacts({ request: { manifest, body } }: { request: ShownRequest }): ReactNode {
@@ -25,7 +26,9 @@ export function RequestFacts({ request: { manifest, body } }: { request: ShownRe
         <code title={`SHA-256 ${manifest.sha256}`}>sha256 {manifest.sha256?.slice(0, 6)}…</code>
       </li>
       <li className="when-wide">{FORMAT_NAMES[manifest.format]}</li>
-      {exact && <li>saved before the call</li>}
+
+      {manifest.attempt > 1 && <li>attempt {manifest.attempt}</li>}
+      {exact && <li>{manifest.exchange?.grouping ? "captured" : "saved before the call"}</li>}
     </ul>
   );
 }
@@ -46,14 +49,23 @@ interface RequestBodyProps {
 
 export function RequestBody({ request, summary, beside }: RequestBodyProps): ReactNode {
   const { address } = useScreen();
-  const { id, fidelity } = request.manifest;
-  const text = useMemo(() => fromBytes(request.body), [request]);
+  const { id, fidelity, exchange } = request.manifest;
+  const encoding = request.manifest.expanded && exchange?.headers["content-encoding"];
+  const text = useMemo(() => fromBytes(encoding ? request.context : request.body), [request, encoding]);
   switch (tabOf(address.tab)) {
+    case "http":
+      return summary ? <ExchangeView request={summary} /> : <Empty title="No call">A preview is not sent.</Empty>;
     case "blocks":
+      if (exchange?.unreadable !== undefined) {
+        return (
+          <Empty title="This body cannot be read as a request">{`${capitalised(exchange.unreadable)}. It was saved and passed on all the same: see Exact bytes.`}</Empty>
+        );
+      }
       return <BlocksView request={request} beside={beside} />;
     case "bytes": {
       const sent = fidelity === "exact" ? "Byte for byte, as it was sent" : "Reconstructed: the real bytes are unknown";
-      const caption = id === null ? "What would be sent" : sent;
+      const unpacked = `Unpacked from ${encoding}. The download has the bytes as they were sent`;
+      const caption = id === null ? "What would be sent" : encoding ? unpacked : sent;
       const reveal = writtenForm(request, address.event);
       return (
         <BytesView
@@ -61,6 +73,7 @@ export function RequestBody({ request, summary, beside }: RequestBodyProps): Rea
           label="Request body"
           caption={caption}
           fileName={`${id ?? "preview"}.json`}
+          bytes={request.body}
           reveal={reveal}
         />
       );

@@ -11,8 +11,13 @@ import { REQUEST_TABS, tabOf } from "./request-body.tsx";
 import "./request.css";
 
 export function RequestPane(): ReactNode {
-  const { selected, compared, rounds, replays, address, go, replay } = useScreen();
+  const { conversation, selected, compared, rounds, replays, sideCalls, address, go, replay } = useScreen();
   const tab = tabOf(address.tab);
+  const { http, ...always } = REQUEST_TABS;
+  const overHttp =
+    tab === "http" ||
+    conversation.origin === "capture" ||
+    [selected, compared].some((each) => each?.model.includes("/"));
   const reconstructed = selected?.fidelity === "reconstructed";
   const paired = compared !== undefined || address.preview !== null;
   const close = (): void => go({ preview: null, request: address.request && (selected?.id ?? null) });
@@ -27,14 +32,15 @@ export function RequestPane(): ReactNode {
           <span className="grow" />
           <TabList
             label="Views of the request"
-            tabs={reconstructed ? { ...REQUEST_TABS, bytes: "Bytes" } : REQUEST_TABS}
+            tabs={{ ...always, ...(reconstructed && { bytes: "Bytes" }), ...(overHttp && { http }) }}
           />
         </div>
-        {address.request !== null && ![...rounds, ...replays].some(({ id }) => id === address.request) && (
-          <p className="connection" role="alert">
-            This conversation has no request {address.request.slice(0, 60)}. Its latest round is shown instead.
-          </p>
-        )}
+        {address.request !== null &&
+          ![...rounds, ...replays, ...sideCalls].some(({ id }) => id === address.request) && (
+            <p className="connection" role="alert">
+              This conversation has no request {address.request.slice(0, 60)}. Its latest round is shown instead.
+            </p>
+          )}
         <Tabs.Content className="columns" value={tab} tabIndex={-1}>
           {selected && <OriginalColumn summary={selected} paired={paired} />}
           {compared && <ReplayColumn summary={compared} onClose={close} />}

@@ -1,5 +1,6 @@
 import { X } from "lucide-react";
-import { type ReactNode, useSyncExternalStore } from "react";
+import type { ReactNode } from "react";
+import { sharedValue } from "../ui/shared-value.ts";
 
 export interface Notice {
   tone: "info" | "error";
@@ -9,24 +10,17 @@ export interface Notice {
 
 const BRIEF_MS = 5000;
 
-let current: Notice | null = null;
-const listeners = new Set<() => void>();
+const current = sharedValue<Notice | null>(null);
 
 /** Shows one notice in place of the last. An error, or one with details, stays until it is dismissed. */
 export function notify(notice: Notice | null): void {
-  current = notice;
-  for (const listener of listeners) listener();
+  current.set(notice);
   if (notice?.tone === "info" && !notice.details?.length)
-    setTimeout(() => current === notice && notify(null), BRIEF_MS);
-}
-
-function subscribe(listener: () => void): () => void {
-  listeners.add(listener);
-  return () => listeners.delete(listener);
+    setTimeout(() => current.get() === notice && notify(null), BRIEF_MS);
 }
 
 export function Notices(): ReactNode {
-  const notice = useSyncExternalStore(subscribe, () => current);
+  const notice = current.use();
   if (!notice) return null;
   return (
     <div className={`popup notice ${notice.tone}`} role={notice.tone === "error" ? "alert" : "status"}>

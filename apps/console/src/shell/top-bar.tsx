@@ -1,9 +1,9 @@
 import { type ReactNode, useState } from "react";
 import { Link, NavLink, useMatch } from "react-router";
-import { Chip } from "../ui/chip.tsx";
 import { useShortcuts } from "../ui/shortcuts.ts";
 import { ConversationMenu } from "./conversation-menu.tsx";
 import { HelpDialog } from "./help-dialog.tsx";
+import { ModelMenu } from "./model-menu.tsx";
 
 export function TopBar(): ReactNode {
   const id = useMatch("/c/:id")?.params.id;
@@ -20,9 +20,7 @@ export function TopBar(): ReactNode {
         <NavLink to="/agents">Agents</NavLink>
       </nav>
       {id && <ConversationMenu id={id} />}
-      <Chip title="A fixed rule over the request's bytes. It shows what a request held, not how well a real model remembers.">
-        fixture model · offline
-      </Chip>
+      <ModelMenu />
       <span className="grow" />
       <button type="button" className="button icon" aria-label="Help" onClick={() => setHelping(true)}>
         ?

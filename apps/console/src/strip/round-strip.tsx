@@ -15,7 +15,7 @@ function Bar({ round, tallest, current }: { round: RequestSummary; tallest: numb
   const { showRequest } = useScreen();
   const troubled = round.status === "failed" || round.status === "interrupted";
   const size = plural(totalTokens(round.partTokens), "token");
-  const label = `Turn ${round.turn}, round ${round.round}: ${size}${troubled ? `, ${round.status}` : ""}`;
+  const label = `Turn ${round.turn}, round ${round.round}${round.attempt > 1 ? `, attempt ${round.attempt}` : ""}: ${size}${troubled ? `, ${round.status}` : ""}`;
   return (
     <button
       type="button"

@@ -8,8 +8,8 @@ const LINE_CHARS = 240;
 const SHOWN_CHARS = 50_000;
 
 /** The one line that stands for a text in a list. */
-export function Gist({ text }: { text: string }): ReactNode {
-  return <span className="gist clip">{excerpt(text, LINE_CHARS) || <i className="muted">empty</i>}</span>;
+export function Gist({ text, empty = "empty" }: { text: string; empty?: string }): ReactNode {
+  return <span className="gist clip">{excerpt(text, LINE_CHARS) || <i className="muted">{empty}</i>}</span>;
 }
 
 /** Whether opening an entry could show more than its gist does. */

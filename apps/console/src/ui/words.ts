@@ -22,7 +22,9 @@ export function tokenChange(change: number): string {
   return change === 0 ? "no change in tokens" : `${change > 0 ? "+" : "−"}${plural(Math.abs(change), "token")}`;
 }
 
-export function placeOf({ turn, round }: Pick<RequestSummary, "turn" | "round">): string {
+export function placeOf({ turn, round, purpose }: Pick<RequestSummary, "turn" | "round" | "purpose">): string {
+  if (purpose === "count") return `turn ${turn} · token count`;
+  if (purpose === "summary") return `turn ${turn} · summary call`;
   return round === null ? `turn ${turn}` : `turn ${turn} · round ${round}`;
 }
 
