@@ -10,6 +10,7 @@ export * from "./assembly/round-state.ts";
 export * from "./blocks.ts";
 export * from "./conversation.ts";
 export * from "./decode-text.ts";
+export * from "./diagnosis.ts";
 export * from "./errors.ts";
 export * from "./events.ts";
 export * from "./exchange.ts";

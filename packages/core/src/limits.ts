@@ -14,6 +14,8 @@ export const LIMITS = {
   pendingSignals: 20,
   agentChars: 100_000,
   titleChars: 200,
+  soughtChars: 2000,
+  bisectCalls: 1000,
   pageItems: 1000,
   jsonDepth: 200,
 } as const;

@@ -55,6 +55,8 @@ export const ManifestBlock = z.object({
   cacheMarker: z.boolean().optional(),
   /** The provider held this block from an earlier call: the model saw it, but it is not in the bytes. */
   held: z.boolean().optional(),
+  /** Which of its event's parts a captured block is, where the event has several. */
+  piece: z.int().optional(),
   tokens: z.int(),
 });
 export type ManifestBlock = z.infer<typeof ManifestBlock>;

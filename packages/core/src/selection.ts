@@ -9,6 +9,7 @@ export const Selection = z
     turns: z.array(z.int().min(1)).optional(),
     recent: z.int().min(0).optional(),
     without: z.array(z.int().min(1)).optional(),
+    restore: z.array(z.int().min(1)).optional(),
     budget: z.int().min(0).optional(),
   })
   .meta({ id: "Selection" });
@@ -26,11 +27,12 @@ export type TurnDecision = z.infer<typeof TurnDecision>;
 export type Verdict = Pick<TurnDecision, "state" | "reason" | "inferred">;
 
 export function normaliseSelection(selection: Selection): Selection {
-  const { turns, without } = selection;
+  const { turns, without, restore } = selection;
   return {
     ...selection,
     ...(turns && { turns: sortedUnique(turns) }),
     ...(without && { without: sortedUnique(without) }),
+    ...(restore && { restore: sortedUnique(restore) }),
   };
 }
 

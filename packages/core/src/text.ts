@@ -42,7 +42,7 @@ export function isRecord(value: unknown): value is Record<string, unknown> {
 }
 
 /** The place of the quote that closes a JSON string, or the end of the text. */
-function endOfString(json: string, opening: number): number {
+export function endOfString(json: string, opening: number): number {
   for (let at = json.indexOf('"', opening + 1); at >= 0; at = json.indexOf('"', at + 1)) {
     let slashes = 0;
     while (json[at - 1 - slashes] === "\\") slashes++;

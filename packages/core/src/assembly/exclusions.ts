@@ -43,7 +43,7 @@ async function amendedTurns(history: History, amendments: readonly Amendment[]):
   return spans.map(({ from, to }) => ({ from: turnOf.get(from) ?? 0, to: turnOf.get(to) ?? 0 }));
 }
 
-/** Reads `without`, and the revisions, rewinds and compactions up to an event. A pin puts a dropped turn back. */
+/** Reads `without` and `restore`, and the revisions, rewinds and compactions up to an event. A pin puts a dropped turn back. */
 export async function loadExclusions(history: History, selection: Selection, upTo: number): Promise<Exclusions> {
   const steps = await namedSteps(history, selection.without ?? []);
   const removed = new Set(steps.map(({ seq }) => seq));
@@ -51,6 +51,15 @@ export async function loadExclusions(history: History, selection: Selection, upT
   const amendments = (await history.amendments()).filter(({ seq }) => seq <= upTo);
   const drops = amendments.filter((event) => "drops" in event);
   const revisions = new Map(amendments.filter((event) => "of" in event).map((event) => [event.of, event]));
+  const restored = new Set((await history.eventsAt(selection.restore ?? [])).map(({ seq }) => seq));
+  for (const seq of selection.restore ?? []) {
+    if (!restored.has(seq))
+      throw new UserError(
+        "invalid-input",
+        `selection.restore names event ${seq}, which this conversation does not have.`,
+      );
+    revisions.delete(seq);
+  }
   return {
     reasonToOmit(event) {
       if (removed.has(stepOf(event) ?? 0)) return "its step is unselected";

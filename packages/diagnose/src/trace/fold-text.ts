@@ -1,0 +1,25 @@
+import { endOfString, tryJson } from "@context-lab/core";
+
+const DEEPEST_NESTING = 4;
+
+/** A text in the form in which it is compared: without case, Unicode form or differences in white space. */
+export function foldText(text: string): string {
+  return text.normalize("NFKC").toUpperCase().toLowerCase().replaceAll("ς", "σ").normalize("NFKC").replace(/\s+/g, " ");
+}
+
+/** JSON with its escapes resolved, also where its strings hold JSON. Any other text is left as it is. */
+export function decodeEscapes(text: string, depth = DEEPEST_NESTING): string {
+  if (depth === 0 || !text.includes("\\") || !/^\s*["[{]/.test(text) || tryJson(text) === undefined) return text;
+  const pieces: string[] = [];
+  let from = 0;
+  for (let opening = text.indexOf('"'); opening >= 0; opening = text.indexOf('"', from)) {
+    const end = endOfString(text, opening) + 1;
+    pieces.push(text.slice(from, opening), `"${decodeEscapes(JSON.parse(text.slice(opening, end)), depth - 1)}"`);
+    from = end;
+  }
+  return pieces.join("") + text.slice(from);
+}
+
+export function holdsText(text: string, sought: string): boolean {
+  return foldText(decodeEscapes(text)).includes(foldText(sought).trim());
+}

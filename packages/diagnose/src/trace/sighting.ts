@@ -1,0 +1,184 @@
+import {
+  type Amendment,
+  type Derivation,
+  type Event,
+  type ManifestBlock,
+  mergeRanges,
+  overrideDecisions,
+  type Range,
+  type RequestSummary,
+  type RoundState,
+  type Selection,
+  stepOf,
+  type TurnDecision,
+  toRanges,
+  type Verdict,
+  type Visibility,
+} from "@context-lab/core";
+import type { Passage } from "./hits.ts";
+
+/** What one request held, small enough to keep for every request of a conversation. */
+export interface Sighting extends Omit<Visibility, "request"> {
+  selection: Selection | null;
+  /** One number for each block: see `keysOf`. Null for a reconstructed request, which holds all that is not `missing`. */
+  keys: Float64Array | null;
+  /** The text of its blocks that come from no event. */
+  otherTexts: { source: string; text: string }[];
+  /** Why events are missing from turns that it holds. */
+  omissions: { events: Range[]; reason: string }[];
+  /** It leans on context that was never captured, or that is encrypted. */
+  hidden: "pointer" | "compaction" | null;
+  /** The provider's own summary, before which it ignores everything. */
+  ignoredBefore: number | null;
+  /** A low estimate of what the provider should count. */
+  certainTokens: number;
+  innerSystemTokens: number;
+}
+
+const PIECES = 4096;
+const [ALL_TEXT, ALL_REASONING] = [PIECES - 2, PIECES - 1];
+
+/** A block names its piece of an event, or else carries all of that event's text, or all of its reasoning. */
+export function keysOf({ event, piece, isReasoning }: Passage): number[] {
+  return [Math.min(piece, ALL_TEXT), isReasoning ? ALL_REASONING : ALL_TEXT].map((slot) => event.seq * PIECES + slot);
+}
+
+export function eventOfKey(key: number): number {
+  return Math.floor(key / PIECES);
+}
+
+/** Providers write tools more compactly than JSON, and may count neither reasoning nor attachments as we do. */
+const CERTAIN_SHARE: Partial<Record<ManifestBlock["kind"], number>> = {
+  "tool-definition": 0.25,
+  reasoning: 0,
+  opaque: 0,
+  image: 0,
+};
+
+function compactionIn(
+  { kind, events: [seq = 0], piece = 0 }: ManifestBlock,
+  events: readonly Event[],
+): Record<string, unknown> | null {
+  const event = kind === "opaque" ? events[seq - 1] : undefined;
+  const part = event && "parts" in event ? event.parts[piece] : undefined;
+  return part?.type === "opaque" && part.native.value.type === "compaction" ? part.native.value : null;
+}
+
+function otherTextsOf(
+  { liveView, sources }: Derivation,
+  { agent }: RoundState,
+  before: Sighting | undefined,
+): Sighting["otherTexts"] {
+  const front =
+    agent &&
+    [
+      agent.instructions,
+      ...[...agent.tools, ...(agent.skills ?? [])].map(({ name, description }) => `${name} ${description}`),
+    ].join("\n");
+  // The front is the same from round to round, so one copy of it serves them all.
+  const known = before?.otherTexts.find(({ text }) => text === front);
+  return [
+    ...(front ? [known ?? { source: "the agent's instructions or tools", text: front }] : []),
+    ...(sources.length > 0
+      ? [{ source: "the sources pool", text: sources.map(({ title, address }) => `${title} ${address}`).join("\n") }]
+      : []),
+    ...(liveView ? [{ source: "the live view", text: liveView.text }] : []),
+  ];
+}
+
+export function sightingOf(
+  { derivation, state }: { derivation: Derivation; state: RoundState },
+  events: readonly Event[],
+  before?: Sighting,
+): Sighting {
+  const { blocks, notes, turns, selection } = derivation;
+  const summaryAt = blocks.findLastIndex((block) => compactionIn(block, events) !== null);
+  const summary = blocks[summaryAt];
+  const compaction = summary && compactionIn(summary, events);
+  // Anthropic's summary is readable, and replaces what precedes it. OpenAI's is encrypted, and stands beside what is kept.
+  const ignores = typeof compaction?.content === "string";
+  const read = ignores ? blocks.filter(({ part }, at) => at >= summaryAt || part === "front") : blocks;
+
+  const keys: number[] = [];
+  const held = new Set<number>();
+  let [certainTokens, innerSystemTokens] = [0, 0];
+  for (const { events: behind, source, kind, piece, part, tokens } of read) {
+    certainTokens += tokens * (CERTAIN_SHARE[kind] ?? 1);
+    if (kind === "system" && part !== "front") innerSystemTokens += tokens;
+    for (const seq of behind) held.add(seq);
+    if (source) continue;
+    // A block in a revised form carries the revision's text. A call that stands for its message carries only its own.
+    const revision = behind.length > 1 ? behind.find((seq) => events[seq - 1]?.type === "message.revised") : undefined;
+    const form = revision ?? behind.at(kind === "tool-call" ? -1 : 0) ?? 0;
+    keys.push(
+      form * PIECES +
+        (piece === undefined ? (kind === "reasoning" ? ALL_REASONING : ALL_TEXT) : Math.min(piece, ALL_TEXT)),
+    );
+  }
+  const omissions = notes.flatMap(({ kind, events: about, reason }) => {
+    const absent = kind === "omitted" ? about.filter((seq) => !held.has(seq)) : [];
+    return absent.length > 0 ? [{ events: toRanges(absent), reason }] : [];
+  });
+  return {
+    ...{ turns, selection, omissions, innerSystemTokens },
+    keys: Float64Array.from(keys),
+    missing: mergeRanges(omissions.flatMap((omission) => omission.events)),
+    otherTexts: otherTextsOf(derivation, state, before),
+    hidden: blocks.some(({ source }) => source === "unknown")
+      ? "pointer"
+      : compaction && !ignores
+        ? "compaction"
+        : null,
+    ignoredBefore: ignores ? (summary?.events[0] ?? null) : null,
+    certainTokens: Math.round(certainTokens),
+  };
+}
+
+/** A reconstructed request holds every earlier event but those that were rewound or compacted. */
+export function reconstructedSighting(
+  { turn, upTo }: RequestSummary,
+  events: readonly Event[],
+  amendments: readonly Amendment[],
+): Sighting {
+  const omissions = amendments.flatMap((event) =>
+    "drops" in event && event.seq <= upTo
+      ? [
+          {
+            events: [event.drops],
+            reason: `${event.type === "history.rewound" ? "rewound" : "compacted"} at event ${event.seq}`,
+          },
+        ]
+      : [],
+  );
+  const isSpoken = (event: Event | undefined): boolean =>
+    event !== undefined && (event.type === "user.message" || stepOf(event) !== null);
+  const verdicts = new Map<number, Verdict>();
+  for (const {
+    events: [drops],
+    reason,
+  } of omissions) {
+    const [first, last] = [events[(drops?.from ?? 0) - 1], events[(drops?.to ?? 0) - 1]];
+    if (!first || !last) continue;
+    for (let own = first.turn; own <= last.turn; own++) {
+      const keepsSome = [events[first.seq - 2], events[last.seq]].some(
+        (event) => event?.turn === own && isSpoken(event),
+      );
+      verdicts.set(own, { state: keepsSome ? "partial" : "left-out", reason });
+    }
+  }
+  const all: TurnDecision = { from: 1, to: turn - 1, state: "included", reason: "every turn is selected" };
+  return {
+    ...{
+      selection: {},
+      keys: null,
+      otherTexts: [],
+      omissions,
+      hidden: null,
+      ignoredBefore: null,
+      certainTokens: 0,
+      innerSystemTokens: 0,
+    },
+    turns: overrideDecisions([all], verdicts),
+    missing: mergeRanges(omissions.flatMap((omission) => omission.events)),
+  };
+}
