@@ -38,6 +38,8 @@ test("every route takes part in the codeword story, and replies in its declared 
     bytes: body.length,
     turns: [{ from: 1, to: 1, state: "left-out" }],
   });
+  expect(await call("getContext", asked)).toEqual(body);
+  expect((await call("getCurl", asked)).command).toContain("/proxy/fixture/v1/messages");
   expect((await call("getResponse", asked)).toString()).toContain(turn.answer);
   expect((await call("listEvents", id)).items[0]).toMatchObject({ seq: 1, turn: 1, text: "remember codeword=amber" });
   expect((await call("listTurns", id)).items).toHaveLength(2);
@@ -67,6 +69,10 @@ test("every route takes part in the codeword story, and replies in its declared 
   const agent = await call("saveAgent", "terse", { yaml: "instructions: Be terse." });
   expect(await call("getAgent", "terse")).toEqual(agent);
   expect((await call("listAgents")).items.map(({ name }) => name)).toEqual(["default", "terse"]);
+
+  const added = await call("addUpstream", "", { url: "http://127.0.0.1:1/v1" });
+  expect(added).toMatchObject({ name: "via-127-0-0-1-1", url: "http://127.0.0.1:1" });
+  expect((await call("listUpstreams")).items.at(-1)).toEqual(added);
 
   await call("renameConversation", id, { title: "Amber" });
   expect(await call("getConversation", id)).toMatchObject({ title: "Amber", origin: "lab", turns: 3 });
