@@ -3,6 +3,7 @@ export * from "./clock.ts";
 export * from "./curl.ts";
 export type { HostSetup } from "./host.ts";
 export * from "./inspect.ts";
+export * from "./providers/credentials.ts";
 export * from "./providers/http.ts";
 export * from "./providers/upstreams.ts";
 export * from "./published-work.ts";

@@ -1,23 +1,14 @@
-import { once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import { type Block, messageOf } from "@context-lab/core";
 import type { ModelResponse } from "@context-lab/fixture";
 import { decodeContent } from "@context-lab/ingest";
 import type { NewRequest, RequestOutcome } from "@context-lab/store";
 import { judgeResponse } from "@context-lab/wire";
-import { type ChosenModel, keyAdvice, send } from "./providers/models.ts";
+import { type ChosenModel, send, withKeyAdvice } from "./providers/models.ts";
 import { retryDelay } from "./providers/retry.ts";
 import type { Runtime } from "./runtime.ts";
 
 export type CallResult = RequestOutcome & { blocks: Block[] };
-
-/** A model need not notice that it is cancelled: its answer is then no longer waited for. */
-async function unlessCancelled<T>(answer: () => Promise<T>, cancel: AbortSignal | undefined): Promise<T> {
-  if (!cancel) return answer();
-  cancel.throwIfAborted();
-  const cancelled = once(cancel, "abort").then(() => Promise.reject(cancel.reason));
-  return Promise.race([answer(), cancelled]);
-}
 
 /** Sends bytes that are already saved. Whatever goes wrong is an outcome, with the response if one came. */
 async function callOnce(
@@ -36,7 +27,7 @@ async function callOnce(
 
   const arrival = runtime.arrivals.begin(id, request.format);
   try {
-    response = await unlessCancelled(() => send(runtime, model, request, { cancel, onData: arrival.add }), cancel);
+    response = await send(runtime, model, request, { cancel, onData: arrival.add });
     const { verdict, text, usage, blocks } = judgeResponse(
       request.format,
       response.status,
@@ -44,7 +35,9 @@ async function callOnce(
     );
     if (verdict === "answered") return { status: "answered", text, usage, response, blocks };
     return failed(
-      response.broken ? `The reply broke off: ${response.broken}.` : text + keyAdvice(runtime, model, response.status),
+      response.broken
+        ? `The reply broke off: ${response.broken}.`
+        : withKeyAdvice(runtime, model, response.status, text),
     );
   } catch (error) {
     return failed(`The call to the model failed: ${messageOf(error)}`);

@@ -20,13 +20,22 @@ export function openCall(
   { path, ...options }: Outgoing,
 ): { call: ClientRequest; answered: Promise<IncomingMessage> } {
   const [rest, query] = splitQuery(path);
-  const search = [url.search.slice(1), query].filter(Boolean).join("&");
-  const whole = (url.pathname.replace(/\/+$/, "") + rest || "/") + (search && `?${search}`);
+  const search = url.search ? url.search + (query && `&${query}`) : path.slice(rest.length);
+  const whole = (url.pathname.replace(/\/+$/, "") + rest || "/") + search;
   const call =
     url.protocol === "https:"
       ? https.request(url, { ...options, path: whole, agent: AGENTS.https })
       : http.request(url, { ...options, path: whole, agent: AGENTS.http });
-  return { call, answered: new Promise((resolve, reject) => call.on("response", resolve).on("error", reject)) };
+  const answered = new Promise<IncomingMessage>((resolve, reject) => {
+    call.on("error", reject);
+    // Node reports an upgrade that nobody asked for only by closing.
+    call.on("close", () => reject(new Error("it closed the connection without a response")));
+    call.on("response", (response) => {
+      if ((response.statusCode ?? 0) >= 200) resolve(response);
+      else call.destroy(new Error(`it answered with status ${response.statusCode}`));
+    });
+  });
+  return { call, answered };
 }
 
 /** A connection that was tried on several addresses fails with a code and no message. */

@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { type Exchange, excerpt, type Format, type HeaderMap, UserError } from "@context-lab/core";
 import { FIXTURE_MODEL, type ModelResponse } from "@context-lab/fixture";
 import type { NewRequest } from "@context-lab/store";
@@ -48,6 +49,11 @@ export function checkCallable({ upstreams }: Runtime, { upstream }: ChosenModel)
       "invalid-input",
       `The upstream ${upstream.name} needs a key. Set ${variable}, and start Context Lab again.`,
     );
+  if (/[^ -~]/.test(upstreams.keyOf(upstream) ?? ""))
+    throw new UserError(
+      "invalid-input",
+      `${variable} holds a character that no key has, such as a line break or a curly quote. Set it again, and restart Context Lab.`,
+    );
 }
 
 /** The HTTP with which a body goes to a model. `original` is that of the request which it replays. */
@@ -74,6 +80,15 @@ export function exchangeFor(
   };
 }
 
+/** The fixture need not notice that it is cancelled: its answer is then no longer waited for. */
+async function unlessCancelled<T>(answer: () => Promise<T>, cancel: AbortSignal | undefined): Promise<T> {
+  if (!cancel) return answer();
+  cancel.throwIfAborted();
+  const cancelled = once(cancel, "abort").then(() => Promise.reject(cancel.reason));
+  return Promise.race([answer(), cancelled]);
+}
+
+/** A remote call that is cancelled gives what had come of its response. */
 export function send(
   runtime: Runtime,
   { upstream }: ChosenModel,
@@ -81,15 +96,17 @@ export function send(
   watch: { cancel: AbortSignal | undefined; onData(chunk: Uint8Array): void },
 ): Promise<ModelResponse> {
   const { upstreams, patience, fixture } = runtime;
-  if (!upstream?.url || !exchange) return fixture(format, body, watch.cancel);
+  if (!upstream?.url || !exchange) return unlessCancelled(() => fixture(format, body, watch.cancel), watch.cancel);
   return callRemote({ ...watch, url: upstream.url, key: upstreams.keyOf(upstream), format, exchange, body, patience });
 }
 
-/** What to add to a refusal that is about the key. */
-export function keyAdvice({ upstreams }: Runtime, { upstream }: ChosenModel, status: number): string {
-  if (!upstream || (status !== 401 && status !== 403)) return "";
+/** A refusal that is about the key, with what to do about it. Any other is left as it is. */
+export function withKeyAdvice({ upstreams }: Runtime, { upstream }: ChosenModel, status: number, text: string): string {
+  if (!upstream || (status !== 401 && status !== 403)) return text;
   const variable = keyVariable(upstream.name);
-  return upstreams.keyOf(upstream) === null
-    ? ` No key was sent: set ${variable}, and start Context Lab again.`
-    : ` Check ${variable}.`;
+  const advice =
+    upstreams.keyOf(upstream) === null
+      ? `No key was sent: set ${variable}, and start Context Lab again.`
+      : `Check ${variable}.`;
+  return `${text}${/[.!?]$/.test(text) ? "" : "."} ${advice}`;
 }

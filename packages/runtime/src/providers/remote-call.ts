@@ -1,7 +1,7 @@
 import type { IncomingMessage } from "node:http";
 import { byteSize, type Exchange, type Format, type HeaderMap, LIMITS } from "@context-lab/core";
 import type { ModelResponse } from "@context-lab/fixture";
-import { storableResponse } from "@context-lab/ingest";
+import { storableAnswer } from "./credentials.ts";
 import { causeOf, openCall } from "./http.ts";
 import type { Patience } from "./retry.ts";
 import { addressOf } from "./upstreams.ts";
@@ -33,6 +33,7 @@ export async function callRemote({
   cancel,
   onData,
 }: RemoteCall): Promise<ModelResponse> {
+  cancel?.throwIfAborted();
   const stop = new AbortController();
   const onCancel = (): void => stop.abort(cancel?.reason);
   cancel?.addEventListener("abort", onCancel);
@@ -69,5 +70,5 @@ export async function callRemote({
     cancel?.removeEventListener("abort", onCancel);
   }
   const received = { status: response.statusCode ?? 0, headers: response.headers, body: Buffer.concat(chunks) };
-  return { ...storableResponse(received, { headers, path: url.search }), broken };
+  return { ...storableAnswer(received, url, { headers, path: exchange.path }), broken };
 }

@@ -14,13 +14,15 @@ export interface Patience {
 export const PATIENCE: Patience = { startMs: 600_000, silenceMs: 300_000, retries: 2, backoffMs: 500 };
 const LONGEST_ASKED_MS = 60_000;
 
-function askedDelay({ headers = {} }: ModelResponse, now: Date): number {
+/** Zero, or a time that has passed, asks for nothing. */
+function askedDelay({ headers = {} }: ModelResponse, now: Date): number | undefined {
   const { "retry-after-ms": milliseconds, "retry-after": after = "" } = headers;
-  return (
-    [Number.parseFloat(milliseconds ?? ""), Number.parseFloat(after) * 1000, Date.parse(after) - now.getTime()].find(
-      (delay) => !Number.isNaN(delay),
-    ) ?? -1
-  );
+  const seconds = Number.parseFloat(after);
+  const delays = [
+    Number.parseFloat(milliseconds ?? ""),
+    Number.isNaN(seconds) ? Date.parse(after) - now.getTime() : seconds * 1000,
+  ];
+  return delays.find((delay) => delay > 0);
 }
 
 /** How long to wait before trying a failed call again, or null when it is not to be. A null response never began. */
@@ -38,5 +40,5 @@ export function retryDelay(
   const isPassing = status === 408 || status === 409 || status === 429 || status >= 500;
   if (status < 300 || told === "false" || (told !== "true" && !isPassing)) return null;
   const asked = askedDelay(response, now);
-  return asked >= 0 && asked <= LONGEST_ASKED_MS ? asked : backoff;
+  return asked !== undefined && asked <= LONGEST_ASKED_MS ? asked : backoff;
 }

@@ -36,6 +36,16 @@ export function endsInVersion({ pathname }: URL): boolean {
   return /\/v1\/*$/.test(pathname);
 }
 
+/** Whether an address leads to a port of this machine. */
+export function isLocalPort({ protocol, hostname, port }: URL, local: number | undefined): boolean {
+  return protocol === "http:" && ["127.0.0.1", "localhost"].includes(hostname) && Number(port || 80) === local;
+}
+
+/** The name for an address that the user gave none. It is no provider's, so it has no provider's key. */
+export function nameForHost(host: string): string {
+  return `via-${host.replace(/[^a-z0-9]+/g, "-")}`;
+}
+
 /** Paths bring their own `/v1`, and people often paste an address that has it too. */
 function withoutVersion(url: URL): URL {
   const bare = new URL(url);
@@ -66,8 +76,12 @@ export class Upstreams {
   constructor(named: readonly Upstream[], environment: Environment) {
     this.environment = environment;
     const builtIn = Object.entries(BUILT_IN).map(([name, address]) => ({ name, url: new URL(address) }));
-    for (const { name, url } of [{ name: FIXTURE_MODEL, url: null }, ...builtIn, ...named])
-      this.all.set(name, { name, url: url && withoutVersion(url) });
+    for (const upstream of [{ name: FIXTURE_MODEL, url: null }, ...builtIn, ...named]) this.set(upstream);
+  }
+
+  /** The name's key goes to the new address, so this is only for what the user gave at the start. */
+  set({ name, url }: Upstream): void {
+    this.all.set(name, { name, url: url && withoutVersion(url) });
   }
 
   find(name: string): Upstream {
@@ -90,7 +104,7 @@ export class Upstreams {
     if (known) return known;
     if (this.all.size >= MOST_UPSTREAMS)
       throw new UserError("too-large", `The server already has ${MOST_UPSTREAMS} upstreams. Start it again.`);
-    const stem = `via-${url.host.replace(/[^a-z0-9]+/g, "-")}`;
+    const stem = nameForHost(url.host);
     let name = stem;
     for (let count = 2; this.all.has(name); count++) name = `${stem}-${count}`;
     this.all.set(name, { name, url });
