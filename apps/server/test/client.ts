@@ -18,7 +18,10 @@ export function clientOf(url) {
           status: response.statusCode,
           headers: response.headers,
           bytes,
-          body: isJson ? JSON.parse(bytes) : bytes.toString(),
+          // A captured body may only look like JSON, so it is parsed when it is asked for.
+          get body() {
+            return isJson ? JSON.parse(bytes) : bytes.toString();
+          },
         });
       });
       sent.on("error", reject).end(typeof body === "object" ? JSON.stringify(body) : body);

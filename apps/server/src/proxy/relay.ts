@@ -1,6 +1,18 @@
-import type { ServerResponse } from "node:http";
+import type { IncomingMessage, ServerResponse } from "node:http";
+import { addAbortSignal } from "node:stream";
 import { finished } from "node:stream/promises";
+import { addressOf, causeOf, type Upstream } from "@context-lab/runtime";
 import type { Answer } from "./upstream-call.ts";
+
+/** One call on its way through the proxy. */
+export interface Passage {
+  request: IncomingMessage;
+  response: ServerResponse;
+  upstream: Upstream;
+  path: string;
+  /** Fires when the client has gone. */
+  left: AbortSignal;
+}
 
 /**
  * Passes an answer to the client piece by piece, and shows each piece to `copy`. It ends when the upstream's body does.
@@ -8,17 +20,17 @@ import type { Answer } from "./upstream-call.ts";
  */
 export async function relay(
   { status, statusMessage, headers, body }: Answer,
-  response: ServerResponse,
+  { response, left }: Passage,
   copy?: (chunk: Buffer) => void,
 ): Promise<void> {
   response.sendDate = false;
-  response.writeHead(status, statusMessage, headers);
+  // Node reads a reason phrase with control characters in it, but refuses to write one.
+  response.writeHead(status, statusMessage?.replace(/[^\t -~\x80-\xff]/g, ""), headers);
   if (headers["content-length"] === undefined) response.flushHeaders();
   body.pipe(response);
   if (copy) body.on("data", copy);
-  response.on("close", () => body.destroy());
   try {
-    await finished(body);
+    await finished(addAbortSignal(left, body));
   } catch (error) {
     // Ending the socket lets out what has been written to it, which destroying it would lose.
     response.socket?.end();
@@ -29,10 +41,22 @@ export async function relay(
 /** An error of the proxy's own, in a shape that every provider's SDK can show. */
 export function refuse(response: ServerResponse, status: number, code: string, message: string): void {
   if (response.headersSent) return;
+  const body = JSON.stringify({ type: "error", error: { type: "context_lab_error", code, message } });
   response.writeHead(status, {
     "content-type": "application/json",
+    "content-length": Buffer.byteLength(body),
     "x-content-type-options": "nosniff",
     connection: "close",
   });
-  response.end(JSON.stringify({ type: "error", error: { type: "context_lab_error", code, message } }));
+  response.write(body);
+  // Closing under a client that is still sending would give it a broken pipe in place of the reason.
+  const end = (): unknown => response.end();
+  finished(response.req.unpipe().resume()).then(end, end);
+}
+
+/** Tells the client that its upstream gave no response, and returns those words. */
+export function refuseUnreached({ response, upstream: { name, url } }: Passage, error: unknown): string {
+  const reason = `The upstream ${name}${url ? ` (${addressOf(url)})` : ""} could not be reached: ${causeOf(error)}.`;
+  refuse(response, 502, "upstream-unreachable", reason);
+  return reason;
 }

@@ -1,0 +1,107 @@
+import type { IncomingMessage } from "node:http";
+import { setImmediate as breathe } from "node:timers/promises";
+import { byteSize, LIMITS, safeHeaders, UserError } from "@context-lab/core";
+import { callFacts, type RawCall } from "@context-lab/ingest";
+import { addressOf, causeOf, storableAnswer } from "@context-lab/runtime";
+import type { CallEnding } from "@context-lab/store";
+import type { Endpoint } from "@context-lab/wire";
+import type { ServerParts } from "../handlers.ts";
+import { callFixture } from "./fixture-upstream.ts";
+import { type Passage, refuseUnreached, relay } from "./relay.ts";
+import { type Answer, callUpstream } from "./upstream-call.ts";
+
+/** A call that takes longer than this shows in the console while it is still in flight. */
+const SHOW_AFTER_MS = 100;
+
+type RecordParts = Pick<ServerParts, "runtime" | "report">;
+
+/** Null when the client left before it had sent everything. */
+function readBody(request: IncomingMessage): Promise<Buffer | null> {
+  const tooLarge = (): UserError =>
+    new UserError(
+      "too-large",
+      `The request is larger than the ${byteSize(LIMITS.captureBytes)} that Context Lab records.`,
+    );
+  if (Number(request.headers["content-length"]) > LIMITS.captureBytes) return Promise.reject(tooLarge());
+  return new Promise((resolve, reject) => {
+    const chunks: Buffer[] = [];
+    let size = 0;
+    request.on("data", (chunk: Buffer) => {
+      size += chunk.length;
+      if (size > LIMITS.captureBytes) reject(tooLarge());
+      else chunks.push(chunk);
+    });
+    request.on("end", () => resolve(Buffer.concat(chunks))).on("close", () => resolve(null));
+  });
+}
+
+async function forward(
+  { runtime, report }: RecordParts,
+  passage: Passage,
+  endpoint: Endpoint,
+  id: string,
+  body: Buffer,
+): Promise<Omit<CallEnding, "at">> {
+  const { request, upstream, path, left } = passage;
+  const hungUp = { status: "interrupted", reason: "The client hung up before the reply had ended." } as const;
+  let answer: Answer;
+  try {
+    left.throwIfAborted();
+    answer = await (upstream.url
+      ? callUpstream(upstream.url, path, request, body, left)
+      : callFixture(runtime, endpoint, request, body));
+  } catch (error) {
+    if (left.aborted) return { response: null, broken: hungUp };
+    if (!upstream.url) report(error);
+    return { response: null, broken: { status: "failed", reason: refuseUnreached(passage, error) } };
+  }
+
+  const chunks: Buffer[] = [];
+  let size = 0;
+  let broken: CallEnding["broken"] = null;
+  const arrival = runtime.arrivals.begin(id, endpoint.format, safeHeaders(answer.headers));
+  try {
+    await relay(answer, passage, (chunk) => {
+      size += chunk.length;
+      if (size <= LIMITS.captureBytes) chunks.push(chunk);
+      arrival.add(chunk);
+    });
+    if (size > LIMITS.captureBytes)
+      broken = {
+        status: "failed",
+        reason: `The reply was passed on, but only its first ${byteSize(LIMITS.captureBytes)} are kept.`,
+      };
+  } catch (error) {
+    broken = left.aborted
+      ? hungUp
+      : { status: "failed", reason: `The upstream broke off its reply: ${causeOf(error)}.` };
+  } finally {
+    arrival.end();
+  }
+  const received = { ...answer, body: Buffer.concat(chunks) };
+  return { response: storableAnswer(received, upstream.url, { headers: request.headers, path }), broken };
+}
+
+/** Save, forward, save how it ended. Nothing looks inside the body until the client has its answer, or is kept waiting. */
+export async function record(parts: RecordParts, passage: Passage, endpoint: Endpoint): Promise<void> {
+  const { store, clock, stitcher } = parts.runtime;
+  const { request, upstream, path } = passage;
+  const body = await readBody(request);
+  if (!body) return;
+  const call: RawCall = {
+    at: clock.now().toISOString(),
+    upstream: upstream.name,
+    url: upstream.url && addressOf(upstream.url),
+    path,
+    headers: request.headers,
+  };
+  const id = await store.inbox.save(callFacts(call, endpoint), body);
+
+  const stitch = (): Promise<void> => stitcher.catchUp().catch(parts.report);
+  const showing = setTimeout(stitch, SHOW_AFTER_MS);
+  const ending = await forward(parts, passage, endpoint, id, body);
+  clearTimeout(showing);
+  await store.inbox.end(id, { ...ending, at: clock.now().toISOString() }).catch(parts.report);
+  await breathe();
+  await stitch();
+}
