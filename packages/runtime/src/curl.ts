@@ -1,14 +1,22 @@
-import { fromBytes } from "@context-lab/core";
+import { isUtf8 } from "node:buffer";
 import { FIXTURE_MODEL } from "@context-lab/fixture";
 import { CODECS } from "@context-lab/wire";
 import { openRequest } from "./inspect.ts";
 import { keyHeader } from "./providers/remote-call.ts";
-import { keyVariable } from "./providers/upstreams.ts";
+import { keyVariable, nameForHost } from "./providers/upstreams.ts";
 import { buildReplay } from "./replay.ts";
 import type { Runtime } from "./runtime.ts";
 
 function quoted(text: string): string {
   return `'${text.replaceAll("'", "'\\''")}'`;
+}
+
+/** Bytes that a terminal would act on when they are pasted, or that are no text, are written in octal. */
+function printing(body: Uint8Array): string {
+  const bytes = Buffer.from(body);
+  if (isUtf8(bytes) && !/[^\P{Cc}\n]/u.test(bytes.toString())) return `printf '%s' ${quoted(bytes.toString())}`;
+  const octal = (char: string): string => `\\0${char.charCodeAt(0).toString(8).padStart(3, "0")}`;
+  return `printf '%b' ${quoted(bytes.toString("latin1").replace(/[^\n -~]|\\/g, octal))}`;
 }
 
 /**
@@ -22,14 +30,16 @@ export async function curlCommand(runtime: Runtime, id: string, server: string):
   const { upstream = FIXTURE_MODEL, url = null, path = CODECS[format].path } = original.exchange ?? {};
   const isOffline = upstream === FIXTURE_MODEL;
   const maker = format === "anthropic-messages" ? "anthropic" : "openai";
-  const known = runtime.upstreams.list().find((each) => each.url !== null && each.url === url);
-  const named = known?.name ?? (/^[a-z][\w-]*$/i.test(upstream) ? upstream : maker);
+  const there = runtime.upstreams.list().filter((each) => each.url !== null && each.url === url);
+  // A call from a file has only a host for a name, and must not lead a provider's key there.
+  const ownName = url !== null && new URL(url).host === upstream ? nameForHost(upstream) : upstream;
+  const named = url === null ? maker : ((there.find(({ name }) => name === upstream) ?? there[0])?.name ?? ownName);
   const address = isOffline
     ? `${server}/proxy/${FIXTURE_MODEL}`
     : (url ?? runtime.upstreams.describe(runtime.upstreams.find(maker)).url);
   const key = isOffline ? {} : keyHeader(format, `$${keyVariable(named)}`);
   return [
-    `printf '%s' ${quoted(fromBytes(body))} |`,
+    `${printing(body)} |`,
     [
       `curl -sS -N -g ${quoted(`${address}${path.startsWith("/") ? "" : "/"}${path}`)}`,
       ...Object.entries(exchange?.headers ?? { "content-type": "application/json" }).map(
