@@ -1,4 +1,4 @@
-import { spawn } from "node:child_process";
+import { type ChildProcess, spawn } from "node:child_process";
 import { once } from "node:events";
 import { constants } from "node:os";
 import { isatty } from "node:tty";
@@ -15,21 +15,23 @@ function reachesChild(signal: NodeJS.Signals): boolean {
   return (signal === "SIGINT" || signal === "SIGQUIT") && [0, 1, 2].some(isatty);
 }
 
-/** Runs a program on this terminal, and returns its exit code as a shell would give it. */
+/** Runs a program on this terminal. `code` is its exit code as a shell would give it. */
 export async function runInTerminal(
   [program = "", ...args]: readonly string[],
   variables: Record<string, string>,
-): Promise<number> {
-  const child = spawn(program, args, { stdio: "inherit", env: { ...process.env, ...variables } });
-  const pass = (signal: NodeJS.Signals): boolean => reachesChild(signal) || child.kill(signal);
+): Promise<{ code: number; ran: boolean }> {
+  let child: ChildProcess | undefined;
+  const pass = (signal: NodeJS.Signals): unknown => reachesChild(signal) || child?.kill(signal);
   for (const signal of SIGNALS) process.on(signal, pass);
   try {
+    // Some failures to start are thrown, and others are events.
+    child = spawn(program, args, { stdio: "inherit", env: { ...process.env, ...variables } });
     const [code, signal]: (number | NodeJS.Signals | null)[] = await once(child, "exit");
-    return typeof signal === "string" ? 128 + constants.signals[signal] : Number(code);
+    return { code: typeof signal === "string" ? 128 + constants.signals[signal] : Number(code), ran: true };
   } catch (error) {
-    const missing = systemCode(error) === "ENOENT";
+    const missing = program === "" || systemCode(error) === "ENOENT";
     say(missing ? `There is no program "${program}".` : `"${program}" cannot be run: ${messageOf(error)}.`);
-    return missing ? NOT_FOUND : NOT_RUNNABLE;
+    return { code: missing ? NOT_FOUND : NOT_RUNNABLE, ran: false };
   } finally {
     for (const signal of SIGNALS) process.off(signal, pass);
   }

@@ -11,6 +11,7 @@ import { report, say } from "./output.ts";
 
 export const DEFAULT_PORT = 4747;
 const NOTICE_FILE = "server.json";
+const NOTICE_VARIABLE = "CONTEXT_LAB_RECORDING";
 const HEALTH_MS = 3_000;
 
 const Notice = z.object({
@@ -35,6 +36,11 @@ export async function announce(folder: string, url: string): Promise<() => Promi
   };
 }
 
+/** A server that ends with one program is made known to that program alone, so that no other comes to depend on it. */
+export function noticeForChildren(folder: string, url: string): Record<string, string> {
+  return { [NOTICE_VARIABLE]: JSON.stringify({ folder, url }) };
+}
+
 async function answersAt(url: string): Promise<boolean> {
   const health = fetch(`${url}/api/health`, { signal: AbortSignal.timeout(HEALTH_MS), redirect: "error" }).then(
     (response) => response.json(),
@@ -42,12 +48,18 @@ async function answersAt(url: string): Promise<boolean> {
   return z.object({ ok: z.literal(true), version: z.string() }).safeParse(await health.catch(() => null)).success;
 }
 
+async function announcedIn(folder: string): Promise<string | undefined> {
+  const notice = Notice.safeParse(tryJson(await readFile(join(folder, NOTICE_FILE), "utf8").catch(() => ""))).data;
+  return notice?.owner.machine === thisProcess().machine && !hasEnded(notice.owner) ? notice.url : undefined;
+}
+
 /** The address of the server that has a data folder open, if one has. With `port`, only one on that port counts. */
 export async function findServer(folder: string, port: number | undefined): Promise<string | null> {
-  const notice = Notice.safeParse(tryJson(await readFile(join(folder, NOTICE_FILE), "utf8").catch(() => ""))).data;
-  if (!notice || notice.owner.machine !== thisProcess().machine || hasEnded(notice.owner)) return null;
-  const fits = !port || notice.url.endsWith(`:${port}`);
-  return fits && (await answersAt(notice.url)) ? notice.url : null;
+  const Inherited = z.object({ folder: z.literal(folder), url: z.string() });
+  const inherited = Inherited.safeParse(tryJson(process.env[NOTICE_VARIABLE] ?? "")).data?.url;
+  for (const url of [inherited, await announcedIn(folder)])
+    if (url && (!port || url.endsWith(`:${port}`)) && (await answersAt(url))) return url;
+  return null;
 }
 
 export function untilStopped(): Promise<unknown> {

@@ -1,35 +1,58 @@
 import { execFile, spawn } from "node:child_process";
 import { once } from "node:events";
-import { createInterface } from "node:readline";
 import { onTestFinished } from "vitest";
 import { inRepository } from "../../../packages/core/test/scratch.ts";
 import { clientOf } from "../../server/test/client.ts";
 
-const CLI = inRepository("dist/cli.js");
+export const CLI = inRepository("dist/cli.js");
+
+/** Without the developer's own keys and addresses, so that no test can reach a provider. */
+const ENVIRONMENT = Object.fromEntries(
+  Object.entries(process.env).filter(([name]) => !/^(ANTHROPIC_|OPENAI_|CONTEXT_LAB_)|_API_KEY$/.test(name)),
+);
 
 /** Runs the built command on a data folder. With --json, `value` is what it printed. */
 export function command(data, args, { env = {}, cli = CLI } = {}) {
   return new Promise((resolve) => {
-    const options = { env: { ...process.env, CONTEXT_LAB_DATA: data, ...env } };
+    const options = { env: { ...ENVIRONMENT, CONTEXT_LAB_DATA: data, ...env } };
     execFile(process.execPath, [cli, ...args], options, (error, stdout, stderr) =>
       resolve({ code: error ? error.code : 0, stdout, stderr }),
     );
   }).then((ran) => (args.includes("--json") ? { ...ran, value: JSON.parse(ran.stdout) } : ran));
 }
 
-/** Starts the built server on a free port. `stop` resolves to its exit code. */
-export async function serveCommand(data, ...flags) {
-  const args = [CLI, "--data", data, "--port", "0", "--no-open", "--json", ...flags];
-  const child = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
-  const exited = once(child, "exit");
-  const stop = async (signal) => {
+/** Starts the built command. `until` waits for a pattern in what it has printed, and `stop` resolves to its exit code. */
+export function startCommand(data, args, env = {}) {
+  const child = spawn(process.execPath, [CLI, ...args], { env: { ...ENVIRONMENT, CONTEXT_LAB_DATA: data, ...env } });
+  const printed = { stdout: "", stderr: "" };
+  for (const name of ["stdout", "stderr"])
+    child[name].setEncoding("utf8").on("data", (text) => Object.assign(printed, { [name]: printed[name] + text }));
+  let isOver = false;
+  const ended = once(child, "close").then(([code]) => {
+    isOver = true;
+    return code;
+  });
+  const stop = (signal) => {
     child.kill(signal);
-    return (await exited)[0];
+    return ended;
   };
-  onTestFinished(() => stop("SIGKILL"));
-  for await (const line of createInterface(child.stdout)) {
-    const { url } = JSON.parse(line);
-    return { url, api: clientOf(url), stop };
-  }
-  throw new Error("The server ended before it printed its address.");
+  onTestFinished(() => {
+    child.stdin.destroy();
+    return stop("SIGKILL");
+  });
+  const until = async (pattern, from = "stdout") => {
+    while (!pattern.test(printed[from])) {
+      if (isOver) throw new Error(`The command ended without ${pattern}: ${printed.stderr}`);
+      await Promise.race([once(child[from], "data"), ended]);
+    }
+    return pattern.exec(printed[from]);
+  };
+  return { stdin: child.stdin, printed, until, ended, stop };
+}
+
+/** Starts the built server on a free port. */
+export async function serveCommand(data, ...flags) {
+  const started = startCommand(data, ["--port", "0", "--no-open", "--json", ...flags]);
+  const { url } = JSON.parse((await started.until(/^.*\n/))[0]);
+  return { ...started, url, api: clientOf(url) };
 }

@@ -1,0 +1,152 @@
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { inRepository, scratchFolder } from "../../../../packages/core/test/scratch.ts";
+import { folderWith } from "../../../../packages/runtime/test/files.ts";
+import { openRuntime } from "../../../../packages/runtime/test/harness.ts";
+import { hold, mockProvider, upstreamFlags } from "../../../../packages/runtime/test/mock-provider.ts";
+import { clientOf, serveRuntime } from "../../../server/test/client.ts";
+import { allRequests, begin, CHAT, chat, endedRequests, everythingKept, partOf } from "../../../server/test/proxied.ts";
+import { CLI, command, serveCommand, startCommand } from "../../test/command.ts";
+
+const CAPTURE = ["capture", "--port", "0"];
+const node = (script) => [process.execPath, "--input-type=module", "-e", script];
+const WAITS = node('console.log("up"); process.stdin.resume()');
+
+/** A program that posts once to each of these, which may name variables as `$NAME`. */
+const posting = (...addresses) =>
+  node(`for (const address of ${JSON.stringify(addresses)}) {
+    const url = address.replace(/\\$(\\w+)/, (_, name) => process.env[name]);
+    const body = ${JSON.stringify(chat("hello", { max_tokens: 9 }))};
+    console.log((await fetch(url, { method: "POST", body, headers: { "x-api-key": "SECRET-header" } })).status);
+  }`);
+const look = async (data) => (await serveRuntime(await openRuntime(data))).api;
+
+test("a call that the upstream holds when the server is killed is there after a restart, interrupted", async () => {
+  const [data, mock] = [scratchFolder(), await mockProvider(hold)];
+  const flags = upstreamFlags(`http://me:SECRET-password@${mock.host}`).flatMap((flag) => ["--upstream", flag]);
+  const killed = await serveCommand(data, ...flags);
+  const send = (path, text) => begin(killed.url, `${path}?key=SECRET-query`, chat(text), { "x-key": "SECRET-header" });
+  send("/proxy/mock/v1/embeddings", "unrecorded");
+  await mock.call(1);
+  send(CHAT, "already shown");
+  await mock.call(2);
+  expect(await allRequests(killed.api)).toMatchObject([{ status: "saved" }]);
+  send(CHAT, "only just saved");
+  await mock.call(3);
+  await killed.stop("SIGKILL");
+
+  const { api, printed } = await serveCommand(data);
+  const requests = await allRequests(api);
+  expect(requests).toMatchObject([{ status: "interrupted" }, { status: "interrupted" }]);
+  expect(await Promise.all(requests.map((saved) => partOf(api, saved, "body")))).toEqual(
+    mock.calls.slice(1).map(({ body }) => body),
+  );
+  expect((await command(data, ["verify", "--json"])).value).toEqual({ ok: true, problems: [] });
+  expect(killed.printed.stderr).toContain("POST /v1/embeddings is passed on but not recorded");
+  expect(JSON.stringify([killed.printed, printed]) + (await everythingKept(data, api))).not.toContain("SECRET");
+});
+
+test.each([["openai-sdk.mjs"], ["anthropic-sdk.mjs"], ["ai-sdk.mjs"], ["ai-sdk.mjs", "anthropic"]])(
+  "the example %s forgets the codeword, and gets it back with turn 1 (%#)",
+  async (file, ...args) => {
+    const data = scratchFolder();
+    const program = [process.execPath, inRepository(`examples/${file}`), ...args];
+    const { code, stdout, stderr } = await command(data, [...CAPTURE, "--fixture", "--", ...program]);
+    expect([code, stdout]).toEqual([0, expect.stringMatching(/opens at 9.*codeword is missing/s)]);
+    const api = await look(data);
+    const last = (await allRequests(api)).at(-1);
+    expect(stderr).toMatch(new RegExp(`\\(5 turns\\): http://127.0.0.1:\\d+/c/${last.conversation}\n.*To look, run`));
+    expect((await api(`GET /api/requests/${last.id}`)).body.turns[0]).toMatchObject({ to: 1, state: "left-out" });
+    expect((await api(`POST /api/requests/${last.id}/replay`, { selection: {} })).body.answer).toBe("codeword=amber");
+  },
+);
+
+test("the program gets its arguments, the variables and standard input, and gives its output and exit code", async () => {
+  const script = `const { ANTHROPIC_BASE_URL: a, OPENAI_BASE_URL: b, OPENAI_API_BASE: c, OPENAI_API_KEY: d } = process.env;
+    console.log(JSON.stringify([process.argv.slice(1), a, b, c, d, String(await process.stdin.toArray())]));
+    console.error("its own");
+    process.exitCode = 3;`;
+  const args = ["--json", "--data", "x", "--port", "1", "--help", "-V", "--", "a b", "", "$HOME"];
+  const { stdin, ended, printed } = startCommand(scratchFolder(), [...CAPTURE, "--", ...node(script), "--", ...args]);
+  stdin.end("typed");
+  expect(await ended).toBe(3);
+  const [, server] = /recording at (\S+)\nits own\nNo call was captured/.exec(printed.stderr);
+  const openai = `${server}/proxy/openai/v1`;
+  expect(JSON.parse(printed.stdout)).toEqual([args, `${server}/proxy/anthropic`, openai, openai, null, "typed"]);
+});
+
+test.each(["its own", "a running"])("with %s server, each address that was set becomes an upstream", async (which) => {
+  const [data, mock] = [scratchFolder(), await mockProvider()];
+  const running = which === "a running" ? await serveCommand(data) : null;
+  const env = {
+    ANTHROPIC_BASE_URL: `http://me:SECRET-password@${mock.host}/a/`,
+    OPENAI_BASE_URL: `${mock.url}/b/v1/`,
+    OPENAI_API_BASE: `${mock.url}/c/v1beta`,
+  };
+  const paths = ["$ANTHROPIC_BASE_URL/v1/messages", "$OPENAI_BASE_URL/responses", "$OPENAI_API_BASE/chat/completions"];
+  const { code, stdout, stderr } = await command(data, [...CAPTURE, "--", ...posting(...paths)], { env });
+  expect([code, stdout]).toEqual([0, "200\n200\n200\n"]);
+  expect(mock.calls.map(({ path }) => path)).toEqual([
+    "/a/v1/messages",
+    "/b/v1/responses",
+    "/c/v1beta/chat/completions",
+  ]);
+  expect(stderr.includes(`recording at ${running?.url}\n`)).toBe(running !== null);
+  expect(stderr.includes("The server ends")).toBe(running === null);
+  const api = running?.api ?? (await look(data));
+  expect(await endedRequests(api, 3)).toHaveLength(3);
+  expect(stderr + (await everythingKept(data, api))).not.toContain("SECRET");
+});
+
+test("a capture inside a capture records each call once", async () => {
+  const [data, mock] = [scratchFolder(), await mockProvider()];
+  const inner = [process.execPath, CLI, ...CAPTURE, "--", ...posting("$OPENAI_BASE_URL/chat/completions")];
+  const { stdout } = await command(data, [...CAPTURE, "--", ...inner], { env: { OPENAI_API_BASE: `${mock.url}/v1` } });
+  expect([stdout, mock.calls.length]).toEqual(["200\n", 1]);
+  expect(await allRequests(await look(data))).toHaveLength(1);
+});
+
+test("a variable that already names the server's proxy is left as it is, and is no upstream", async () => {
+  const vacated = await mockProvider();
+  vacated.close();
+  const { port } = new URL(vacated.url);
+  const env = { OPENAI_BASE_URL: `http://localhost:${port}/proxy/fixture/v1` };
+  const program = node("console.log(process.env.OPENAI_BASE_URL); process.stdin.resume()");
+  const { until } = startCommand(scratchFolder(), ["capture", "--port", port, "--", ...program], env);
+  expect((await until(/.*(?=\n)/))[0]).toBe(env.OPENAI_BASE_URL);
+  expect(`${(await clientOf(vacated.url)("GET /api/upstreams")).bytes}`).not.toContain(`:${port}`);
+});
+
+test.each([
+  ["SIGTERM", WAITS, 143],
+  ["SIGINT", node('process.on("SIGINT", () => process.exit(7)); console.log("up"); process.stdin.resume()'), 7],
+])("%s reaches the program, whose end gives the exit code", async (signal, program, code) => {
+  const { until, stop } = startCommand(scratchFolder(), [...CAPTURE, "--", ...program]);
+  await until(/up/);
+  expect(await stop(signal)).toBe(code);
+});
+
+test.each([
+  ["is missing", () => "context-lab-has-no-such-program", 127, /There is no program/],
+  ["has no name", () => "", 127, /There is no program/],
+  ["is under a file", () => join(folderWith({ a: "" }), "a", "b"), 126, /cannot be run/],
+  ["may not be run", () => join(folderWith({ a: "" }), "a"), 126, /cannot be run/],
+])("a program that %s gives the shell's exit code, and no advice on base URLs", async (_name, program, code, cause) => {
+  const ran = await command(scratchFolder(), [...CAPTURE, "--keep", "--", program()]);
+  expect(ran).toMatchObject({ code, stderr: expect.stringMatching(cause) });
+  expect(ran.stderr).not.toContain("BASE_URL");
+});
+
+test("a variable that is no address exits 2, names it, and runs nothing", async () => {
+  const ran = await command(scratchFolder(), [...CAPTURE, "--", ...WAITS], { env: { OPENAI_BASE_URL: "SECRET" } });
+  expect(ran).toEqual({ code: 2, stdout: "", stderr: expect.stringMatching(/^OPENAI_BASE_URL needs an address/) });
+});
+
+test("--keep leaves the link working until Ctrl+C, and then gives the program's exit code", async () => {
+  const [program, ...args] = posting("$ANTHROPIC_BASE_URL/v1/messages");
+  const failing = [program, ...args.with(-1, `${args.at(-1)} process.exitCode = 4`)];
+  const { until, stop } = startCommand(scratchFolder(), [...CAPTURE, "--fixture", "--keep", "--", ...failing]);
+  const [, server, id] = await until(/(http:\S+)\/c\/(\S+)\nThe console stays up/, "stderr");
+  expect((await clientOf(server)(`GET /api/conversations/${id}`)).body).toMatchObject({ origin: "capture", turns: 1 });
+  expect(await stop("SIGINT")).toBe(4);
+});
