@@ -25,12 +25,23 @@ function childrenOf(json: string): Span[] {
   return spans;
 }
 
-/** A container with other children, in the white space that it had. */
-function refill(json: string, children: readonly string[], spans: readonly Span[]): string {
-  const [first, second] = spans;
+/** `was` is the index that a child had, or -1 for a new one. */
+interface Child {
+  text: string;
+  was: number;
+}
+
+/** A container with other children. Each keeps the white space before it, and a new one gets that of the second. */
+function refill(json: string, children: readonly Child[], spans: readonly Span[]): string {
   const close = json.trimEnd().length - 1;
-  const separator = first && second ? json.slice(first.end, second.start) : ",";
-  return json.slice(0, first?.start ?? close) + children.join(separator) + json.slice(spans.at(-1)?.end ?? close);
+  const separatorAt = (index: number): string | undefined => {
+    const [before, own] = [spans[index - 1], spans[index]];
+    return before && own && json.slice(before.end, own.start);
+  };
+  const inner = children.map(
+    ({ text, was }, at) => (at === 0 ? "" : (separatorAt(was) ?? separatorAt(1) ?? ",")) + text,
+  );
+  return json.slice(0, spans[0]?.start ?? close) + inner.join("") + json.slice(spans.at(-1)?.end ?? close);
 }
 
 export function rawElements(list: string): string[] {
@@ -38,7 +49,17 @@ export function rawElements(list: string): string[] {
 }
 
 export function withElements(list: string, elements: readonly string[]): string {
-  return refill(list, elements, childrenOf(list));
+  const spans = childrenOf(list);
+  const places = new Map<string, number[]>();
+  for (const [index, { start, end }] of spans.entries()) {
+    const text = list.slice(start, end);
+    if (!places.get(text)?.push(index)) places.set(text, [index]);
+  }
+  return refill(
+    list,
+    elements.map((text) => ({ text, was: places.get(text)?.shift() ?? -1 })),
+    spans,
+  );
 }
 
 function membersOf(object: string): (Span & { name: string; value: number })[] {
@@ -58,12 +79,12 @@ export function rawMembers(object: string): Map<string, string> {
 /** Sets members to raw JSON, in place or else at the end. Undefined removes one. */
 export function withMembers(object: string, changes: Readonly<Record<string, string | undefined>>): string {
   const members = membersOf(object);
-  const kept = members.flatMap(({ name, start, value, end }) => {
-    if (!Object.hasOwn(changes, name)) return [object.slice(start, end)];
-    return changes[name] === undefined ? [] : [object.slice(start, value) + changes[name]];
+  const kept = members.flatMap(({ name, start, value, end }, was) => {
+    if (!Object.hasOwn(changes, name)) return [{ text: object.slice(start, end), was }];
+    return changes[name] === undefined ? [] : [{ text: object.slice(start, value) + changes[name], was }];
   });
   const added = Object.entries(changes)
     .filter(([name, value]) => value !== undefined && !members.some((member) => member.name === name))
-    .map(([name, value]) => `${JSON.stringify(name)}:${value}`);
+    .map(([name, value]) => ({ text: `${JSON.stringify(name)}:${value}`, was: -1 }));
   return refill(object, [...kept, ...added], members);
 }

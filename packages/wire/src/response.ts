@@ -20,7 +20,8 @@ export function isEventStream(text: string): boolean {
 /** A reply's body, whether or not it was streamed. */
 export function receive(format: Format, bytes: Uint8Array): Received {
   const text = fromBytes(bytes).replace(/^\ufeff/, "");
-  if (isEventStream(text)) return CODECS[format].stream.read(readEvents(text));
+  const endsInFirstWord = ["event", "data"].some((field) => field.startsWith(text));
+  if (endsInFirstWord || isEventStream(text)) return CODECS[format].stream.read(readEvents(text));
   const body = parseBody(text);
   return { body, error: errorIn(body), complete: true };
 }

@@ -3,12 +3,15 @@ import { createParser } from "eventsource-parser";
 import type { Json } from "../codec.ts";
 import { recordOr, textOr } from "../fields.ts";
 
-/** The JSON object of each server-sent event. Any other data, such as `[DONE]` or half an event, is passed over. */
+/** Stands for the data `[DONE]`. */
+export const DONE: Json = Object.freeze({});
+
+/** The JSON object of each server-sent event. Any other data, such as half an event, is passed over. */
 export function readEvents(stream: string): Json[] {
   const events: Json[] = [];
   const parser = createParser({
     onEvent({ data }) {
-      const value = tryJson(data);
+      const value = data.trim() === "[DONE]" ? DONE : tryJson(data);
       if (isRecord(value)) events.push(value);
     },
   });

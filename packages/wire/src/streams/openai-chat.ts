@@ -1,6 +1,6 @@
 import type { Json, StreamCodec } from "../codec.ts";
 import { recordOr, recordsIn, textOr } from "../fields.ts";
-import { errorIn, inPieces } from "./events.ts";
+import { DONE, errorIn, inPieces } from "./events.ts";
 
 interface Call {
   index: unknown;
@@ -46,7 +46,10 @@ export const chatStream: StreamCodec = {
       body:
         choices.length > 0 ? { id: events.find(({ id }) => id)?.id, choices: [{ index: 0, message }], usage } : null,
       error: errorIn(events.find(({ error }) => error) ?? {}),
-      complete: choices.some((choice) => choice.finish_reason) || usage !== undefined,
+      // Some compatible servers give no reason to finish, and some put usage in every chunk.
+      complete:
+        choices.some((choice) => choice.finish_reason) ||
+        events.some((event) => event === DONE || (event.usage && recordsIn(event.choices).length === 0)),
     };
   },
 

@@ -52,9 +52,10 @@ export const responsesStream: StreamCodec = {
     const [streamed, listed] = [itemsOf(events), recordsIn(recordOr(response).output)];
     const finished = streamed.filter(({ type }) => type !== undefined);
     const output = listed.length > finished.length ? listed : streamed;
+    const reason = failure ? errorIn({ error: failure.error ?? failure.message }) : errorIn(recordOr(response));
     return {
       body: response || output.length > 0 ? { ...recordOr(response), output } : null,
-      error: failure ? (errorIn(failure) ?? textOr(failure.message)) : errorIn(recordOr(response)),
+      error: reason ?? (failure || last?.type === "response.failed" ? "it gave no reason" : null),
       complete: last !== undefined,
     };
   },
