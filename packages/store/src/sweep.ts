@@ -31,9 +31,11 @@ async function forEachChunk(
 export async function sweepChunksOf(db: Db, conversation: number): Promise<void> {
   const unshared = new Set<number>();
   await forEachChunk(db, "=", conversation, (id) => unshared.add(id));
-  await forEachChunk(db, "!=", conversation, (id) => unshared.delete(id));
   const own = db.selectFrom("requests").select("id").where("conversation", "=", conversation);
-  await db.deleteFrom("captures").where("id", "in", own).execute();
+  for (const { response } of await db.deleteFrom("captures").where("id", "in", own).returning("response").execute()) {
+    for (const id of response ? unpackIds(response) : []) unshared.add(id);
+  }
+  await forEachChunk(db, "!=", conversation, (id) => unshared.delete(id));
   for (const { body, response } of await db.selectFrom("captures").select(["body", "response"]).execute()) {
     for (const id of [body, response].flatMap((list) => (list ? unpackIds(list) : []))) unshared.delete(id);
   }

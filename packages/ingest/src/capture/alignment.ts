@@ -1,5 +1,5 @@
 import { type Block, hasMarker, isInjectedText, roleOf } from "@context-lab/core";
-import { isFormOf, isSameKind } from "./likeness.ts";
+import { isFormOf, isSameKind, readsAsSummary } from "./likeness.ts";
 import type { ReadBlock } from "./reading.ts";
 import type { Slot, Thread } from "./thread.ts";
 
@@ -9,7 +9,7 @@ export type Keyed = ReadBlock & { key: string };
 export interface Alignment {
   /** Results, instructions and injected text are not among these. They are matched by what they are, not by where. */
   sequence: Keyed[];
-  /** How many of them stand up to the last block of the model. The rest is what the request asks. */
+  /** How many of them stand up to the last block of the model, or before a summary. The rest is what the request asks. */
   body: number;
   slots: Map<ReadBlock, Slot>;
   /** The index in `sequence` of the last block that lies in its place, or -1. All unmatched after it is new. */
@@ -22,6 +22,18 @@ export function isCompaction(block: Block): boolean {
 
 export function isInjected(block: Block): boolean {
   return block.kind === "user" && (isInjectedText(block.text) || hasMarker(block.text));
+}
+
+/** Some agents compact to the user's earlier prompts and then a summary. Returns how many blocks stand before that. */
+function keptBeforeSummary(blocks: readonly ReadBlock[], sequence: readonly Keyed[], thread: Thread): number {
+  const isKnown = (read: ReadBlock | undefined): boolean => thread.places.has(read?.key ?? "");
+  const at = blocks.findLastIndex(
+    (read, index) =>
+      isKnown(blocks[index - 1]) &&
+      !isKnown(read) &&
+      (isCompaction(read.block) || (read.block.kind === "user" && readsAsSummary(read.block.text))),
+  );
+  return at < 0 ? 0 : sequence.findLastIndex((read) => read === blocks[at - 1]) + 1;
 }
 
 /** The blocks that have a place in time. Without a thread, nothing is known to have been injected before. */
@@ -42,7 +54,8 @@ export function sequenceOf(blocks: readonly ReadBlock[], thread?: Thread): Pick<
     return slot !== undefined && (index < said.length - 1 || slot.event.type === "history.compacted");
   };
   const sequence = said.filter((read, index) => !floats(read, index));
-  return { sequence, body: sequence.findLastIndex(({ block }) => roleOf(block) === "model") + 1 };
+  const answered = sequence.findLastIndex(({ block }) => roleOf(block) === "model") + 1;
+  return { sequence, body: Math.max(answered, thread ? keptBeforeSummary(blocks, sequence, thread) : 0) };
 }
 
 /** The indexes of a longest rising run among some places. */
@@ -136,17 +149,23 @@ class Aligner {
       this.places[index] = place;
       return "matched";
     };
-    // The start of a request is no anchor, since a window may begin anywhere. Its end stands for the end of the history.
-    for (; from > 0 && from < to && low < high; low++) {
-      const result = step(from, low);
-      if (result === "stopped") break;
-      if (result === "matched") from++;
-    }
-    for (; from < to && low < high; high--) {
-      const result = step(to - 1, high - 1);
-      if (result === "stopped") break;
-      if (result === "matched") to--;
-    }
+    const forwards = (): void => {
+      for (; from > 0 && from < to && low < high; low++) {
+        const result = step(from, low);
+        if (result === "stopped") break;
+        if (result === "matched") from++;
+      }
+    };
+    const backwards = (): void => {
+      for (; from < to && low < high; high--) {
+        const result = step(to - 1, high - 1);
+        if (result === "stopped") break;
+        if (result === "matched") to--;
+      }
+    };
+    // The start of a request is no anchor, since a window may begin anywhere. Its end stands for the end of the history,
+    // and comes first, since an agent may keep its opening and then a window.
+    for (const grow of to === this.blocks.length ? [backwards, forwards] : [forwards, backwards]) grow();
   }
 
   private takeLatest({ from, to, low, high }: Gap): void {

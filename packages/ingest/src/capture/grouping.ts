@@ -1,8 +1,8 @@
 import { blockText, CONVERSATION_HEADER, type Conversation } from "@context-lab/core";
 import type { Naming, ReadingDesk } from "@context-lab/store";
-import { type Alignment, sequenceOf } from "./alignment.ts";
-import { areAlike, readsAsSummary } from "./likeness.ts";
-import { bestOverlap, type Call, type Overlap, overlapOf } from "./overlap.ts";
+import { type Alignment, isCompaction, sequenceOf } from "./alignment.ts";
+import { hasSameFront, readsAsSummary } from "./likeness.ts";
+import { bestOverlap, type Call, type Overlap, orphanResults, overlapOf } from "./overlap.ts";
 import type { Reading } from "./reading.ts";
 import type { Scope } from "./scope.ts";
 import { quotesReply } from "./summaries.ts";
@@ -20,20 +20,6 @@ export interface Home {
   alignment?: Alignment;
   parent?: Conversation["parent"];
   why: string;
-}
-
-function longest(texts: readonly string[]): string {
-  return texts.reduce((best, text) => (text.length > best.length ? text : best), "");
-}
-
-/** Whether a call seems to come from the agent that a conversation belongs to. */
-function hasSameFront({ blocks }: Reading, thread: Thread): boolean {
-  const own = longest(blocks.flatMap(({ front, block }) => (front && block.kind === "system" ? [block.text] : [])));
-  const known = thread.instructions.filter(({ event }) => event.turn === 0).map(({ text }) => text);
-  const tools = blocks.filter(({ block }) => block.kind === "tool-definition");
-  const sameTools =
-    tools.length > 0 && tools.length === thread.tools.size && tools.every(({ key }) => thread.tools.has(key ?? ""));
-  return thread.events.length === 0 || own === longest(known) || areAlike(own, longest(known)) || sameTools;
 }
 
 /** The call whose arguments hold this request's prompt. */
@@ -98,7 +84,8 @@ export class Grouping {
     const probes = new Set(
       [...known.slice(0, PROBES / 3), ...known.slice(-PROBES)].map(({ key }) => this.scope.mark("message", key)),
     );
-    return this.desk.bearing([...probes], CANDIDATES);
+    const answered = orphanResults(this.call.reading).slice(-PROBES);
+    return this.desk.bearing([...probes, ...answered.map((id) => this.scope.mark("call", id))], CANDIDATES);
   }
 
   private async overlap(ids: readonly string[]): Promise<Overlap | undefined> {
@@ -143,6 +130,10 @@ export class Grouping {
 
   private async withoutOverlap(): Promise<Home> {
     const { reading } = this.call;
+    const sealed = reading.blocks.findLast(({ block }) => isCompaction(block))?.key;
+    const [source] = await this.threads(sealed ? await this.marked(this.scope.mark("message", sealed), 1) : []);
+    if (source) return { thread: source, why: "it holds the provider's compaction of this conversation" };
+
     const [opening] = sequenceOf(reading.blocks).sequence;
     const [counted] = await this.threads(await this.marked(this.scope.mark("stray", opening?.key ?? "-"), 1));
     if (counted?.events.length === 0) return { thread: counted, why: "a token count of it came first" };

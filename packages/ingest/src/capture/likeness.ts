@@ -1,6 +1,7 @@
 import { type Block, roleOf } from "@context-lab/core";
 import { canonicalArguments } from "./keys.ts";
-import type { Slot } from "./thread.ts";
+import type { Reading } from "./reading.ts";
+import type { Slot, Thread } from "./thread.ts";
 
 const SHORTEST_QUOTE = 8;
 
@@ -37,4 +38,18 @@ export function isFormOf(block: Block, slot: Slot): boolean {
   if (block.kind !== "user" && block.kind !== "model") return true;
   if (readsAsSummary(block.text) && !readsAsSummary(text)) return false;
   return areAlike(block.text, text) || canonicalArguments(block.text) === canonicalArguments(text);
+}
+
+function longest(texts: readonly string[]): string {
+  return texts.reduce((best, text) => (text.length > best.length ? text : best), "");
+}
+
+/** Whether a call seems to come from the agent that a conversation belongs to. */
+export function hasSameFront({ blocks }: Reading, thread: Thread): boolean {
+  const own = longest(blocks.flatMap(({ front, block }) => (front && block.kind === "system" ? [block.text] : [])));
+  const known = thread.instructions.filter(({ event }) => event.turn === 0).map(({ text }) => text);
+  const tools = blocks.filter(({ block }) => block.kind === "tool-definition");
+  const sameTools =
+    tools.length > 0 && tools.length === thread.tools.size && tools.every(({ key }) => thread.tools.has(key ?? ""));
+  return thread.events.length === 0 || own === longest(known) || areAlike(own, longest(known)) || sameTools;
 }

@@ -1,6 +1,7 @@
 import type { RequestSummary } from "@context-lab/core";
 import type { Capture } from "@context-lab/store";
 import { type Alignment, align } from "./alignment.ts";
+import { hasSameFront } from "./likeness.ts";
 import type { Reading } from "./reading.ts";
 import type { Slot, Thread } from "./thread.ts";
 
@@ -29,6 +30,12 @@ export function repeatsCall({ capture, sha256 }: Call, latest: RequestSummary | 
   return saysSo || latest.status === "failed" || latest.status === "interrupted";
 }
 
+/** The ids of the results that a request holds without their calls, as when a window cuts through a step. */
+export function orphanResults({ blocks }: Reading): string[] {
+  const called = new Set(blocks.map(({ block }) => block.kind === "tool-call" && block.id));
+  return blocks.flatMap(({ block }) => (block.kind === "tool-result" && !called.has(block.id) ? [block.id] : []));
+}
+
 /** Ids and signatures are random, and a long text is seldom written twice. */
 function isDistinctive({ kind, text }: Slot): boolean {
   return kind === "call" || kind === "reasoning" || text.length >= DISTINCTIVE_CHARS;
@@ -50,7 +57,8 @@ export function overlapOf(call: Call, thread: Thread, latest: RequestSummary | n
   const end = thread.slots.findLast(({ kind }) => kind !== "reasoning");
   const goesOn = inBody.some(({ slot }) => slot === end);
   const reachesEnd = [...slots.values()].some((slot) => slot === end);
-  const isRetry = repeatsCall(call, latest) && (reachesEnd || latest?.sha256 === call.sha256);
+  const isRetry =
+    repeatsCall(call, latest) && (latest?.sha256 === call.sha256 || (reachesEnd && hasSameFront(call.reading, thread)));
 
   const gained = exact.filter(isGained);
   const holdsGained =
@@ -60,8 +68,9 @@ export function overlapOf(call: Call, thread: Thread, latest: RequestSummary | n
   // Where the reply was lost, the next call still goes on from the very end of the opening request.
   const followsLostReply =
     goesOn && exact.length >= thread.slots.length && body > thread.slots.length && end?.role === "user";
+  const answersCall = inBody.length === body && orphanResults(call.reading).some((id) => thread.calls.has(id));
   const why =
-    holdsGained || followsLostReply
+    holdsGained || followsLostReply || answersCall
       ? "it repeats messages of this conversation"
       : isRetry && inBody.length === body
         ? "it is a retry"

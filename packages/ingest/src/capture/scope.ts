@@ -7,10 +7,11 @@ const REMEMBERED_CHARS = 32 * 1024 * 1024;
 const REMEMBERED_COUNTS = 200_000;
 
 /**
- * `message`: a block of its history. `name`: a client's name for it. `held`: the id of a reply or of an item.
- * `member`: every conversation of the scope bears it. `stray`: it took a call that belonged nowhere.
+ * `message`: a block of its history. `call`: the id of a tool call. `name`: a client's name for it.
+ * `held`: the id of a reply or of an item. `member`: every conversation of the scope bears it.
+ * `stray`: it took a call that belonged nowhere.
  */
-type MarkKind = "message" | "name" | "held" | "member" | "stray";
+type MarkKind = "message" | "call" | "name" | "held" | "member" | "stray";
 
 /**
  * The captures that may be stitched together: all live traffic, or one imported file. Everything that it keeps in memory

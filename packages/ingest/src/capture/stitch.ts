@@ -2,7 +2,7 @@ import { blockText, excerpt, measureTurns, type TokenCounter } from "@context-la
 import type { Desk, Mark, StoredBody, TokenCounts, Writer } from "@context-lab/store";
 import { holdings } from "@context-lab/wire";
 import { accountFor } from "./account.ts";
-import { align, sequenceOf } from "./alignment.ts";
+import { align, isCompaction, sequenceOf } from "./alignment.ts";
 import { Grouping } from "./grouping.ts";
 import { blockKey } from "./keys.ts";
 import type { ReadOutcome } from "./outcome.ts";
@@ -45,7 +45,10 @@ async function keep(
     const keys = thread.slotsOf(seq).flatMap(({ forms }) => [...forms.keys()]);
     return keys.filter((key) => thread.places.has(key)).map((key) => ({ hash: scope.mark("message", key), seq }));
   });
-  await writer.putMarks([...marks, ...said]);
+  const called = added.flatMap((event) =>
+    event.type === "tool.call" ? [{ hash: scope.mark("call", event.callId), seq: event.seq }] : [],
+  );
+  await writer.putMarks([...marks, ...said, ...called]);
   const closed = [...new Set(added.map(({ turn }) => turn))].filter((turn) => turn < thread.turn || thread.closing);
   const events = closed.map((turn) => thread.eventsOfTurn(turn));
   const sizes = await measureTurns(events.flat(), tally.count);
@@ -146,6 +149,10 @@ export async function stitchOutcome(bench: Bench, id: string, reading: Reading, 
   const { conversation, purpose, turn, format } = await desk.summary(id);
   const writer = await desk.writers.open(conversation);
   await writer.finishRequest(id, outcome);
+  if (purpose === "summary") {
+    const keys = outcome.blocks.filter(isCompaction).flatMap((block) => blockKey(block) ?? []);
+    await writer.putMarks(keys.map((key) => ({ hash: scope.mark("message", key), seq: 0 })));
+  }
   if (purpose !== "round" || reading.unreadable !== null) return;
 
   const scribe = new Scribe(await scope.thread(desk, conversation), outcome.at);

@@ -100,10 +100,13 @@ export class Thread {
       }
       case "system.message":
       case "harness.message":
-      case "history.compacted":
         this.place(event, this.partSlots(event, "user"), true);
         if (event.type === "system.message") this.instructions.push(...this.slotsOf(event.seq));
-        if (event.type === "history.compacted") this.compactions.push(event);
+        break;
+      case "history.compacted":
+        // Agents send a summary in either role.
+        this.place(event, this.partSlots(event, "user", "model"), true);
+        this.compactions.push(event);
         break;
       case "tools.declared":
         for (const tool of event.tools) this.tools.set(toolKey(tool), event.seq);
@@ -130,14 +133,14 @@ export class Thread {
     return slot;
   }
 
-  private partSlots(event: Event & { parts: Part[] }, role: Role): Slot[] {
+  private partSlots(event: Event & { parts: Part[] }, role: Role, ...others: Role[]): Slot[] {
     return event.parts.map((part) =>
       this.slot(
         event,
         part.type,
         role,
         part.type === "image" ? part.url : "text" in part ? part.text : "",
-        partKeys(role, part),
+        [role, ...others].flatMap((each) => partKeys(each, part)),
       ),
     );
   }

@@ -74,7 +74,10 @@ class Weaver {
     this.scribe.leaveFront();
 
     const lastKnown = alignment.sequence[alignment.lastInPlace];
-    const firstNew = lastKnown ? rest.indexOf(lastKnown) + 1 : 0;
+    // Agents follow a summary with a reply of their own making, so that the roles still alternate.
+    const afterSummary = summary ? rest[rest.indexOf(summary.read) + 1] : undefined;
+    const acknowledgement = afterSummary?.block.kind === "model" ? afterSummary : undefined;
+    const firstNew = rest.findLastIndex((read) => read === lastKnown || read === acknowledgement) + 1;
     this.messages(rest.slice(0, firstNew), true);
     this.messages(rest.slice(firstNew), false);
     // Changes to what was already there are recorded in the turn whose request made them.

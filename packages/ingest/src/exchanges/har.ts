@@ -4,11 +4,10 @@ import type { Importer } from "../importer.ts";
 import { bytesOf, capturesOf, type RecordedCall } from "./recorded-call.ts";
 
 /** A body is text, or base64. Polly writes a compressed one as a JSON list of chunks, in base64 or in hex. */
-function contentOf({ text, encoding, _encoding, _isBinary }: Json): Uint8Array | null {
+function contentOf({ text, encoding, _encoding }: Json): Uint8Array | null {
   if (typeof text !== "string") return null;
   const isBase64 = (encoding ?? _encoding) === "base64";
-  const listed =
-    text.startsWith('["') && (isBase64 || _isBinary || /^\["(H4sI|1f8b)/.test(text)) ? tryJson(text) : undefined;
+  const listed = /^\[\s*"[\w+/=]/.test(text) ? tryJson(text) : undefined;
   if (!Array.isArray(listed)) return isBase64 ? Buffer.from(text, "base64") : bytesOf(text);
   const isHex = !isBase64 && listed.every((chunk) => /^[\da-f]*$/.test(textOr(chunk)));
   return Buffer.concat(listed.map((chunk) => Buffer.from(textOr(chunk), isHex ? "hex" : "base64")));

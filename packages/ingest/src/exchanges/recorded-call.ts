@@ -1,3 +1,4 @@
+import { isUtf8 } from "node:buffer";
 import { excerpt, isRecord, splitQuery, toBytes } from "@context-lab/core";
 import type { Capture } from "@context-lab/store";
 import { endpointOf } from "@context-lab/wire";
@@ -29,13 +30,17 @@ function lowerCased(headers: unknown): RawHeaders {
   );
 }
 
+/** The first byte proves nothing, since Brotli's can be a bracket. */
+function isText(body: Uint8Array): boolean {
+  return isUtf8(body) && body.every((byte) => byte >= 0x09);
+}
+
 /** Recorders often store a body decompressed, and leave its `content-encoding` as it was. */
 function trueHeaders(given: unknown, body: Uint8Array | null): RawHeaders {
   const headers = lowerCased(given);
   const { "content-encoding": encoding, ...plain } = headers;
   if (body?.[0] === 0x1f && body[1] === 0x8b) return { ...plain, "content-encoding": "gzip" };
-  if (!body || encoding === undefined || /^\s*([[{]|(event|data):)/.test(Buffer.from(body.subarray(0, 20)).toString()))
-    return plain;
+  if (!body || encoding === undefined || isText(body)) return plain;
   try {
     decodeContent(body, { "content-encoding": String(encoding) });
     return headers;

@@ -1,0 +1,29 @@
+import { expect, test } from "vitest";
+import { says, user } from "../../../ingest/test/client-bodies.ts";
+import { openRecorder } from "../../../ingest/test/recorder.ts";
+import { converse, eventsOf, openRuntime } from "../../../runtime/test/harness.ts";
+import { runSql } from "../../test/database-file.ts";
+import { unpackIds } from "../id-lists.ts";
+
+test("a store of version 2 keeps its history, and takes captures", async () => {
+  const old = await openRuntime();
+  const { id, turns } = await converse(old, "Remember codeword=amber.");
+  const [events, request] = [await eventsOf(old, id), await old.store.getRequest(turns[0].requests[0])];
+  runSql(
+    old.folder,
+    `drop table captures; drop table marks;
+    ${["context", "exchange", "response_headers"].map((name) => `alter table requests drop column ${name};`).join("")}
+    delete from counters where name = 'sweeps'; update counters set value = 2 where name = 'schema'`,
+  );
+  const recorder = await openRecorder("openai-chat", old.folder);
+  expect(await eventsOf(recorder, id)).toEqual(events);
+  expect(await recorder.store.getRequest(request.summary.id)).toEqual(request);
+  expect(await recorder.story(await recorder.call([user("Hello")], says("Hi.")))).toEqual([
+    "1 user Hello",
+    "1 model Hi.",
+  ]);
+});
+
+test("version 2 wrote a repeated chunk id as a step, which still reads", () => {
+  expect(unpackIds(Buffer.from("\u00005,1,-1,0"))).toEqual([5, 6, 5, 5]);
+});
