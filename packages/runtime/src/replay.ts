@@ -2,6 +2,7 @@ import { fromBytes, type Preview, type ReplayInput, type ReplayResult, toBytes, 
 import { decodeContent } from "@context-lab/ingest";
 import type { Lease, NewRequest } from "@context-lab/store";
 import {
+  detach,
   type PreparedRequest,
   parseBody,
   prepareCapturedReplay,
@@ -18,22 +19,36 @@ import type { Runtime } from "./runtime.ts";
 import { checkPins } from "./turn-plan.ts";
 
 /** With a selection, a request of our own is rebuilt from its saved state and clock, so that only the selection differs. */
-async function derive(
-  { store, meter }: Runtime,
-  original: OpenedRequest,
-  input: ReplayInput,
-): Promise<PreparedRequest> {
+async function derive(runtime: Runtime, original: OpenedRequest, input: ReplayInput): Promise<PreparedRequest> {
+  const { store, meter } = runtime;
   const { summary, body, context, derivation, state, exchange } = original;
   const { conversation, format, id } = summary;
   const reading = { history: store.history(conversation), count: meter.tally(conversation).count, format };
   if (input.selection) checkPins(input.selection, await store.getConversation(conversation));
+  // Edited text is in no turn, so a selection starts from the request that was edited.
+  if (
+    state.captured &&
+    input.selection &&
+    summary.replayOf &&
+    derivation.blocks.some(({ source }) => source === "edit")
+  )
+    return derive(runtime, await openRequest(runtime, summary.replayOf), input);
   if (exchange?.unreadable !== undefined && input.selection) {
     throw new UserError(
       "invalid-input",
       `Request ${id} has no turns to select, since ${exchange.unreadable}. Replay it as it is, or with an edited body.`,
     );
   }
-  if (state.captured && exchange?.unreadable === undefined) {
+  if (exchange?.unreadable !== undefined) {
+    const made =
+      input.body === undefined
+        ? { body: decodeContent(body, exchange.headers), derivation }
+        : await prepareEdit({ ...reading, original, body: toBytes(input.body) });
+    const draft = { text: fromBytes(made.body), derivation: made.derivation };
+    const detached = detach(format, draft);
+    return detached === draft ? made : { body: toBytes(detached.text), derivation: detached.derivation };
+  }
+  if (state.captured) {
     const sent = fromBytes(decodeContent(body, exchange?.headers));
     return prepareCapturedReplay({
       ...reading,

@@ -1,3 +1,4 @@
+export * from "./captured/detach.ts";
 export * from "./captured/replay.ts";
 export type * from "./codec.ts";
 export { ofKind } from "./content.ts";

@@ -1,6 +1,7 @@
 import {
   type Block,
   countBlocks,
+  type Dialect,
   type Event,
   type Exclusions,
   type Format,
@@ -11,6 +12,7 @@ import {
   renderTurn,
   stepOf,
   type TokenCounter,
+  wireName,
 } from "@context-lab/core";
 import { recordsIn } from "../fields.ts";
 import { CODECS } from "../formats.ts";
@@ -71,15 +73,34 @@ export function missingUnits(
   });
 }
 
-/** Writes a unit as its format would have sent it, without its reasoning. */
+/** The id to send for each call, by the number of its event: its own, unless the format would refuse that. */
+function chooseIds(
+  events: readonly Event[],
+  { uniqueCallIds, callIdPattern }: Dialect,
+  taken: Set<string>,
+): { ids: Map<string, string>; renamings: Note[] } {
+  const ids = new Map<string, string>();
+  const renamings: Note[] = [];
+  for (const { seq, callId } of events.filter((event) => event.type === "tool.call")) {
+    const fits = callIdPattern.test(callId) && !(uniqueCallIds && taken.has(callId));
+    const id = fits ? callId : `${wireName(callId).slice(0, 48)}_${seq}`;
+    if (!fits) renamings.push({ kind: "renamed", events: [seq], reason: `the call ${callId} is sent as ${id}` });
+    ids.set(`${seq}`, id);
+    taken.add(id);
+  }
+  return { ids, renamings };
+}
+
+/** Writes a unit as its format would have sent it, without its reasoning. Its calls' ids are added to `taken`. */
 export async function writeUnit(
   format: Format,
   { events }: Unit,
   part: RequestPart,
+  taken: Set<string>,
   count: TokenCounter,
 ): Promise<{ pieces: Piece[]; notes: Note[] }> {
   const codec = CODECS[format];
-  const ids = new Map(events.flatMap((event) => (event.type === "tool.call" ? [[`${event.seq}`, event.callId]] : [])));
+  const { ids, renamings } = chooseIds(events, codec.dialect, taken);
   const withId = (block: Block): Block => ("id" in block ? { ...block, id: ids.get(block.id) ?? block.id } : block);
   const rendered = renderTurn(events, codec.dialect, NO_EXCLUSIONS);
   const sent = rendered.blocks.filter(({ block }) => block.kind !== "reasoning");
@@ -106,5 +127,5 @@ export async function writeUnit(
   const reason = "a step that is put back goes without its reasoning";
   const omitted: Note[] =
     sent.length < rendered.blocks.length ? [{ kind: "omitted", events: [events[0]?.seq ?? 0], reason }] : [];
-  return { pieces, notes: [...rendered.notes, ...omitted] };
+  return { pieces, notes: [...rendered.notes, ...renamings, ...omitted] };
 }

@@ -1,5 +1,6 @@
 import {
   type AssemblyInput,
+  canonicalJson,
   type Derivation,
   type Format,
   type ManifestBlock,
@@ -7,15 +8,15 @@ import {
   normaliseSelection,
   type ReplayInput,
   toBytes,
-  toolsAfterLead,
 } from "@context-lab/core";
+import type { Json } from "../codec.ts";
 import { parseEdit, prepareEdit } from "../edited.ts";
-import { recordOr } from "../fields.ts";
-import { layOut, parseBody } from "../formats.ts";
+import { recordOr, recordsIn } from "../fields.ts";
+import { parseBody } from "../formats.ts";
 import type { PreparedRequest } from "../prepare.ts";
 import { openRawBody } from "../raw-body.ts";
-import { withMembers } from "../raw-json.ts";
 import { continuationOf, expandContext, type HeldContext } from "../server-context.ts";
+import { type Draft, detach } from "./detach.ts";
 import { cutBody, joinChanged } from "./pieces.ts";
 import { reselect } from "./reselect.ts";
 
@@ -27,11 +28,6 @@ export interface CapturedReplayInput extends Omit<AssemblyInput, "dialect" | "se
   context: string;
   derivation: Derivation;
   change: ReplayInput;
-}
-
-interface Draft {
-  text: string;
-  derivation: Derivation;
 }
 
 /** What the original pointed to, read off the difference between its two forms. An edit may point to the same. */
@@ -46,12 +42,22 @@ function heldBy({ format, sent, context }: CapturedReplayInput): HeldContext {
   };
 }
 
+/** An edit of the written-out form still names its conversation. It is told apart by holding items that were not sent. */
+function isWrittenOut({ sent, context }: CapturedReplayInput, edited: Json): boolean {
+  if (!edited.conversation) return false;
+  const itemsOf = ({ input }: Json): string[] => recordsIn(input).map(canonicalJson);
+  const supplied = new Set(itemsOf(parseBody(context)));
+  const { input: own } = parseBody(sent);
+  for (const item of itemsOf({ input: typeof own === "string" ? [{ role: "user", content: own }] : own }))
+    supplied.delete(item);
+  return itemsOf(edited).some((item) => supplied.has(item));
+}
+
 async function edit(input: CapturedReplayInput, edited: string): Promise<Draft> {
   const { format, context, derivation: before } = input;
   const parsed = parseEdit(format, edited);
-  // An edit of the written-out form still names a conversation whose items it already holds.
-  const isWrittenOut = parsed.conversation && edited.includes(openRawBody(format, context).items[0] ?? "");
-  const text = (!isWrittenOut && (await expandContext(format, edited, parsed, heldBy(input)))?.text) || edited;
+  const text =
+    (!isWrittenOut(input, parsed) && (await expandContext(format, edited, parsed, heldBy(input)))?.text) || edited;
   const original = { body: toBytes(context), derivation: before };
   const { derivation } = await prepareEdit({ ...input, original, body: toBytes(text) });
 
@@ -81,26 +87,6 @@ async function select(input: CapturedReplayInput, given: NonNullable<ReplayInput
   const stayed = new Set(blocks.flatMap(({ events }) => (captured.has(events) ? events : [])));
   const standing = input.derivation.notes.filter(({ events }) => events.some((seq) => stayed.has(seq)));
   return { text, derivation: { ...input.derivation, selection, turns, blocks, notes: [...standing, ...notes] } };
-}
-
-/** Removes the members with which a call would add to what the provider holds for the user, or use it up. */
-function detach(format: Format, { text, derivation }: Draft): Draft {
-  const body = parseBody(text);
-  const member =
-    format === "anthropic-messages"
-      ? recordOr(body.thread).type === "continue" && "thread"
-      : body.conversation && "conversation";
-  if (typeof member !== "string" || format === "openai-chat") return { text, derivation };
-  const laid = layOut(format, body).blocks.map((placed, index) => ({ ...placed, traced: derivation.blocks[index] }));
-  const kept = laid.filter(
-    ({ pointer, block }) => !(pointer && block.kind === "opaque" && block.native.value.type === member),
-  );
-  const blocks = toolsAfterLead(kept).flatMap(({ traced }) => traced ?? []);
-  const reason = `\`${member}\` was removed, so that the replay leaves your real conversation alone; what it held before the capture began is not sent`;
-  return {
-    text: withMembers(text, { [member]: undefined }),
-    derivation: { ...derivation, blocks, notes: [...derivation.notes, { kind: "adjusted", events: [], reason }] },
-  };
 }
 
 /** What a replay of a captured request sends. All that the change does not touch stays as it was captured. */

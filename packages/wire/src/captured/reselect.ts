@@ -4,7 +4,9 @@ import {
   decideTurns,
   type Event,
   type Format,
+  fromRanges,
   groupByTurn,
+  type History,
   heldRanges,
   heldTurns,
   loadExclusions,
@@ -45,6 +47,25 @@ function ownersOf(pieces: readonly Piece[], units: readonly Unit[]): (Unit | und
   });
 }
 
+/** The turns that a summary among these blocks stands for. A summary takes in those that came before it. */
+async function summarisedTurns(
+  history: History,
+  blocks: readonly Pick<Piece, "traced">[],
+): Promise<Map<number, Verdict>> {
+  const held = new Set(blocks.flatMap(({ traced }) => traced?.events ?? []));
+  const compactions = (await history.amendments()).filter((event) => event.type === "history.compacted");
+  const verdicts = new Map<number, Verdict>();
+  for (const { seq, drops } of compactions) {
+    const summary = compactions.findLast((later) => later.seq >= seq && held.has(later.seq));
+    if (!summary) continue;
+    const turns = (await history.eventsAt([drops.from, drops.to])).map(({ turn }) => turn);
+    const reason = `the agent's summary at event ${summary.seq} stays (inferred)`;
+    for (const turn of fromRanges([{ from: Math.min(...turns), to: Math.max(...turns) }]))
+      verdicts.set(turn, { state: "summarised", reason, inferred: true });
+  }
+  return verdicts;
+}
+
 /** A captured request with other turns and steps. Every message that stays keeps its bytes. */
 export async function reselect(input: ReselectInput): Promise<Spliced & Pick<Derivation, "turns">> {
   const { format, text, derivation, history, count, state, selection } = input;
@@ -66,13 +87,19 @@ export async function reselect(input: ReselectInput): Promise<Spliced & Pick<Der
   const rewritten = new Set(missing.map(({ seq }) => seq));
   const isExcluded = (event: Event): boolean => exclusions.reasonToOmit(event) !== null;
 
+  const stays = (unit: Unit | undefined): boolean =>
+    !unit || (picked.has(unit.turn) && !rewritten.has(unit.seq) && !unit.events.some(isExcluded));
+  const taken = new Set(
+    cut.pieces.flatMap(({ block }, at) => (block?.kind === "tool-call" && stays(owners[at]) ? [block.id] : [])),
+  );
+
   const pieces: Piece[] = [];
   const notes: Note[] = [];
   const waiting = missing.toReversed();
   const putBackBefore = async (seq: number): Promise<void> => {
     for (let unit = waiting.at(-1); unit && unit.seq < seq; unit = waiting.at(-1)) {
       waiting.pop();
-      const written = await writeUnit(format, unit, unit.turn === state.turn ? "turn" : "history", count);
+      const written = await writeUnit(format, unit, unit.turn === state.turn ? "turn" : "history", taken, count);
       pieces.push(...written.pieces);
       notes.push(...written.notes);
     }
@@ -80,12 +107,12 @@ export async function reselect(input: ReselectInput): Promise<Spliced & Pick<Der
   for (const [at, piece] of cut.pieces.entries()) {
     const unit = owners[at];
     if (unit) await putBackBefore(unit.seq);
-    if (!unit || (picked.has(unit.turn) && !rewritten.has(unit.seq) && !unit.events.some(isExcluded)))
-      pieces.push(piece);
+    if (stays(unit)) pieces.push(piece);
   }
   await putBackBefore(Number.POSITIVE_INFINITY);
 
-  const verdicts = new Map<number, Verdict>();
+  const verdicts = await summarisedTurns(history, [...cut.outside, ...pieces]);
+  for (const turn of picked) verdicts.delete(turn);
   for (const [turn, own] of groupByTurn(
     ofPicked.filter(({ turn }) => exclusions.touched.some(({ from, to }) => from <= turn && turn <= to)),
   )) {

@@ -1,0 +1,220 @@
+import { gzipSync } from "node:zlib";
+import { FORMATS, fromBytes } from "@context-lab/core";
+import fc from "fast-check";
+import { describe, expect, test } from "vitest";
+import { seeded } from "../../core/test/seeded.ts";
+import { CHAINS, playChained } from "../../ingest/test/chained-calls.ts";
+import { calls, replyBody, requestBody, result, says, thinking, user } from "../../ingest/test/client-bodies.ts";
+import { agents, requestOf, scriptOf } from "../../ingest/test/generated-agents.ts";
+import { openRecorder, Recorder } from "../../ingest/test/recorder.ts";
+import { replay } from "./index.ts";
+
+const SCRIPT = [
+  ...[user("Remember codeword=amber."), thinking(says("Noted."), "t1")],
+  ...[user("Where is the tea?"), thinking(calls("a"), "t2 amber"), result("a"), says("North.")],
+  ...[user("And the jars?"), calls("b", "c"), result("b"), result("c"), says("Below.")],
+  ...[user("What is the codeword?"), says("I forget.")],
+];
+const plain = (messages) => messages.map((message) => thinking(message, undefined));
+
+/** Replays to the fixture, which must accept it. */
+async function send(recorder, id, change) {
+  const { request, answer, error } = await replay(recorder.runtime, id, change);
+  expect(error).toBeUndefined();
+  await recorder.expectAccounted([request]);
+  const text = fromBytes((await recorder.store.getRequest(request)).saved.body);
+  return { request, answer, text, body: JSON.parse(text), manifest: await recorder.manifest(request) };
+}
+const reasons = ({ manifest }) => manifest.notes.map(({ reason }) => reason).join("\n");
+
+describe.each(FORMATS)("%s", (format) => {
+  test("a turn that the agent dropped goes back in, and out again in a replay of that replay", async () => {
+    const recorder = await openRecorder(format);
+    const id = (await recorder.play(SCRIPT, (messages) => plain(messages.slice(messages.length > 11 ? 2 : 0)))).at(-1);
+    const events = await recorder.events(id);
+    expect((await send(recorder, id, {})).answer).not.toContain("amber");
+
+    const restored = await send(recorder, id, { selection: {} });
+    expect(restored.answer).toContain("amber");
+    expect(restored.manifest).toMatchObject({ replayOf: id, turns: [{ from: 1, to: 3, state: "included" }] });
+    expect(reasons(restored)).toContain("put back");
+    expect((await send(recorder, restored.request, { selection: { recent: 2 } })).text).not.toContain("amber");
+    expect(await recorder.events(id)).toEqual(events);
+  });
+
+  test("a turn that is taken out takes later reasoning with it, but not earlier reasoning", async () => {
+    const recorder = await openRecorder(format);
+    const id = (await recorder.play(SCRIPT)).at(-1);
+    const later = await send(recorder, id, { selection: { recent: 2 } });
+    expect(later.text).not.toMatch(/amber|fc_/);
+    expect(reasons(later).includes("reasoning after the change was removed")).toBe(format !== "openai-chat");
+    const earlier = await send(recorder, id, { selection: { turns: [1, 2] } });
+    expect(earlier.body).toEqual(requestBody(format, SCRIPT.toSpliced(6, 5).slice(0, -1)));
+  });
+
+  test("a step goes out whole, by any of its events, and comes back", async () => {
+    const recorder = await openRecorder(format);
+    const id = (await recorder.play(SCRIPT)).at(-1);
+    const { seq } = (await recorder.events(id)).find(({ callId }) => callId === "c");
+    const without = await send(recorder, id, { selection: { without: [seq] } });
+    expect(without.text).not.toMatch(/(found|of) [bc]/);
+    expect(await recorder.states(without.request)).toEqual(["included", "included", "partial"]);
+    expect((await send(recorder, without.request, { selection: {} })).text).toMatch(
+      /of b.*of c.*found b.*found c.*Below/,
+    );
+  });
+
+  test("a window that cut through a step is made whole", async () => {
+    const recorder = await openRecorder(format);
+    const id = (await recorder.play(SCRIPT, (messages) => messages.slice(messages.length > 11 ? -3 : 0))).at(-1);
+    expect((await replay(recorder.runtime, id, {})).error).toContain("400");
+    expect((await send(recorder, id, { selection: { recent: 1 } })).text).toMatch(/jars.*found b.*found c/);
+    expect((await send(recorder, id, { selection: { recent: 0 } })).text).not.toContain("found");
+  });
+
+  test("what a change does not touch keeps its bytes", async () => {
+    const recorder = await openRecorder(format);
+    const odd = (messages) =>
+      ` ${JSON.stringify(requestBody(format, messages, { seed: "BIG" }), null, "\t")}\r\n`
+        .replace('"BIG"', "12345678901234567890123.0")
+        .replace("And the jars?", "And the \\u006aars\\/?");
+    const messages = plain(SCRIPT.slice(0, -1));
+    const saved = await recorder.save(gzipSync(odd(messages)), { headers: { "content-encoding": "gzip" } });
+    const id = await recorder.end(saved, replyBody(format, SCRIPT.at(-1)));
+    for (const change of [{}, { selection: {} }]) expect((await send(recorder, id, change)).text).toBe(odd(messages));
+    expect((await send(recorder, id, { selection: { turns: [1, 2] } })).text).toBe(odd(messages.toSpliced(6, 5)));
+    expect((await send(recorder, id, { selection: { turns: [1, 3] } })).text).toContain('"And the \\u006aars\\/?"');
+  });
+
+  test("an edit is sent as it was typed, but for the reasoning after it", async () => {
+    const recorder = await openRecorder(format);
+    const id = (await recorder.play(SCRIPT)).at(-1);
+    const typed = JSON.stringify(requestBody(format, SCRIPT.slice(0, -1)), null, 2);
+    const late = typed.replace("What is", "Now what is");
+    expect((await send(recorder, id, { body: late })).text).toBe(late);
+    const early = await send(recorder, id, { body: typed.replace("=amber", "=jade") });
+    expect(early.answer).toContain("jade");
+    expect(early.text).not.toContain("amber");
+    expect(early.manifest.blocks.filter(({ source }) => source === "edit")).toHaveLength(1);
+    expect((await send(recorder, early.request, { selection: { recent: 2 } })).text).not.toMatch(/jade|amber/);
+    await expect(replay(recorder.runtime, id, { body: "{" })).rejects.toThrow(
+      `The edited body is no ${format} request`,
+    );
+  });
+
+  test("a summary that stays is declared for the turns that it stands for", async () => {
+    const recorder = await openRecorder(format);
+    await recorder.play(SCRIPT.slice(0, -2));
+    const summary = [user("Summary so far: codeword=amber."), says("Understood.")];
+    const id = await recorder.call([...summary, ...SCRIPT.slice(6, -1)], SCRIPT.at(-1));
+    const { request } = await send(recorder, id, { selection: { turns: [2] } });
+    expect(await recorder.states(request)).toEqual(["summarised", "included", "left-out"]);
+  });
+
+  test("a call that is put back does not take an id that is in use", async () => {
+    const recorder = await openRecorder(format);
+    const turn = (name) => [
+      user(`Find ${name}.`),
+      says("", { calls: [{ id: "c0", input: { name } }] }),
+      result("c0", name),
+      says(`${name}!`),
+    ];
+    const options = () => ({ headers: { "session-id": "s" } });
+    const ids = await recorder.play(
+      ["tea", "jam", "rye"].flatMap(turn),
+      (all) => all.slice(all.findLastIndex(({ role }) => role === "user")),
+      options,
+    );
+    const { text } = await send(recorder, ids.at(-1), { selection: {} });
+    expect(new Set(text.match(/"c0\w*"/g)).size).toBe(format === "openai-chat" ? 1 : 3);
+  });
+});
+
+describe.each(Object.keys(CHAINS))("context held by %s", (chain) => {
+  const { format, pointer } = CHAINS[chain];
+  const CONTINUES = /"conversation"|"previous_(response|message)_id"/;
+
+  test("is written out, and never continued", async () => {
+    const recorder = await openRecorder(format);
+    const id = (await playChained(recorder, chain, SCRIPT)).at(-1);
+    const { body, context } = (await recorder.store.getRequest(id)).saved;
+    const pretty = (bytes) => JSON.stringify(JSON.parse(bytes), null, 2);
+    for (const change of [{}, { selection: {} }, { body: pretty(body) }, { body: pretty(context) }]) {
+      const sent = await send(recorder, id, change);
+      expect(sent.answer).toContain("amber");
+      expect(sent.text.match(/Remember|You keep the books/g)).toHaveLength(2);
+      expect(sent.text).not.toMatch(CONTINUES);
+      expect(sent.manifest.blocks.filter(({ held }) => held)).toEqual([]);
+      expect(sent.manifest.notes[0].kind).toBe("expanded");
+    }
+    expect((await send(recorder, id, { selection: { recent: 2 } })).text).not.toContain("amber");
+  });
+
+  test("stays out once an edit has removed it", async () => {
+    const recorder = await openRecorder(format);
+    const id = (await playChained(recorder, chain, plain(SCRIPT))).at(-1);
+    const body = JSON.parse((await recorder.store.getRequest(id)).saved.context);
+    (body.input ?? body.messages).splice(0, 2);
+    const { text } = await send(recorder, id, { body: JSON.stringify(body) });
+    expect(text).not.toContain("amber");
+    expect(text.match(/Where is the tea/g)).toHaveLength(1);
+  });
+
+  if (chain === "previous_response_id") return;
+  test("is left alone even when it is unknown, or the body cannot be read", async () => {
+    const recorder = await openRecorder(format);
+    const unknown = await send(recorder, await recorder.call([user("Go on.")], says("Yes."), pointer("never")), {});
+    expect(unknown.text).not.toMatch(CONTINUES);
+    expect(reasons(unknown)).toContain("leaves your real conversation alone");
+
+    const id = await recorder.call([{ role: "wizard", text: "Go on." }], says("Yes."), pointer("never"));
+    const mended = JSON.stringify(requestBody(format, [user("Go on.")], pointer("never")));
+    expect((await send(recorder, id, { body: mended })).text).not.toMatch(CONTINUES);
+    const { request } = await replay(recorder.runtime, id, {});
+    expect(fromBytes((await recorder.store.getRequest(request)).saved.body)).not.toMatch(CONTINUES);
+  });
+});
+
+test("a body that cannot be read goes again as it is, and has no turns to select", async () => {
+  const recorder = await openRecorder();
+  const saved = await recorder.save(gzipSync("{oops"), { headers: { "content-encoding": "gzip" } });
+  let id = await recorder.end(saved, "No.", { status: 400 });
+  for (const _ of [1, 2]) {
+    await expect(replay(recorder.runtime, id, { selection: {} })).rejects.toThrow("has no turns to select");
+    id = (await replay(recorder.runtime, id, {})).request;
+    expect(fromBytes((await recorder.store.getRequest(id)).saved.body)).toBe("{oops");
+  }
+});
+
+test("the fixture accepts any selection of any agent's request, which holds the selected turns and no other", async () => {
+  const { runtime } = await openRecorder();
+  let runs = 0;
+  const choices = fc.array(fc.record({ turns: fc.subarray([1, 2, 3, 4]), step: fc.option(fc.nat(), { freq: 2 }) }), {
+    minLength: 3,
+    maxLength: 3,
+  });
+  await fc.assert(
+    fc.asyncProperty(agents, choices, async (agent, chosen) => {
+      const [name, recorder, now] = [`run${runs++}`, new Recorder(runtime, agent.format), agent.turns.length];
+      const script = scriptOf(agent, name);
+      let id = "";
+      for (const [at, reply] of script.entries()) {
+        if (reply.role !== "assistant") continue;
+        const { messages, options } = requestOf(agent, name, script.slice(0, at));
+        id = await recorder.call(messages, reply, options);
+      }
+      const called = (await recorder.events(id)).filter(({ type }) => type === "tool.call");
+      for (const [index, choice] of chosen.entries()) {
+        const turns = choice.turns.filter((turn) => turn < now);
+        const call = choice.step === null ? undefined : called[choice.step % called.length];
+        const { text, request } = await send(recorder, id, { selection: { turns, without: call ? [call.seq] : [] } });
+        const held = agent.turns.map((_, at) => at + 1).filter((turn) => text.includes(`Ask ${name}_${turn}_`));
+        expect(held).toEqual([...turns, now]);
+        for (let turn = 1; turn < now; turn++) expect(text.includes(`${name}_${turn}_`)).toBe(turns.includes(turn));
+        if (call) expect(text).not.toContain(`of ${call.callId}`);
+        if (index > 0) id = request;
+      }
+    }),
+    seeded(15),
+  );
+});
