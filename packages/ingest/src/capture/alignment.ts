@@ -9,7 +9,7 @@ export type Keyed = ReadBlock & { key: string };
 export interface Alignment {
   /** Results, instructions and injected text are not among these. They are matched by what they are, not by where. */
   sequence: Keyed[];
-  /** How many of them stand up to the last block of the model, or before a summary. The rest is what the request asks. */
+  /** How many of them stand in the past, most often up to the last block of the model. The rest is what the request asks. */
   body: number;
   slots: Map<ReadBlock, Slot>;
   /** The index in `sequence` of the last block that lies in its place, or -1. All unmatched after it is new. */
@@ -22,6 +22,14 @@ export function isCompaction(block: Block): boolean {
 
 export function isInjected(block: Block): boolean {
   return block.kind === "user" && (isInjectedText(block.text) || hasMarker(block.text));
+}
+
+/** An agent that forgets to keep replies sends a row of prompts. Returns how many of them are earlier ones. */
+function barePrompts(sequence: readonly Keyed[], thread: Thread): number {
+  return sequence.findIndex(({ key }, index) => {
+    const slot = thread.slots[thread.places.get(key)?.at(-1) ?? -1];
+    return index === sequence.length - 1 || !slot || thread.slotsOf(slot.event.seq).length > 1;
+  });
 }
 
 /** Some agents compact to the user's earlier prompts and then a summary. Returns how many blocks stand before that. */
@@ -53,9 +61,16 @@ export function sequenceOf(blocks: readonly ReadBlock[], thread?: Thread): Pick<
     const slot = thread?.places.has(key) ? undefined : thread?.floating.get(key);
     return slot !== undefined && (index < said.length - 1 || slot.event.type === "history.compacted");
   };
-  const sequence = said.filter((read, index) => !floats(read, index));
+  // Text that the model is to go on from is the agent's, whatever its role.
+  const isPrefill = (read: Keyed): boolean =>
+    read === blocks.at(-1) && read.block.kind === "model" && !thread?.places.has(read.key);
+  const sequence = said.filter((read, index) => !floats(read, index) && !isPrefill(read));
   const answered = sequence.findLastIndex(({ block }) => roleOf(block) === "model") + 1;
-  return { sequence, body: Math.max(answered, thread ? keptBeforeSummary(blocks, sequence, thread) : 0) };
+  if (!thread) return { sequence, body: answered };
+  return {
+    sequence,
+    body: Math.max(answered || barePrompts(sequence, thread), keptBeforeSummary(blocks, sequence, thread)),
+  };
 }
 
 /** The indexes of a longest rising run among some places. */
@@ -164,8 +179,11 @@ class Aligner {
       }
     };
     // The start of a request is no anchor, since a window may begin anywhere. Its end stands for the end of the history,
-    // and comes first, since an agent may keep its opening and then a window.
-    for (const grow of to === this.blocks.length ? [backwards, forwards] : [forwards, backwards]) grow();
+    // and comes first, since an agent may keep its opening and then a window. But a reply stays in its prompt's turn.
+    const turnAt = (place: number): number | undefined => this.thread.slots[place]?.event.turn;
+    const hasPrompt = this.blocks.slice(from, to).some(({ block }) => roleOf(block) === "user");
+    const endFirst = to === this.blocks.length && (hasPrompt || turnAt(low - 1) === turnAt(high - 1));
+    for (const grow of endFirst ? [backwards, forwards] : [forwards, backwards]) grow();
   }
 
   private takeLatest({ from, to, low, high }: Gap): void {

@@ -143,6 +143,32 @@ describe.each(FORMATS)("%s", (format) => {
     await recorder.expectAccounted(ids);
   });
 
+  test("an agent that keeps no replies has each prompt once", async () => {
+    const recorder = await openRecorder(format);
+    const script = SCRIPT.filter(({ role, text }) => text && role !== "tool");
+    const ids = await recorder.play(
+      script,
+      (messages) => messages.filter(({ role }) => role === "user"),
+      () => NAMED,
+    );
+    expect(await recorder.story(ids[0])).toEqual(storyOf(script));
+    expect(await recorder.states(ids.at(-1))).toEqual(["partial", "partial", "partial"]);
+  });
+
+  test("a reply that the agent begins for the model splits nothing", async () => {
+    const recorder = await openRecorder(format);
+    const [messages, ids] = [[], []];
+    for (const item of ["tea", "jam", "rye"]) {
+      messages.push(user(`Describe ${item}.`));
+      ids.push(await recorder.call([...messages, says("{")], says(`"name": "${item}"}`)));
+      messages.push(says(`{"name": "${item}"}`));
+    }
+    expect(await recorder.conversations()).toHaveLength(1);
+    expect(await recorder.places(ids)).toEqual(["1.1.1", "2.1.1", "3.1.1"]);
+    expect(await recorder.states(ids[2])).toEqual(["included", "included"]);
+    await recorder.expectAccounted(ids);
+  });
+
   test("a regenerated reply is a second round of the same turn", async () => {
     const recorder = await openRecorder(format);
     const asked = SCRIPT.slice(0, 3);
@@ -157,6 +183,15 @@ describe.each(FORMATS)("%s", (format) => {
       "3 model Welcome.",
     ]);
     await recorder.expectAccounted(ids);
+  });
+
+  test("a prompt that is sent again is no new turn, though every reply is the same", async () => {
+    const recorder = await openRecorder(format);
+    const script = [user("Note the tea."), says("OK"), user("Note the jam."), says("OK")];
+    const ids = await recorder.play(script, undefined, () => NAMED);
+    ids.push(await recorder.call(script.slice(0, 3), script[3], NAMED));
+    expect(await recorder.places(ids)).toEqual(["1.1.1", "2.1.1", "2.2.1"]);
+    expect(await recorder.story(ids[0])).toEqual(storyOf(script));
   });
 
   test("an edited prompt opens a turn, and the turn that it replaces is left out", async () => {

@@ -110,7 +110,7 @@ class Weaver {
     let run: ReadBlock[] = [];
     const endRun = (): void => {
       const [first] = run;
-      if (first && roleOf(first.block) === "model") this.step(run, amongEarlier);
+      if (first && roleOf(first.block) === "model") this.step(run, amongEarlier || !this.inSequence.has(first));
       else if (first) this.prompt(first, run);
       run = [];
     };
