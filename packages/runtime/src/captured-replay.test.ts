@@ -175,6 +175,69 @@ describe.each(Object.keys(CHAINS))("context held by %s", (chain) => {
   });
 });
 
+test("references are written out, and go with their turn", async () => {
+  const recorder = await openRecorder("openai-responses");
+  await recorder.call([SCRIPT[0]], thinking(says("Noted amber.", { itemId: "msg_1" }), "t1"));
+  const input = [
+    { role: "user", content: SCRIPT[0].text },
+    { id: "rs_t1" },
+    { id: "msg_1" },
+    { role: "user", content: "Next." },
+  ];
+  const id = await recorder.end(await recorder.save({ model: "small-1", input }), { output: [] });
+  expect((await send(recorder, id, {})).text).toMatch(/sealed t1.*Noted amber/);
+  expect((await send(recorder, id, { selection: { recent: 0 } })).body.input).toEqual([input[3]]);
+});
+
+test("system messages among the turns go with their turn, and never strand", async () => {
+  const recorder = await openRecorder("anthropic-messages");
+  const noted = (message) => (message.role === "user" ? [message, { role: "system", text: "Be brief." }] : [message]);
+  const id = (await recorder.play(SCRIPT, (messages) => messages.flatMap(noted))).at(-1);
+  const roles = async (selection) => (await send(recorder, id, { selection })).body.messages.map(({ role }) => role);
+  expect(await roles({ turns: [1] })).toEqual(["user", "system", "assistant", "user", "system"]);
+  const { seq } = (await recorder.events(id)).find(({ type }) => type === "model.message");
+  expect(await roles({ turns: [1], without: [seq] })).toEqual(["user", "user", "system"]);
+});
+
+test("reasoning that a compatible server put beside a message is removed after a change", async () => {
+  const recorder = await openRecorder();
+  const body = requestBody("openai-chat", SCRIPT.slice(0, -1));
+  for (const message of body.messages) if (message.role === "assistant") message.reasoning_content = "It is amber.";
+  const id = await recorder.end(await recorder.save(body), replyBody("openai-chat", SCRIPT.at(-1)));
+  const sent = await send(recorder, id, { selection: { recent: 2 } });
+  expect(sent.text).not.toContain("amber");
+  expect(reasons(sent)).toContain("reasoning_content");
+});
+
+test("a token count replays with the prompt that only it held", async () => {
+  const recorder = await openRecorder("anthropic-messages");
+  await recorder.play(SCRIPT.slice(0, 6));
+  const id = await recorder.call(SCRIPT.slice(0, 7), { input_tokens: 9 }, { path: "/v1/messages/count_tokens" });
+  const { text } = await send(recorder, id, { selection: { recent: 0 } });
+  expect(text).toContain("And the jars?");
+  expect(text).not.toContain("amber");
+});
+
+test("a reminder in front of a prompt goes with that prompt, and is sent once", async () => {
+  const recorder = await openRecorder("anthropic-messages");
+  const reminded = (message) =>
+    message.role === "user" ? [user(`<system-reminder>Asked: ${message.text}</system-reminder>`), message] : [message];
+  const id = (await recorder.play(SCRIPT, (messages) => messages.flatMap(reminded))).at(-1);
+  const { text } = await send(recorder, id, { selection: { turns: [2] } });
+  expect(text.match(/Asked: [^<]*/g)).toEqual(["Asked: Where is the tea?", "Asked: What is the codeword?"]);
+});
+
+test("a result that the agent cleared stays cleared, and its first form returns with its turn", async () => {
+  const recorder = await openRecorder();
+  const clear = (message) => (message.id === "a" ? result("a", "[cleared]") : message);
+  const id = (await recorder.play(SCRIPT, (messages, round) => (round > 2 ? messages.map(clear) : messages))).at(-1);
+  const kept = await send(recorder, id, { selection: { recent: 2 } });
+  expect(kept.text).toContain("[cleared]");
+  expect(kept.manifest.notes).toMatchObject([{ kind: "revised" }]);
+  const { request } = await send(recorder, id, { selection: { recent: 1 } });
+  expect((await send(recorder, request, { selection: {} })).text).toContain("found a");
+});
+
 test("a body that cannot be read goes again as it is, and has no turns to select", async () => {
   const recorder = await openRecorder();
   const saved = await recorder.save(gzipSync("{oops"), { headers: { "content-encoding": "gzip" } });

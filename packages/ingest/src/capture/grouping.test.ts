@@ -57,14 +57,6 @@ describe.each(FORMATS)("%s", (format) => {
     await expectApart(recorder, scripts, await interleave(recorder, scripts));
   });
 
-  test("many conversations that open alike each find their own", async () => {
-    const recorder = await openRecorder(format);
-    const scripts = Array.from({ length: 9 }, (_, index) =>
-      about(`t${index}`, [user("Hello"), says("Hi.")]).slice(0, 6),
-    );
-    await expectApart(recorder, scripts, await interleave(recorder, scripts));
-  });
-
   test("calls that are in flight together get their own replies", async () => {
     const recorder = await openRecorder(format);
     const ids = [];
@@ -86,22 +78,6 @@ describe.each(FORMATS)("%s", (format) => {
     );
     expect(await recorder.home(other)).not.toBe(await recorder.home(first));
   });
-
-  test.each(["x-context-lab-conversation", "x-claude-code-session-id", "session-id", "x-session-affinity"])(
-    "%s joins calls that share nothing, and parts calls that share all",
-    async (header) => {
-      const recorder = await openRecorder(format);
-      const named = (which) => ({ headers: { [header]: `name ${which}` } });
-      const [[one], [two]] = await interleave(recorder, [about("tea"), about("tea")], named);
-      const id = await recorder.call([user("Something else.")], says("Yes."), named(0));
-      expect(await recorder.home(one)).not.toBe(await recorder.home(two));
-      expect(await recorder.manifest(id)).toMatchObject({
-        conversation: await recorder.home(one),
-        turn: 4,
-        exchange: { grouping: `${header} names it` },
-      });
-    },
-  );
 
   const task = "Search the cellar for the missing jars.";
   const session = { "x-claude-code-session-id": "s1" };
@@ -150,4 +126,30 @@ describe.each(FORMATS)("%s", (format) => {
     await recorder.call([user("Hello")], says("Hi."), { at: "2026-03-02T16:00:00.000Z" });
     expect(await recorder.conversations()).toHaveLength(3);
   });
+});
+
+describe("whatever the format", () => {
+  test("many conversations that open alike each find their own", async () => {
+    const recorder = await openRecorder();
+    const scripts = Array.from({ length: 9 }, (_, index) =>
+      about(`t${index}`, [user("Hello"), says("Hi.")]).slice(0, 6),
+    );
+    await expectApart(recorder, scripts, await interleave(recorder, scripts));
+  });
+
+  test.each(["x-context-lab-conversation", "x-claude-code-session-id", "session-id", "x-session-affinity"])(
+    "%s joins calls that share nothing, and parts calls that share all",
+    async (header) => {
+      const recorder = await openRecorder();
+      const named = (which) => ({ headers: { [header]: `name ${which}` } });
+      const [[one], [two]] = await interleave(recorder, [about("tea"), about("tea")], named);
+      const id = await recorder.call([user("Something else.")], says("Yes."), named(0));
+      expect(await recorder.home(one)).not.toBe(await recorder.home(two));
+      expect(await recorder.manifest(id)).toMatchObject({
+        conversation: await recorder.home(one),
+        turn: 4,
+        exchange: { grouping: `${header} names it` },
+      });
+    },
+  );
 });

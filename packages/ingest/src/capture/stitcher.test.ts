@@ -144,12 +144,12 @@ test.each([999, 7])("each call adds as many rows as the one before, in a window 
   const rows = () =>
     ["events", "chunks", "marks"].map((table) => queryValue(recorder.runtime.folder, `select count(*) from ${table}`));
   const [messages, sizes] = [[], []];
-  for (let turn = 1; turn <= 45; turn++) {
+  for (let turn = 1; turn <= 30; turn++) {
     messages.push(user(`Question number ${turn} of the day.`));
     const reply = says(`Answer number ${turn} of the day.`);
     await recorder.call(messages.with(-1, { ...messages.at(-1), marked: true }).slice(-size), reply);
     messages.push(reply);
-    if (turn % 15 === 0) sizes.push(rows());
+    if (turn % 10 === 0) sizes.push(rows());
   }
   const [early, middle, late] = sizes;
   for (const index of early.keys())

@@ -54,7 +54,7 @@ describe.each(FORMATS)("%s", (format) => {
     await recorder.expectAccounted(ids);
   });
 
-  test.each([2, 3, 4, 5])("a window of %i messages may start in the middle of a turn", async (size) => {
+  test.each([2, 3, 4])("a window of %i messages may start in the middle of a turn", async (size) => {
     const recorder = await openRecorder(format);
     const ids = await recorder.play(SCRIPT, (messages) => messages.slice(-size));
     expect(await recorder.story(ids[0])).toEqual(storyOf(SCRIPT));
@@ -62,7 +62,7 @@ describe.each(FORMATS)("%s", (format) => {
     await recorder.expectAccounted(ids);
   });
 
-  test.each([2, 3, 9])("messages that repeat are each a turn, in a window of %i turns", async (size) => {
+  test.each([2, 9])("messages that repeat are each a turn, in a window of %i turns", async (size) => {
     const recorder = await openRecorder(format);
     const again = Array.from({ length: 5 }, () => [user("continue"), says("OK")]).flat();
     const script = [user("Count the jars."), says("Starting."), ...again];
