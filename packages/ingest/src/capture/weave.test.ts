@@ -125,6 +125,14 @@ describe.each(FORMATS)("%s", (format) => {
     await recorder.expectAccounted(ids);
   });
 
+  test.each([1, 0])("a note of the present state at the end opens no turn (it grows by %i)", async (growth) => {
+    const recorder = await openRecorder(format);
+    const ids = await recorder.play(SCRIPT, (messages, round) => [...messages, user(`Open files: ${round * growth}`)]);
+    expect(await recorder.places(ids)).toEqual(["1.1.1", "2.1.1", "2.2.1", "3.1.1", "3.2.1", "4.1.1"]);
+    expect(await recorder.states(ids.at(-1))).toEqual(["included", "included", "included"]);
+    await recorder.expectAccounted(ids);
+  });
+
   test("a prompt that is sent with a passing addition stays one turn", async () => {
     const recorder = await openRecorder(format);
     const script = [

@@ -133,13 +133,20 @@ class Weaver {
     const parts = partsOf(run.map(({ block }) => block));
     const { blocks } = this.input;
     // Formats that have no images in results send them in a user message of their own.
-    if (parts.every(({ type }) => type !== "text") && blocks[blocks.indexOf(first) - 1]?.block.kind === "tool-result") {
+    const isAside = parts.every((part) => part.type !== "text" || this.isPassingState(part.text));
+    if (isAside && blocks[blocks.indexOf(first) - 1]?.block.kind === "tool-result") {
       this.waiting.push(...run);
       return;
     }
     this.scribe.beginTurn(this.input.lastCall);
     this.flush();
     this.take(run, this.thread.slotsOf(this.scribe.add({ type: "user.message", parts })));
+  }
+
+  /** Some agents end every request with their present state. It first shows as the end of a prompt, and is gone from there. */
+  private isPassingState(text: string): boolean {
+    const last = this.thread.slots.findLast(({ role }) => role === "user");
+    return last !== undefined && last.part > 0 && areAlike(last.text, text) && ![...this.weave.values()].includes(last);
   }
 
   private step(run: readonly ReadBlock[], injected: boolean): void {
