@@ -1,5 +1,5 @@
 import { type Block, hasMarker, isInjectedText, roleOf } from "@context-lab/core";
-import { isFormOf, isSameKind } from "./likeness.ts";
+import { isFormOf, isSameKind, readsAsSummary } from "./likeness.ts";
 import type { ReadBlock } from "./reading.ts";
 import type { Slot, Thread } from "./thread.ts";
 
@@ -9,7 +9,7 @@ export type Keyed = ReadBlock & { key: string };
 export interface Alignment {
   /** Results, instructions and injected text are not among these. They are matched by what they are, not by where. */
   sequence: Keyed[];
-  /** How many of them stand up to the last block of the model. The rest is what the request asks. */
+  /** How many of them stand in the past, most often up to the last block of the model. The rest is what the request asks. */
   body: number;
   slots: Map<ReadBlock, Slot>;
   /** The index in `sequence` of the last block that lies in its place, or -1. All unmatched after it is new. */
@@ -22,6 +22,26 @@ export function isCompaction(block: Block): boolean {
 
 export function isInjected(block: Block): boolean {
   return block.kind === "user" && (isInjectedText(block.text) || hasMarker(block.text));
+}
+
+/** An agent that forgets to keep replies sends a row of prompts. Returns how many of them are earlier ones. */
+function barePrompts(sequence: readonly Keyed[], thread: Thread): number {
+  return sequence.findIndex(({ key }, index) => {
+    const slot = thread.slots[thread.places.get(key)?.at(-1) ?? -1];
+    return index === sequence.length - 1 || !slot || thread.slotsOf(slot.event.seq).length > 1;
+  });
+}
+
+/** Some agents compact to the user's earlier prompts and then a summary. Returns how many blocks stand before that. */
+function keptBeforeSummary(blocks: readonly ReadBlock[], sequence: readonly Keyed[], thread: Thread): number {
+  const isKnown = (read: ReadBlock | undefined): boolean => thread.places.has(read?.key ?? "");
+  const at = blocks.findLastIndex(
+    (read, index) =>
+      isKnown(blocks[index - 1]) &&
+      !isKnown(read) &&
+      (isCompaction(read.block) || (read.block.kind === "user" && readsAsSummary(read.block.text))),
+  );
+  return at < 0 ? 0 : sequence.findLastIndex((read) => read === blocks[at - 1]) + 1;
 }
 
 /** The blocks that have a place in time. Without a thread, nothing is known to have been injected before. */
@@ -41,8 +61,16 @@ export function sequenceOf(blocks: readonly ReadBlock[], thread?: Thread): Pick<
     const slot = thread?.places.has(key) ? undefined : thread?.floating.get(key);
     return slot !== undefined && (index < said.length - 1 || slot.event.type === "history.compacted");
   };
-  const sequence = said.filter((read, index) => !floats(read, index));
-  return { sequence, body: sequence.findLastIndex(({ block }) => roleOf(block) === "model") + 1 };
+  // Text that the model is to go on from is the agent's, whatever its role.
+  const isPrefill = (read: Keyed): boolean =>
+    read === blocks.at(-1) && read.block.kind === "model" && !thread?.places.has(read.key);
+  const sequence = said.filter((read, index) => !floats(read, index) && !isPrefill(read));
+  const answered = sequence.findLastIndex(({ block }) => roleOf(block) === "model") + 1;
+  if (!thread) return { sequence, body: answered };
+  return {
+    sequence,
+    body: Math.max(answered || barePrompts(sequence, thread), keptBeforeSummary(blocks, sequence, thread)),
+  };
 }
 
 /** The indexes of a longest rising run among some places. */
@@ -136,17 +164,26 @@ class Aligner {
       this.places[index] = place;
       return "matched";
     };
-    // The start of a request is no anchor, since a window may begin anywhere. Its end stands for the end of the history.
-    for (; from > 0 && from < to && low < high; low++) {
-      const result = step(from, low);
-      if (result === "stopped") break;
-      if (result === "matched") from++;
-    }
-    for (; from < to && low < high; high--) {
-      const result = step(to - 1, high - 1);
-      if (result === "stopped") break;
-      if (result === "matched") to--;
-    }
+    const forwards = (): void => {
+      for (; from > 0 && from < to && low < high; low++) {
+        const result = step(from, low);
+        if (result === "stopped") break;
+        if (result === "matched") from++;
+      }
+    };
+    const backwards = (): void => {
+      for (; from < to && low < high; high--) {
+        const result = step(to - 1, high - 1);
+        if (result === "stopped") break;
+        if (result === "matched") to--;
+      }
+    };
+    // The start of a request is no anchor, since a window may begin anywhere. Its end stands for the end of the history,
+    // and comes first, since an agent may keep its opening and then a window. But a reply stays in its prompt's turn.
+    const turnAt = (place: number): number | undefined => this.thread.slots[place]?.event.turn;
+    const hasPrompt = this.blocks.slice(from, to).some(({ block }) => roleOf(block) === "user");
+    const endFirst = to === this.blocks.length && (hasPrompt || turnAt(low - 1) === turnAt(high - 1));
+    for (const grow of endFirst ? [backwards, forwards] : [forwards, backwards]) grow();
   }
 
   private takeLatest({ from, to, low, high }: Gap): void {

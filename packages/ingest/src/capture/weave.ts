@@ -74,7 +74,10 @@ class Weaver {
     this.scribe.leaveFront();
 
     const lastKnown = alignment.sequence[alignment.lastInPlace];
-    const firstNew = lastKnown ? rest.indexOf(lastKnown) + 1 : 0;
+    // Agents follow a summary with a reply of their own making, so that the roles still alternate.
+    const afterSummary = summary ? rest[rest.indexOf(summary.read) + 1] : undefined;
+    const acknowledgement = afterSummary?.block.kind === "model" ? afterSummary : undefined;
+    const firstNew = rest.findLastIndex((read) => read === lastKnown || read === acknowledgement) + 1;
     this.messages(rest.slice(0, firstNew), true);
     this.messages(rest.slice(firstNew), false);
     // Changes to what was already there are recorded in the turn whose request made them.
@@ -107,7 +110,7 @@ class Weaver {
     let run: ReadBlock[] = [];
     const endRun = (): void => {
       const [first] = run;
-      if (first && roleOf(first.block) === "model") this.step(run, amongEarlier);
+      if (first && roleOf(first.block) === "model") this.step(run, amongEarlier || !this.inSequence.has(first));
       else if (first) this.prompt(first, run);
       run = [];
     };
@@ -130,13 +133,20 @@ class Weaver {
     const parts = partsOf(run.map(({ block }) => block));
     const { blocks } = this.input;
     // Formats that have no images in results send them in a user message of their own.
-    if (parts.every(({ type }) => type !== "text") && blocks[blocks.indexOf(first) - 1]?.block.kind === "tool-result") {
+    const isAside = parts.every((part) => part.type !== "text" || this.isPassingState(part.text));
+    if (isAside && blocks[blocks.indexOf(first) - 1]?.block.kind === "tool-result") {
       this.waiting.push(...run);
       return;
     }
     this.scribe.beginTurn(this.input.lastCall);
     this.flush();
     this.take(run, this.thread.slotsOf(this.scribe.add({ type: "user.message", parts })));
+  }
+
+  /** Some agents end every request with their present state. It first shows as the end of a prompt, and is gone from there. */
+  private isPassingState(text: string): boolean {
+    const last = this.thread.slots.findLast(({ role }) => role === "user");
+    return last !== undefined && last.part > 0 && areAlike(last.text, text) && ![...this.weave.values()].includes(last);
   }
 
   private step(run: readonly ReadBlock[], injected: boolean): void {
