@@ -69,7 +69,9 @@ const ORDINARY_HEADER = /^(host|connection|content-.*|accept-.*|sec-fetch-.*|x-s
 export function credentialsIn(headers: Readonly<Record<string, unknown>>, path: string): string[] {
   const inHeaders = Object.entries(headers)
     .filter(([name]) => !isSafeHeader(name) && !ORDINARY_HEADER.test(name))
-    .flatMap(([, value]) => String(value).split(/[\s;,]+/));
+    .flatMap(([, value]) => String(value).split(/[\s;,]+/))
+    // A cookie may be quoted without its name.
+    .flatMap((value) => [value, value.slice(value.indexOf("=") + 1)]);
   const inQuery = [...new URLSearchParams(splitQuery(path)[1])]
     .filter(([name]) => !SAFE_PARAMETERS.has(name))
     .flatMap(([, value]) => [value, encodeURIComponent(value)]);

@@ -30,7 +30,7 @@ export function unlabelResult(labelled: string): { failed: boolean; text: string
 }
 
 /** Text that agent harnesses add under the user's role. */
-const INJECTED = /^<(system-reminder|environment_context|user_instructions|turn_aborted)>/;
+const INJECTED = /^<(system-reminder|environment_context|environment_details|user_instructions|turn_aborted)>/;
 
 /** Only when nothing stands outside the tags. A harness also puts its reminders in front of what a person typed. */
 export function isInjectedText(text: string): boolean {

@@ -3,6 +3,7 @@ import {
   type CachePoint,
   type Conversation,
   DEFAULT_LAYOUT,
+  defaultFormatOf,
   type Event,
   type EventBody,
   type Format,
@@ -85,7 +86,7 @@ export async function planTurn(runtime: Runtime, id: string, input: TurnInput): 
     await findAgentFile(runtime, input.agent ?? previous?.state.agent?.file?.name ?? DEFAULT_AGENT),
   );
   const model = findModel(runtime, input.model ?? agent.model);
-  const format = input.format ?? model.defaultFormat;
+  const format = input.format ?? defaultFormatOf(model.name);
   const ledger = await Ledger.load(store, id);
 
   const objects = new StoredObjects(store, id);

@@ -1,4 +1,5 @@
 import type { Exchange, Format, HeaderMap, RequestSummary } from "@context-lab/core";
+import { UserError } from "@context-lab/core";
 import { LRUCache } from "lru-cache";
 import type { ChunkMemory } from "./chunk-memory.ts";
 import { checkedBytes, getBytes, hashOf, putBytes } from "./chunks.ts";
@@ -74,6 +75,7 @@ export class Inbox {
     maxSize: WAITING_BYTES,
     sizeCalculation: ({ length }) => length + 1,
   });
+  private readonly damaged: string[] = [];
   /** The heartbeat of each call that this process has in flight. */
   private readonly inFlight = new Map<string, NodeJS.Timeout>();
 
@@ -132,22 +134,29 @@ export class Inbox {
         .selectAll()
         .where((where) => where.or([where("placed", "=", 0), where("ending", "is not", null)]))
         .where("key", "<=", upTo)
+        .$if(this.damaged.length > 0, (rows) => rows.where("id", "not in", this.damaged))
         .orderBy("placed", "desc")
         .orderBy("key")
         .limit(1)
         .executeTakeFirst();
       if (!row) return null;
       const { id, sha256 } = row;
-      const body = this.bodies.get(id) ?? (await checkedBytes(db, row.body, sha256, `the body of request ${id}`));
-      if (row.ending !== null) this.bodies.delete(id);
-      const ending = row.ending === null ? null : await getEnding(db, row.ending, row.response);
-      return {
-        ...JSON.parse(row.call),
-        body,
-        ending,
-        stored: { id, sha256, list: row.body },
-        placed: row.placed === 1,
-      };
+      try {
+        const body = this.bodies.get(id) ?? (await checkedBytes(db, row.body, sha256, `the body of request ${id}`));
+        if (row.ending !== null) this.bodies.delete(id);
+        const ending = row.ending === null ? null : await getEnding(db, row.ending, row.response);
+        return {
+          ...JSON.parse(row.call),
+          body,
+          ending,
+          stored: { id, sha256, list: row.body },
+          placed: row.placed === 1,
+        };
+      } catch (error) {
+        // It stays in the inbox for `verify` to find, and must not keep later calls waiting.
+        if (error instanceof UserError && error.code === "store-damaged") this.damaged.push(id);
+        throw error;
+      }
     });
   }
 

@@ -81,20 +81,27 @@ export interface RawResponse {
   body: Uint8Array;
 }
 
+/** An error in a reply whose status is 200. Quotes in a model's text are escaped, so they do not match. */
+const ERROR = /"error"\s*:\s*[{"]|"type"\s*:\s*"error"/;
+
 /** What may be stored of a response. An error that quotes the call's credential is kept without it. */
 export function storableResponse(
   { status, body, ...raw }: RawResponse,
   call: Pick<RawCall, "headers" | "path">,
 ): NonNullable<CallEnding["response"]> {
   const headers = safeHeaders(raw.headers);
-  if (status < 300) return { status, headers, body };
+
   let text: string;
   try {
     text = Buffer.from(decodeContent(body, headers)).toString("latin1");
   } catch {
     text = Buffer.from(body).toString("latin1");
   }
-  const clean = withoutCredentials(text, credentialsIn(call.headers, call.path));
+  const scrub = (part: string): string => withoutCredentials(part, credentialsIn(call.headers, call.path));
+  // What a model said stays as it is, though a dummy key may be an ordinary word of it.
+  const pieces = /^\s*\{/.test(text) ? [text] : text.split(/(?<=\n)/);
+  const clean =
+    status >= 300 ? scrub(text) : pieces.map((piece) => (ERROR.test(piece) ? scrub(piece) : piece)).join("");
   const { "content-encoding": _encoding, ...plain } = headers;
   return clean === text ? { status, headers, body } : { status, headers: plain, body: Buffer.from(clean, "latin1") };
 }

@@ -14,8 +14,7 @@ export function storableAnswer(
   url: URL | null,
   { headers, path }: Pick<RawCall, "headers" | "path">,
 ): ReturnType<typeof storableResponse> {
-  const cookies = String(headers.cookie ?? "").match(/(?<==)[^;]+/g) ?? [];
-  const others = [...cookies, ...(url ? credentialsOf(url) : [])].map((value) => `also=${encodeURIComponent(value)}`);
+  const others = (url ? credentialsOf(url) : []).map((value) => `also=${encodeURIComponent(value)}`);
   const query = [splitQuery(path)[1], url?.search.slice(1), ...others].join("&");
   return storableResponse(response, { headers, path: `?${query}` });
 }

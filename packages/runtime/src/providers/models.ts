@@ -18,19 +18,16 @@ export interface ChosenModel {
   wireName: string;
   /** Null for the fixture. */
   upstream: Upstream | null;
-  defaultFormat: Format;
 }
 
 export function findModel({ upstreams }: Runtime, name: string = FIXTURE_MODEL): ChosenModel {
   const [, prefix = name, wireName = name] = /^([^/]*)\/(.*)$/s.exec(name) ?? [];
-  if (prefix === FIXTURE_MODEL)
-    return { name: prefix, wireName: prefix, upstream: null, defaultFormat: "anthropic-messages" };
+  if (prefix === FIXTURE_MODEL) return { name: prefix, wireName: prefix, upstream: null };
   if (prefix !== name && /^[^\s\p{Cc}]{1,200}$/u.test(wireName) && upstreams.has(prefix)) {
     return {
       name,
       wireName,
       upstream: upstreams.find(prefix),
-      defaultFormat: prefix === "anthropic" ? "anthropic-messages" : "openai-chat",
     };
   }
   const names = upstreams.list().flatMap((each) => (each.url ? [each.name] : []));
