@@ -1,9 +1,12 @@
-import { UserError } from "@context-lab/core";
+import { Severity, UserError } from "@context-lab/core";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
+import { type BisectOptions, bisectAnswer } from "./commands/bisect.ts";
 import { type CaptureOptions, capture } from "./commands/capture.ts";
+import { type CheckOptions, check } from "./commands/check.ts";
 import { importPaths } from "./commands/import.ts";
 import { listLabs, runNamedLab } from "./commands/lab.ts";
 import { type ServeOptions, serve } from "./commands/serve.ts";
+import { traceFact } from "./commands/trace.ts";
 import { verify } from "./commands/verify.ts";
 import { VERSION } from "./installation.ts";
 import type { SharedOptions } from "./options.ts";
@@ -17,6 +20,10 @@ function parsePort(text: string): number {
 
 function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
+}
+
+function upstreamOption(): Option {
+  return new Option("--upstream <name=url>", "add or replace a provider's address; can be repeated").argParser(collect);
 }
 
 const program = new Command("context-lab")
@@ -37,7 +44,7 @@ program
   .option("--no-open", "do not open a browser")
   .option("--mount <name=dir>", "let refs that start with NAME: read this folder; can be repeated", collect)
   .option("--allow-host <host>", "let web.fetch reach this host; can be repeated", collect)
-  .option("--upstream <name=url>", "add or replace a provider's address; can be repeated", collect)
+  .addOption(upstreamOption())
   .allowExcessArguments()
   .action((options: ServeOptions, { args: [unknown] }: Command) => {
     if (unknown !== undefined)
@@ -65,6 +72,34 @@ program
   .command("verify")
   .description("check every hash, event number and reference in the store")
   .action(() => verify(shared()));
+
+program
+  .command("trace")
+  .description("say where a text entered a conversation, which requests held it, and where it dropped out")
+  .argument("<conversation>")
+  .argument("<text>")
+  .action((id: string, text: string) => traceFact(id, text, shared()));
+
+program
+  .command("check")
+  .description("list the faults in what a model was sent, and fail on an error")
+  .argument("[conversation...]", "ids (default: every conversation in the store)")
+  .addOption(
+    new Option("--fail-on <severity>", "the mildest finding that fails").choices(Severity.options).default("error"),
+  )
+  .action((ids: string[], options: CheckOptions) => check(ids, { ...shared(), ...options }));
+
+program
+  .command("bisect")
+  .description("find by replays a smallest set of earlier turns whose answer holds a text")
+  .argument("<request>")
+  .argument("<text>")
+  .option("--model <name>", "fixture (the default), or UPSTREAM/MODEL")
+  .option("--max-calls <n>", "the most replays that it may send", Number)
+  .addOption(upstreamOption())
+  .action((request: string, text: string, options: BisectOptions) =>
+    bisectAnswer(request, text, { ...shared(), ...options }),
+  );
 
 const lab = program.command("lab").description("scripted scenarios that check themselves");
 lab

@@ -1,5 +1,5 @@
 import { resolve } from "node:path";
-import { createRuntime, parseUpstreams, type Runtime } from "@context-lab/runtime";
+import { createRuntime, parseUpstreams, type Runtime, recover } from "@context-lab/runtime";
 import { openStore } from "@context-lab/store";
 import { parseAllowedHosts, parseMounts } from "@context-lab/workspace";
 import envPaths from "env-paths";
@@ -43,4 +43,16 @@ export async function withRuntime<T>(
   } finally {
     await store.close();
   }
+}
+
+/** For a command that reads conversations: it first finishes what a process that has ended left undone. */
+export function withSettledRuntime<T>(
+  options: SharedOptions & AccessOptions,
+  work: (runtime: Runtime) => Promise<T>,
+): Promise<T> {
+  return withRuntime(options, async (runtime) => {
+    await recover(runtime);
+    await runtime.stitcher.catchUp();
+    return work(runtime);
+  });
 }

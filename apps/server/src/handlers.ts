@@ -1,17 +1,23 @@
 import { fromBytes, type Page, type RequestSummary, withText } from "@context-lab/core";
 import { importFiles } from "@context-lab/ingest";
 import {
+  bisectRequest,
   createConversation,
   curlCommand,
   downloadRepository,
   findAgentFile,
+  fork,
   listAgents,
+  listCache,
   listFiles,
+  listFindings,
   listProjects,
   listSources,
+  listVisibility,
   openRequest,
   previewReplay,
   previewTurn,
+  priceFile,
   type Runtime,
   readCommit,
   readContent,
@@ -19,8 +25,10 @@ import {
   requestManifest,
   requestResponse,
   saveAgent,
+  savePrices,
   sendSignal,
   startTurn,
+  trace,
 } from "@context-lab/runtime";
 import { findLab, labInfo, loadLabs, runLab } from "@context-lab/walkthrough";
 import { isEventStream } from "@context-lab/wire";
@@ -83,6 +91,7 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
       }),
     async deleteConversation({ id }) {
       await store.deleteConversation(id);
+      runtime.diagnoses.delete(id);
       return { ok: true };
     },
 
@@ -110,6 +119,15 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
       const { name, zip } = await downloadRepository(runtime, id, query.path);
       return attachment(context, zip, "application/zip", `${name}.zip`);
     },
+
+    trace: ({ id, query }) => trace(runtime, id, query.q, query.request),
+    listVisibility: async ({ id, query }) => pageOf(await listVisibility(runtime, id), query),
+    listFindings: async ({ id, query }) => pageOf(await listFindings(runtime, id), query),
+    listCache: async ({ id, query }) => pageOf(await listCache(runtime, id), query),
+    bisect: ({ id, body, context }) => bisectRequest(runtime, id, body, { cancel: context.req.raw.signal }),
+    fork: async ({ id, body, context }) => context.json(await fork(runtime, id, body.turn), 201),
+    getPrices: async () => ({ yaml: await priceFile(runtime) }),
+    savePrices: async ({ body }) => ({ yaml: await savePrices(runtime, body.yaml) }),
 
     listRequests: ({ id, query }) => store.listRequests(id, { ...query, replays: query.replays === "true" }),
     getRequest: ({ id }) => requestManifest(runtime, id),

@@ -115,7 +115,7 @@ export const LabResult = z.object({
   requests: z.array(z.object({ id: z.string(), sha256: z.string() })),
   failures: z.array(z.string()),
   /** Where the console opens. */
-  opens: z.object({ conversation: z.string(), request: z.string().nullable() }),
+  opens: z.object({ conversation: z.string(), request: z.string().nullable(), trace: z.string().optional() }),
 });
 export type LabResult = z.infer<typeof LabResult>;
 

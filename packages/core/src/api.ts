@@ -15,16 +15,13 @@ import {
   TurnResult,
 } from "./api-shapes.ts";
 import { Conversation, Title } from "./conversation.ts";
+import { BisectInput, BisectResult, CacheRow, Finding, PriceFile, SoughtText, Trace, Visibility } from "./diagnosis.ts";
 import { UpstreamInfo } from "./exchange.ts";
 import { LIMITS } from "./limits.ts";
 import { Manifest, Preview, RequestSummary } from "./manifest.ts";
+import type { Page } from "./pages.ts";
 import { Source } from "./present/sources-pool.ts";
 import { TurnEntry } from "./turns.ts";
-
-export interface Page<T> {
-  items: T[];
-  next: string | null;
-}
 
 const page = <T>(item: z.ZodType<T>): z.ZodType<Page<T>> =>
   z.object({ items: z.array(item), next: z.string().nullable() });
@@ -168,6 +165,41 @@ export const ROUTES = {
     query: z.object(paging),
     reply: page(ApiEvent),
   },
+  trace: {
+    method: "get",
+    path: "/api/conversations/:id/trace",
+    summary: "Follows a text through every round. The sentence and the remedy are about `request`, or the last round",
+    query: z.object({ q: SoughtText, request: z.string().optional() }),
+    reply: Trace,
+  },
+  listVisibility: {
+    method: "get",
+    path: "/api/conversations/:id/visibility",
+    summary: "What each round held of each turn",
+    query: z.object(paging),
+    reply: page(Visibility),
+  },
+  listFindings: {
+    method: "get",
+    path: "/api/conversations/:id/findings",
+    summary: "Faults in what the model was sent, in the order of the requests",
+    query: z.object(paging),
+    reply: page(Finding),
+  },
+  listCache: {
+    method: "get",
+    path: "/api/conversations/:id/cache",
+    summary: "For each exact round: what was eligible, what was reported, its cost, and any break",
+    query: z.object(paging),
+    reply: page(CacheRow),
+  },
+  fork: {
+    method: "post",
+    path: "/api/conversations/:id/fork",
+    summary: "Starts a conversation with a copy of this one up to the end of a turn",
+    body: z.strictObject({ turn: z.int().min(0) }),
+    reply: Conversation,
+  },
   listRequests: {
     method: "get",
     path: "/api/conversations/:id/requests",
@@ -209,6 +241,21 @@ export const ROUTES = {
     summary: "Builds the request that a replay would send, and saves nothing",
     body: ReplayInput,
     reply: Preview,
+  },
+  bisect: {
+    method: "post",
+    path: "/api/requests/:id/bisect",
+    summary: "Finds by replays a smallest set of earlier turns whose answer holds a text. Hanging up cancels it",
+    body: BisectInput,
+    reply: BisectResult,
+  },
+  getPrices: { method: "get", path: "/api/prices", summary: "The price table", reply: PriceFile },
+  savePrices: {
+    method: "put",
+    path: "/api/prices",
+    summary: "Checks a price table and saves it. An empty one brings back the built-in table",
+    body: PriceFile,
+    reply: PriceFile,
   },
   importFile: {
     method: "post",

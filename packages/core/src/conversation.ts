@@ -23,6 +23,8 @@ export const LabReport = z.object({
       /** The request that shows the step best, and all of its requests. */
       request: z.string().nullable(),
       requests: z.array(z.string()),
+      /** The text that it traces. */
+      trace: z.string().optional(),
       checks: z.array(z.object({ ok: z.boolean(), expected: z.string(), found: z.string().optional() })),
     }),
   ),

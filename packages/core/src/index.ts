@@ -19,6 +19,7 @@ export * from "./history.ts";
 export * from "./limits.ts";
 export * from "./manifest.ts";
 export * from "./markers.ts";
+export * from "./pages.ts";
 export * from "./parts.ts";
 export * from "./present/live-view.ts";
 export * from "./present/signals.ts";

@@ -80,7 +80,7 @@ export const Manifest = RequestSummary.extend({
   ...Derivation.shape,
   events: z.array(z.int()),
   tokens: z.object({ input: z.int(), estimated: z.boolean() }),
-  /** `eligible` is our prediction from the request before. The others are as the model reported them. */
+  /** `eligible` is our prediction from the requests before. The others are as the model reported them. */
   cache: z.object({ eligible: z.int().nullable(), read: z.number().nullable(), written: z.number().nullable() }),
   agent: AgentVersion.nullable(),
   layout: Layout.nullable(),

@@ -1,4 +1,13 @@
-import { type BisectResult, excerpt, plural, type ReplayResult, toRanges, turnsLabel } from "@context-lab/core";
+import {
+  type BisectResult,
+  excerpt,
+  plural,
+  type ReplayResult,
+  type Selection,
+  sortedUnique,
+  toRanges,
+  turnsLabel,
+} from "@context-lab/core";
 import { holdsText } from "./trace/fold-text.ts";
 
 const MOST_SUSPECTS = 4;
@@ -30,6 +39,12 @@ export interface BisectJob {
 export function defaultMaxCalls(earlier: number): number {
   const opening = 4 + MOST_SUSPECTS + 2 * FINEST_SPLIT - 2;
   return Math.min(2 ** earlier, opening + 4 * (Math.ceil(Math.log2(earlier + 1)) + 2));
+}
+
+/** Only the turns vary. What the request left out of them, or restored in them, stays so. */
+export function bisectSelection(original: Selection | null, turns: number[]): Selection {
+  const { without, restore } = original ?? {};
+  return { turns, ...(without && { without }), ...(restore && { restore }) };
 }
 
 class OutOfCalls extends Error {}
@@ -121,7 +136,8 @@ function messageOf(
 }
 
 /** Finds, by replays, a set of earlier turns that gives an answer, and from which none can be left out. */
-export async function bisect(job: BisectJob): Promise<BisectResult> {
+export async function bisect(given: BisectJob): Promise<BisectResult> {
+  const job = { ...given, suspects: sortedUnique(given.suspects).filter((turn) => turn > 0 && turn <= given.earlier) };
   const search = new Search(job);
   let finished = true;
   try {

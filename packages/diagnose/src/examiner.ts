@@ -35,13 +35,9 @@ export interface Examination {
   findings: Finding[];
   cache: Pick<CacheRow, "rules" | "tokens" | "eligible" | "break">;
   writesForAnHour: boolean;
+  isFixture: boolean;
   /** It asks the provider to clear or compact its context. */
   managesContext: boolean;
-}
-
-/** A call that the provider refused left nothing in its cache. */
-export function fillsCache({ status, fidelity }: RequestSummary): boolean {
-  return status !== "failed" && fidelity === "exact";
 }
 
 /** Goes through one conversation's requests in order, keeping only the last few. */
@@ -58,26 +54,26 @@ export class Examiner {
     this.neighbours = neighbours.map(prefixOf);
   }
 
-  examine(view: View, events: readonly Event[]): Examination {
+  /** A call that failed left nothing in the cache. It may have been in flight when it was examined, so `hasFailed` is asked later. */
+  examine(view: View, events: readonly Event[], hasFailed: (request: string) => boolean): Examination {
     const prefix = prefixOf(view);
+    this.sources = this.sources.filter((source) => !hasFailed(source.view.summary.id)).slice(-CACHE_SOURCES);
+    if (this.sources.length > 0) this.neighbours = [];
     const eligible = eligibleTokens(prefix, [...this.neighbours, ...this.sources]);
     const earlier = this.sources.at(-1);
     const broken = earlier ? findBreak(earlier, prefix, eligible) : null;
-    if (fillsCache(view.summary))
-      [this.sources, this.neighbours] = [[...this.sources, prefix].slice(-CACHE_SOURCES), []];
+    this.sources.push(prefix);
     const tokens = view.blocks.reduce((sum, { traced }) => sum + traced.tokens, 0);
     return {
       findings: this.detect(view, events, broken).map((fault) => findingOf(view.summary, fault)),
       cache: {
-        rules:
-          view.exchange?.upstream === "fixture" || !view.exchange
-            ? prefix.rules.name
-            : `${prefix.rules.name}, as of ${RULES_DATE}`,
+        rules: prefix.isFixture ? prefix.rules.name : `${prefix.rules.name}, as of ${RULES_DATE}`,
         tokens,
         eligible,
         break: broken,
       },
       writesForAnHour: prefix.rules.writes === "markers" && prefix.lifetimeMs === HOUR_MS,
+      isFixture: prefix.isFixture,
       managesContext:
         Boolean(view.body.context_management ?? view.body.compaction) ||
         view.blocks.some(({ block }) => block.kind === "opaque" && block.native.value.type === "compaction"),

@@ -22,6 +22,7 @@ const MOST_ROUNDS = 200;
 /** Where agents and skills come from. */
 export interface Library {
   defaultAgentFile: string;
+  priceFile: string;
   /** The user's folder comes first, and the built-in one last. */
   skillFolders: string[];
   /** Whether the agents that the user has saved count. */

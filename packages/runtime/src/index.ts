@@ -1,6 +1,10 @@
 export { findAgentFile, listAgents, saveAgent } from "./agent.ts";
 export * from "./clock.ts";
 export * from "./curl.ts";
+export * from "./diagnosis/bisect-request.ts";
+export * from "./diagnosis/prices.ts";
+export * from "./diagnosis/reports.ts";
+export * from "./fork.ts";
 export type { HostSetup } from "./host.ts";
 export * from "./inspect.ts";
 export * from "./providers/credentials.ts";

@@ -8,9 +8,11 @@ import {
   stepOf,
   UserError,
 } from "@context-lab/core";
+import { eligibleTokens, prefixOf, viewOf } from "@context-lab/diagnose";
 import { decodeContent } from "@context-lab/ingest";
 import type { SavedRequest } from "@context-lab/store";
 import { CODECS, jsonBytes, prepareRequest } from "@context-lab/wire";
+import { viewsBefore } from "./diagnosis/diagnosis.ts";
 import type { Runtime } from "./runtime.ts";
 
 export type OpenedRequest = SavedRequest & { summary: RequestSummary };
@@ -39,9 +41,22 @@ export async function openRequest({ store, meter }: Runtime, id: string): Promis
   };
 }
 
+/** By the provider's rules, for a round that went to one. A diagnosis that has got this far already knows. */
+async function eligibleFor({ store, diagnoses }: Runtime, request: OpenedRequest): Promise<number | undefined> {
+  const { id, conversation, purpose } = request.summary;
+  if (purpose !== "round" || !request.exchange) return undefined;
+  const known = diagnoses.peek(conversation)?.examinations.get(id)?.cache.eligible;
+  const view = known === undefined ? viewOf(request) : null;
+  return view ? eligibleTokens(prefixOf(view), (await viewsBefore(store.requestReader(), id)).map(prefixOf)) : known;
+}
+
 export async function requestManifest(runtime: Runtime, id: string): Promise<Manifest> {
   const request = await openRequest(runtime, id);
-  return manifestOf(request.summary, request);
+  const manifest = manifestOf(request.summary, request);
+  return {
+    ...manifest,
+    cache: { ...manifest.cache, eligible: (await eligibleFor(runtime, request)) ?? manifest.cache.eligible },
+  };
 }
 
 /** The model message that follows a reconstructed request, written as its format would have sent it. */

@@ -6,6 +6,7 @@ import type { Store } from "@context-lab/store";
 import type { Library } from "./agent.ts";
 import { Arrivals } from "./arrivals.ts";
 import { type Clock, systemClock } from "./clock.ts";
+import { type Diagnoses, keptDiagnoses } from "./diagnosis/diagnoses.ts";
 import { createHost, type Host, type HostSetup } from "./host.ts";
 import { PATIENCE, type Patience } from "./providers/retry.ts";
 import { type Environment, type Upstream, Upstreams } from "./providers/upstreams.ts";
@@ -24,6 +25,7 @@ export interface Runtime {
   patience: Patience;
   arrivals: Arrivals;
   stitcher: Stitcher;
+  diagnoses: Diagnoses;
   tools: readonly Tool[];
   host: Host;
   library: Library;
@@ -50,6 +52,7 @@ export function createRuntime(store: Store, setup: RuntimeSetup): Runtime {
   const library: Library = {
     defaultAgentFile: join(setup.fixturesFolder, "agents", "default.yaml"),
     skillFolders: [join(setup.dataFolder, "skills"), join(setup.fixturesFolder, "skills")],
+    priceFile: join(setup.fixturesFolder, "prices.yaml"),
     withSaved: true,
   };
   return {
@@ -59,6 +62,7 @@ export function createRuntime(store: Store, setup: RuntimeSetup): Runtime {
     upstreams: new Upstreams(setup.upstreams ?? [], setup.environment ?? {}),
     patience: PATIENCE,
     arrivals: new Arrivals(),
+    diagnoses: keptDiagnoses(store),
     stitcher: new Stitcher({ store, newTally: () => meter.tally(null), report: setup.report }),
     tools: TOOLS,
     host: createHost(setup),

@@ -50,7 +50,7 @@ export function refuseCaptured({ origin }: Conversation): void {
   if (origin !== "capture") return;
   throw new UserError(
     "invalid-input",
-    "A captured conversation holds only what its agent did, so nothing can be sent in it. Replay one of its requests, with another selection or an edited body.",
+    "A captured conversation holds only what its agent did, so nothing can be sent in it. Replay one of its requests, or fork it at a turn.",
   );
 }
 

@@ -57,10 +57,16 @@ export function openChunk(row: { hash: Buffer; deflated: Buffer }): Buffer | nul
   }
 }
 
-/** Loads and checks chunks, and returns a look-up by id. */
-export async function loadChunks(db: Db, ids: readonly number[]): Promise<(id: number) => Buffer> {
-  const loaded = new Map<number, Buffer | null>();
-  for (const batch of batches([...new Set(ids)])) {
+/** Chunks that have been loaded and checked. A damaged one is null. */
+export type LoadedChunks = Map<number, Buffer | null>;
+
+/** Loads and checks the chunks that are not yet in `loaded`, and returns a look-up by id. */
+export async function loadChunks(
+  db: Db,
+  ids: readonly number[],
+  loaded: LoadedChunks = new Map(),
+): Promise<(id: number) => Buffer> {
+  for (const batch of batches([...new Set(ids.filter((id) => !loaded.has(id)))])) {
     const rows = await db.selectFrom("chunks").selectAll().where("id", "in", batch).execute();
     // Inflating hands out slices of 16 KB buffers, which a copy lets go of.
     for (const row of rows) loaded.set(row.id, copyOf(openChunk(row)));
@@ -81,13 +87,19 @@ export async function putBytes(db: Db, bytes: Uint8Array): Promise<Buffer> {
   return packIds(await putChunks(db, cutIntoChunks(asBuffer(bytes))));
 }
 
-export async function getBytes(db: Db, list: Buffer): Promise<Buffer> {
+export async function getBytes(db: Db, list: Buffer, loaded?: LoadedChunks): Promise<Buffer> {
   const ids = unpackIds(list);
-  return Buffer.concat(ids.map(await loadChunks(db, ids)));
+  return Buffer.concat(ids.map(await loadChunks(db, ids, loaded)));
 }
 
-export async function checkedBytes(db: Db, list: Buffer, sha256: string | null, what: string): Promise<Buffer> {
-  const bytes = await getBytes(db, list);
+export async function checkedBytes(
+  db: Db,
+  list: Buffer,
+  sha256: string | null,
+  what: string,
+  loaded?: LoadedChunks,
+): Promise<Buffer> {
+  const bytes = await getBytes(db, list, loaded);
   if (hashOf(bytes) !== sha256) throw damaged(`${what} does not match its hash`);
   return bytes;
 }

@@ -6,7 +6,7 @@ import {
   toRanges,
   type WorkspaceMap,
 } from "@context-lab/core";
-import { getBytes } from "./chunks.ts";
+import { getBytes, type LoadedChunks } from "./chunks.ts";
 import type { Db } from "./tables.ts";
 
 export interface Provenance {
@@ -30,8 +30,8 @@ export function provenanceBytes({ derivation, state: { workspace, ...state } }: 
   return Buffer.from(JSON.stringify(stored));
 }
 
-export async function getProvenance(db: Db, list: Buffer): Promise<Provenance> {
-  const stored: Stored = JSON.parse((await getBytes(db, list)).toString());
+export async function getProvenance(db: Db, list: Buffer, loaded?: LoadedChunks): Promise<Provenance> {
+  const stored: Stored = JSON.parse((await getBytes(db, list, loaded)).toString());
   const {
     selection,
     pins,

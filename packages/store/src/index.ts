@@ -1,3 +1,5 @@
+export type { RequestReader } from "./request-reader.ts";
+
 import { openSqlite } from "./sqlite.ts";
 import { Store } from "./store.ts";
 

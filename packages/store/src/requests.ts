@@ -10,7 +10,7 @@ import {
 } from "@context-lab/core";
 import type { Insertable, Selectable } from "kysely";
 import type { PutAlike } from "./chunk-memory.ts";
-import { checkedBytes, getBytes, hashOf, putBytes } from "./chunks.ts";
+import { checkedBytes, getBytes, hashOf, type LoadedChunks, putBytes } from "./chunks.ts";
 import { getProvenance, type Provenance, provenanceBytes } from "./derivations.ts";
 import { newId } from "./ids.ts";
 import { type PageQuery, readPage } from "./paging.ts";
@@ -154,14 +154,14 @@ function responseHead({ response_status: status, response_headers: headers }: Re
 }
 
 /** Null for a reconstructed request. */
-export async function savedRequest(db: Db, row: RequestRow): Promise<SavedRequest | null> {
+export async function savedRequest(db: Db, row: RequestRow, loaded?: LoadedChunks): Promise<SavedRequest | null> {
   if (!row.body || !row.derivation) return null;
-  const body = await checkedBytes(db, row.body, row.sha256, `the body of request ${row.id}`);
+  const body = await checkedBytes(db, row.body, row.sha256, `the body of request ${row.id}`, loaded);
   return {
     body,
-    context: row.context && (await getBytes(db, row.context)),
+    context: row.context && (await getBytes(db, row.context, loaded)),
     exchange: row.exchange === null ? null : { ...JSON.parse(row.exchange), response: responseHead(row) },
-    ...(await getProvenance(db, row.derivation)),
+    ...(await getProvenance(db, row.derivation, loaded)),
   };
 }
 

@@ -25,6 +25,7 @@ import { allLeases, HEARTBEAT_MS, isAbandoned, type Lease, type LeaseRow, renewL
 import { getObjects, objectSizes } from "./objects.ts";
 import { type Owner, thisProcess } from "./owner.ts";
 import type { PageQuery } from "./paging.ts";
+import { RequestReader } from "./request-reader.ts";
 import {
   findRequest,
   latestRound,
@@ -36,6 +37,7 @@ import {
   savedRequest,
   savedResponse,
 } from "./requests.ts";
+import { getSetting, putSetting, type SettingName } from "./settings.ts";
 import type { Db } from "./tables.ts";
 import { keptCounts, type TokenCounts } from "./token-counts.ts";
 import { listTurns, turnTokens, uncountedTurns } from "./turn-index.ts";
@@ -120,6 +122,18 @@ export class Store {
 
   saveAgent(agent: AgentFile): Promise<void> {
     return this.database.write((db) => saveAgent(db, agent));
+  }
+
+  getSetting(name: SettingName): Promise<string | null> {
+    return this.database.read((db) => getSetting(db, name));
+  }
+
+  putSetting(name: SettingName, value: string | null): Promise<void> {
+    return this.database.write((db) => putSetting(db, name, value));
+  }
+
+  requestReader(): RequestReader {
+    return new RequestReader(this.database);
   }
 
   uncountedTurns(conversation: string): Promise<TurnEntry[]> {

@@ -91,6 +91,7 @@ export interface Tables {
   objects: { conversation: number; oid: string; type: ObjectType; size: number; content: ChunkList };
   /** Every version that was saved or used. The latest row with `saved` set is an agent's present version. */
   agents: { key: Generated<number>; name: string; version: string; yaml: string; saved: 0 | 1 };
+  settings: { name: "prices"; value: string };
   token_counts: { conversation: number; hash: Buffer; tokens: number };
 }
 

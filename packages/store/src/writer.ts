@@ -13,7 +13,8 @@ import type { Updateable } from "kysely";
 import { keepAgent } from "./agents.ts";
 import { markChanged } from "./changes.ts";
 import type { PutAlike } from "./chunk-memory.ts";
-import { type ConversationRow, toConversation } from "./conversations.ts";
+import { type ConversationRow, findConversation, toConversation } from "./conversations.ts";
+import { copyTurns } from "./copy.ts";
 import { eventsOfTypes, insertEvents } from "./events.ts";
 import type { Lease } from "./leases.ts";
 import { type Mark, putMarks } from "./marks.ts";
@@ -86,6 +87,12 @@ export class Writer {
     const opened = events.findLast(({ type }) => type === "user.message" || type === "turn.closed");
     await this.update({ events: this.row.events + events.length, turns: opened?.turn ?? this.row.turns });
     return events;
+  }
+
+  /** Fills an empty conversation with another's history, requests and files, up to the end of a turn. */
+  async copyFrom(source: string, turn: number): Promise<Event[]> {
+    const { key } = await findConversation(this.db, source);
+    return this.append(await copyTurns(this.db, key, this.row.key, turn));
   }
 
   saveRequest(lease: Lease, request: NewRequest): Promise<string> {

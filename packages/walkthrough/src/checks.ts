@@ -12,6 +12,8 @@ export interface Observation {
   historyText: string;
   calls: string[];
   cacheReuse: number | null;
+  traced?: { verdict: string; droppedAt: number; reason: string };
+  needs?: number[] | null;
 }
 
 function equals(what: string, wanted: string | undefined, found: string | null): Check[] {
@@ -86,6 +88,18 @@ export function checkStep(expect: Expectation, seen: Observation): Check[] {
       checkRound(round, wanted, seen.requests[Number(round) - 1]),
     ),
     ...checkReuse(expect.cacheReuse, seen.cacheReuse),
+    ...equals("the verdict", expect.verdict, seen.traced?.verdict ?? null),
+    ...equals(
+      "the request at which it dropped out",
+      expect.droppedAt?.toString(),
+      seen.traced?.droppedAt.toString() ?? null,
+    ),
+    ...holds("the trace", seen.traced?.reason ?? "", expect.reasonHas),
+    ...equals(
+      "the set of turns that is needed",
+      listed(expect.needs?.map(String)),
+      listed(seen.needs?.map(String)) ?? null,
+    ),
     ...Object.entries(expect.turns ?? {}).flatMap(([turn, state]) =>
       equals(
         `turn ${turn}`,

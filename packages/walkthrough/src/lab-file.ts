@@ -5,7 +5,9 @@ import {
   type LabInfo,
   Selection,
   SignalInput,
+  SoughtText,
   Title,
+  TraceVerdict,
   TurnDecision,
   TurnInput,
   TurnStatus,
@@ -44,6 +46,12 @@ export const Expectation = z.strictObject({
   /** Over the whole conversation so far. */
   cacheReuse: z.strictObject({ atLeast: share.optional(), atMost: share.optional() }).optional(),
   turns: z.record(z.string().regex(/^\d+$/), TurnDecision.shape.state).optional(),
+  /** Of a trace: its verdict on the request, the number of the round at which the text dropped out, and its sentence. */
+  verdict: TraceVerdict.optional(),
+  droppedAt: z.int().optional(),
+  reasonHas: texts.optional(),
+  /** The turns that a bisect finds. */
+  needs: z.array(z.int()).optional(),
 });
 export type Expectation = z.infer<typeof Expectation>;
 
@@ -62,6 +70,9 @@ export const LabStep = z
     signalsBefore: z.array(SignalInput).optional(),
     replay: z.strictObject({ of: z.string(), selection: Selection.optional() }).optional(),
     inspect: z.string().optional(),
+    /** With `putBack`, the trace's remedy is replayed. */
+    trace: z.strictObject({ of: z.string(), text: SoughtText, putBack: z.boolean().optional() }).optional(),
+    bisect: z.strictObject({ of: z.string(), answerHas: SoughtText }).optional(),
     /** The round that shows this step best. The default is its last. */
     round: z.int().min(1).optional(),
     /** The console opens on this step. The default is the last. */
@@ -69,10 +80,15 @@ export const LabStep = z
     expect: Expectation.refine((expect) => Object.keys(expect).length > 0, "must expect something"),
   })
   .refine(
-    ({ send, replay, inspect }) => [send, replay, inspect].filter(Boolean).length === 1,
-    "needs one of send, replay and inspect",
+    ({ send, replay, inspect, trace, bisect }) => [send, replay, inspect, trace, bisect].filter(Boolean).length === 1,
+    "needs one of send, replay, inspect, trace and bisect",
   );
 export type LabStep = z.infer<typeof LabStep>;
+
+/** The name of the earlier step that a step is about. */
+export function subjectOf({ replay, trace, bisect, inspect }: LabStep): string | undefined {
+  return (replay ?? trace ?? bisect)?.of ?? inspect;
+}
 
 const LabFile = z
   .strictObject({
@@ -84,8 +100,8 @@ const LabFile = z
     steps: z.array(LabStep).min(1),
   })
   .superRefine(({ steps }, context) => {
-    for (const [index, { replay, inspect }] of steps.entries()) {
-      const name = replay?.of ?? inspect;
+    for (const [index, own] of steps.entries()) {
+      const name = subjectOf(own);
       if (name === undefined || steps.slice(0, index).some((step) => step.as === name)) continue;
       context.addIssue({ code: "custom", path: ["steps", index], message: `no earlier step has "as: ${name}"` });
     }

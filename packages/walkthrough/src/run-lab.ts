@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import {
   blockText,
   cacheReuse,
@@ -7,65 +6,18 @@ import {
   type LabResult,
   LIMITS,
   manifestOf,
-  type TurnInput,
   withText,
 } from "@context-lab/core";
-import {
-  createConversation,
-  frozenClock,
-  openRequest,
-  pristine,
-  type Runtime,
-  replay,
-  sendSignal,
-  startTurn,
-} from "@context-lab/runtime";
+import { createConversation, frozenClock, openRequest, pristine, type Runtime } from "@context-lab/runtime";
 import { decodeRequest } from "@context-lab/wire";
+import { act, type Done } from "./actions.ts";
 import { checkStep, type Observation } from "./checks.ts";
-import type { Lab, LabStep } from "./lab-file.ts";
+import type { Lab } from "./lab-file.ts";
 
 /** The lab's clock stands still during a step, and moves on by this much between steps. */
 const STEP_MS = 10_000;
 
-type Done = Pick<Observation, "answer" | "status"> & { requests: string[] };
-
-/** Signals go in while the turn stands still in `wait`, so that their event numbers are the same on every run. */
-async function send(
-  runtime: Runtime,
-  conversation: string,
-  input: TurnInput,
-  { signals = [], signalsBefore = [] }: LabStep,
-): Promise<Done> {
-  for (const signal of signalsBefore) await sendSignal(runtime, conversation, signal);
-  const { turn, done } = await startTurn(runtime, conversation, input);
-  const ended = done.then(() => true);
-  const isWaiting = async (): Promise<boolean> =>
-    (await runtime.store.eventsOfTypes(conversation, ["tool.call"], turn)).some(({ name }) => name === "wait");
-  while (signals.length > 0 && !(await isWaiting())) if (await Promise.race([ended, sleep(10, false)])) return done;
-  for (const signal of signals) await sendSignal(runtime, conversation, signal);
-  return done;
-}
-
-async function act(
-  runtime: Runtime,
-  conversation: string,
-  step: LabStep,
-  named: ReadonlyMap<string, Done>,
-): Promise<Done> {
-  if (step.send) return send(runtime, conversation, step.send, step);
-  const earlier = named.get(step.replay?.of ?? step.inspect ?? "");
-  if (!earlier) throw new Error("A lab's names are checked when it is read.");
-  if (!step.replay) return earlier;
-  const { selection } = step.replay;
-  const { request, answer } = await replay(runtime, earlier.requests.at(-1) ?? "", { selection });
-  return { answer, status: answer === null ? "failed" : "completed", requests: [request] };
-}
-
-async function observe(
-  runtime: Runtime,
-  conversation: string,
-  { answer, status, requests: ids }: Done,
-): Promise<Observation> {
+async function observe(runtime: Runtime, conversation: string, { requests: ids, ...done }: Done): Promise<Observation> {
   const { store } = runtime;
   const requests = (await Promise.all(ids.map((id) => openRequest(runtime, id)))).map(
     ({ summary, body, derivation, state }) => ({
@@ -81,7 +33,8 @@ async function observe(
     .filter((event) => event.type === "tool.call")
     .filter(({ turn }) => turn === requests[0]?.manifest.turn);
   return {
-    ...{ answer, status, requests },
+    ...done,
+    requests,
     historyText: events.map((event) => withText(event).text ?? "").join("\n"),
     calls: calls.map(({ name, seq }) => `${name} ${succeeded.has(seq) ? "ok" : "failed"}`),
     cacheReuse: cacheReuse((await store.listRequests(conversation)).items),
@@ -117,6 +70,7 @@ export async function runLab(given: Runtime, lab: Lab): Promise<{ result: LabRes
       conversation: id,
       request: done.requests.at((step.round ?? 0) - 1) ?? null,
       requests: done.requests,
+      trace: step.trace?.text,
       checks: checkStep(step.expect, await observe(runtime, id, done)),
     });
   }
@@ -131,7 +85,7 @@ export async function runLab(given: Runtime, lab: Lab): Promise<{ result: LabRes
   const report: LabReport = { name: lab.name, ok: failures.length === 0, conversations, opens: lab.opens, steps };
   for (const each of conversations) await base.store.write(each.id, (writer) => writer.setLabReport(report));
   const shown = steps.at(lab.steps.findIndex(({ highlight }) => highlight));
-  const opens = { conversation: shown?.conversation ?? id, request: shown?.request ?? null };
+  const opens = { conversation: shown?.conversation ?? id, request: shown?.request ?? null, trace: shown?.trace };
   const hashed = await Promise.all(
     [...requests].map(async (request) => ({
       id: request,

@@ -150,13 +150,15 @@ function refusal(body: Json, request: WireRequest): string | null {
   return badToolName(tools) ?? badMessage(messages) ?? brokenPairing(messages, true);
 }
 
-/** This format's `input_tokens` leaves out what was read from or written to the cache. */
+/** This format's `input_tokens` leaves out what was read from or written to the cache, and what a compaction took. */
 function readUsage(usage: unknown): Usage | null {
   if (!isRecord(usage) || typeof usage.input_tokens !== "number") return null;
-  const cacheRead = numberOrNull(usage.cache_read_input_tokens);
-  const cacheWritten = numberOrNull(usage.cache_creation_input_tokens);
-  const input = usage.input_tokens + (cacheRead ?? 0) + (cacheWritten ?? 0);
-  return { input, output: numberOrNull(usage.output_tokens) ?? 0, cacheRead, cacheWritten };
+  const billed = [usage, ...recordsIn(usage.iterations).filter(({ type }) => type === "compaction")];
+  const total = (name: string): number | null =>
+    numberOrNull(usage[name]) === null ? null : billed.reduce((sum, each) => sum + (numberOrNull(each[name]) ?? 0), 0);
+  const [cacheRead, cacheWritten] = [total("cache_read_input_tokens"), total("cache_creation_input_tokens")];
+  const input = (total("input_tokens") ?? 0) + (cacheRead ?? 0) + (cacheWritten ?? 0);
+  return { input, output: total("output_tokens") ?? 0, cacheRead, cacheWritten };
 }
 
 export const anthropicMessages: Codec = {

@@ -51,7 +51,7 @@ const OPTIONS: monaco.editor.IStandaloneEditorConstructionOptions = {
   padding: { top: 6, bottom: 6 },
 };
 
-export function MonacoEditor({ text, language, label, reveal, onChange }: CodeViewProps): ReactNode {
+function TextEditor({ text, language, label, reveal, onChange }: CodeViewProps): ReactNode {
   const host = useRef<HTMLDivElement>(null);
   const [editor, setEditor] = useState<monaco.editor.IStandaloneCodeEditor>();
 
@@ -78,4 +78,35 @@ export function MonacoEditor({ text, language, label, reveal, onChange }: CodeVi
   }, [editor, text, reveal]);
 
   return <div ref={host} style={{ flex: 1, minHeight: 0, overflow: "hidden" }} />;
+}
+
+function DiffEditor({ text, original, language, label }: CodeViewProps & { original: string }): ReactNode {
+  const host = useRef<HTMLDivElement>(null);
+  useEffect(() => {
+    if (!host.current) return undefined;
+    const editor = monaco.editor.createDiffEditor(host.current, {
+      ...OPTIONS,
+      readOnly: true,
+      ignoreTrimWhitespace: false,
+      renderOverviewRuler: false,
+      hideUnchangedRegions: { enabled: true },
+    });
+    const models = {
+      original: monaco.editor.createModel(original, language),
+      modified: monaco.editor.createModel(text, language),
+    };
+    editor.setModel(models);
+    // Setting the model clears the labels.
+    editor.getOriginalEditor().updateOptions({ ariaLabel: `${label}, before` });
+    editor.getModifiedEditor().updateOptions({ ariaLabel: `${label}, after` });
+    return () => {
+      editor.setModel(null);
+      for (const part of [editor, models.original, models.modified]) part.dispose();
+    };
+  }, [text, original, language, label]);
+  return <div ref={host} style={{ flex: 1, minHeight: 0, overflow: "hidden" }} />;
+}
+
+export function MonacoEditor({ original, ...props }: CodeViewProps): ReactNode {
+  return original === undefined ? <TextEditor {...props} /> : <DiffEditor {...props} original={original} />;
 }

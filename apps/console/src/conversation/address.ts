@@ -1,3 +1,4 @@
+import type { LabResult } from "@context-lab/core";
 import { useEffect, useRef } from "react";
 import { useSearchParams } from "react-router";
 
@@ -8,6 +9,10 @@ export interface Address {
   preview: "replay" | "next" | null;
   tab: string | null;
   event: number | null;
+  /** The text that is traced. */
+  q: string | null;
+  /** The request that the selected one is compared with, in place of the round before. */
+  against: string | null;
 }
 
 export type Go = (changes: Partial<Address>, how?: "push" | "replace") => void;
@@ -19,6 +24,8 @@ export function useAddress(): [Address, Go] {
     request: search.get("request"),
     preview: preview === "replay" || preview === "next" ? preview : null,
     tab: search.get("tab"),
+    q: search.get("q"),
+    against: search.get("against"),
     event: Number(search.get("event")) || null,
   };
   // One click can ask twice before the next render, which must not make two entries for Back.
@@ -37,4 +44,9 @@ export function useAddress(): [Address, Go] {
     setSearch(next, { replace: how === "replace" });
   };
   return [address, go];
+}
+
+/** The page for a step of a lab. */
+export function labAddress({ conversation, request, trace }: LabResult["opens"]): string {
+  return `/c/${conversation}?${new URLSearchParams({ ...(request && { request }), ...(trace && { q: trace }) })}`;
 }

@@ -7,6 +7,7 @@ import { HistoryPane } from "../history/history-pane.tsx";
 import { PresentPane } from "../present/present-pane.tsx";
 import { RequestPane } from "../request/request-pane.tsx";
 import { RoundStrip } from "../strip/round-strip.tsx";
+import { TraceBar } from "../trace/trace-bar.tsx";
 import { Split } from "../ui/split.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { ScreenContext, useScreenState } from "./screen.ts";
@@ -36,12 +37,13 @@ function Panes({ overview }: { overview: Overview }): ReactNode {
     <ScreenContext value={screen}>
       <title>{`${screen.conversation.title} · Context Lab`}</title>
       <RoundStrip />
+      <TraceBar />
       <div className="pane-fill">
         <Split
           name="drawer"
           orientation="vertical"
           first={{ content: panes, min: "300px" }}
-          second={{ content: <Drawer />, size: "150px", min: "34px" }}
+          second={{ content: <Drawer />, size: "21%", min: "34px" }}
         />
       </div>
     </ScreenContext>

@@ -8,10 +8,12 @@ import {
   type ReplayInput,
   type RequestSummary,
   type Selection,
+  type Trace,
   type TurnEntry,
 } from "@context-lab/core";
-import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { type UseQueryResult, useMutation, useQueryClient } from "@tanstack/react-query";
 import { createContext, useContext, useMemo, useState } from "react";
+import { useTrace } from "../data/diagnosis.ts";
 import { chosenModel, FIXTURE } from "../data/models.ts";
 import { type Overview, overviewKey } from "../data/queries.ts";
 import { usePlatform } from "../platform.ts";
@@ -34,6 +36,8 @@ export interface Screen {
   go: Go;
   showRequest(id: string): void;
   originalOf(request: RequestSummary): RequestSummary;
+  /** Of the text in the address. */
+  trace: UseQueryResult<Trace>;
 
   draft: Draft;
   ticks: Ticks;
@@ -100,7 +104,9 @@ export function useScreenState({ conversation, turns: { items: turns }, requests
   );
   const named = byId.get(address.request ?? "");
   const selected = named ? originalOf(named) : (rounds.at(-1) ?? sideCalls.at(-1));
-  const showRequest = (id: string): void => go({ request: id, preview: null });
+  const showRequest = (id: string): void => go({ request: id, preview: null, against: null });
+
+  const trace = useTrace(conversation.id, address.q, selected?.id);
 
   const [draft, setDraft] = useState(() => storedDraft(conversation.id));
   const keepDraft = (next: Draft): void => {
@@ -136,6 +142,7 @@ export function useScreenState({ conversation, turns: { items: turns }, requests
       go,
       showRequest,
       originalOf,
+      trace,
       draft,
       ticks,
       prompt,

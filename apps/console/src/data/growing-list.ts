@@ -24,7 +24,3 @@ export async function readGrowingList<T>(
     if (followsSettled && page.items.every(isFinal)) [settled, cursor] = [items.length, after];
   }
 }
-
-export async function readAll<T>(readPage: (after: string | undefined) => Promise<Page<T>>): Promise<T[]> {
-  return (await readGrowingList(undefined, readPage, () => false)).items;
-}

@@ -2,6 +2,7 @@ import { type QueryClient, useQueryClient } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { usePlatform } from "../platform.ts";
 import { sharedValue } from "../ui/shared-value.ts";
+import { diagnosisKey } from "./diagnosis.ts";
 import { CONVERSATIONS_KEY, overviewKey } from "./queries.ts";
 
 /**
@@ -40,15 +41,21 @@ export function useLiveUpdates(): boolean {
   const [connected, setConnected] = useState(true);
   useEffect(() => {
     const refresh = refresher(client);
+    // A diagnosis can take a while, and must not hold up the history.
+    const rediagnose = refresher(client);
     return source.watch({
       connected() {
         setConnected(true);
         refresh([CONVERSATIONS_KEY, ["overview"]]);
+        rediagnose([["diagnosis"]]);
         void client.invalidateQueries({ predicate: ({ state }) => state.status === "error" });
       },
       disconnected: () => setConnected(false),
       arriving: arriving.set,
-      changed: (conversations) => refresh([CONVERSATIONS_KEY, ...conversations.map(overviewKey)]),
+      changed(conversations) {
+        refresh([CONVERSATIONS_KEY, ...conversations.map(overviewKey)]);
+        rediagnose(conversations.map(diagnosisKey));
+      },
     });
   }, [source, client]);
   return connected;

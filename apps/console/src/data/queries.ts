@@ -1,7 +1,8 @@
 import type { Conversation, Event, LabInfo, RequestSummary, TurnEntry } from "@context-lab/core";
+import { allPages } from "@context-lab/core";
 import { keepPreviousData, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { usePlatform } from "../platform.ts";
-import { type GrowingList, readAll, readGrowingList } from "./growing-list.ts";
+import { type GrowingList, readGrowingList } from "./growing-list.ts";
 
 const EVENTS_PER_PAGE = 50;
 
@@ -13,7 +14,7 @@ export function useConversations(): UseQueryResult<Conversation[]> {
   const { source } = usePlatform();
   return useQuery({
     queryKey: CONVERSATIONS_KEY,
-    queryFn: async () => (await readAll((after) => source.call("listConversations", { query: { after } }))).reverse(),
+    queryFn: async () => (await allPages((after) => source.call("listConversations", { query: { after } }))).reverse(),
   });
 }
 

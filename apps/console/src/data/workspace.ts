@@ -1,7 +1,7 @@
 import type { AgentFile, CommitDiff, Manifest, Project, PublishedFile, Source } from "@context-lab/core";
+import { allPages } from "@context-lab/core";
 import { keepPreviousData, skipToken, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { usePlatform } from "../platform.ts";
-import { readAll } from "./growing-list.ts";
 
 export const AGENTS_KEY = ["agents"];
 
@@ -24,7 +24,7 @@ export function useSources({ id, events }: Growing): Source[] | undefined {
   const { source } = usePlatform();
   return useQuery({
     queryKey: ["sources", id, events],
-    queryFn: () => readAll((after) => source.call("listSources", { id, query: { after } })),
+    queryFn: () => allPages((after) => source.call("listSources", { id, query: { after } })),
     placeholderData: keepPreviousData,
   }).data;
 }
@@ -33,7 +33,7 @@ export function useProjects({ id, events }: Growing): UseQueryResult<Project[]> 
   const { source } = usePlatform();
   return useQuery({
     queryKey: ["projects", id, events],
-    queryFn: () => readAll((after) => source.call("listProjects", { id, query: { after } })),
+    queryFn: () => allPages((after) => source.call("listProjects", { id, query: { after } })),
     placeholderData: keepPreviousData,
   });
 }
@@ -47,7 +47,7 @@ export function usePublishedFiles(id: string, ref: string, upTo: number): UseQue
   const { source } = usePlatform();
   return useQuery({
     queryKey: ["files", id, ref, upTo],
-    queryFn: () => readAll((after) => source.call("listFiles", { id, query: { ref, upTo, after } })),
+    queryFn: () => allPages((after) => source.call("listFiles", { id, query: { ref, upTo, after } })),
     placeholderData: keepPreviousData,
   });
 }
@@ -61,7 +61,7 @@ export function useAgents(): UseQueryResult<AgentFile[]> {
   const { source } = usePlatform();
   return useQuery({
     queryKey: AGENTS_KEY,
-    queryFn: () => readAll((after) => source.call("listAgents", { query: { after } })),
+    queryFn: () => allPages((after) => source.call("listAgents", { query: { after } })),
     staleTime: 0,
   });
 }

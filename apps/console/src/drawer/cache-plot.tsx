@@ -1,63 +1,95 @@
-import { type RequestSummary, totalTokens } from "@context-lab/core";
-import { plot, rectY, ruleY } from "@observablehq/plot";
-import { type ReactNode, useEffect, useRef, useState } from "react";
-import { placeOf } from "../ui/words.ts";
+import type { CacheRow, RequestSummary } from "@context-lab/core";
+import { dot, plot, rectY, ruleY } from "@observablehq/plot";
+import { type ReactNode, useEffect, useEffectEvent, useRef } from "react";
+import { useSize } from "../ui/use-size.ts";
 
 /** So that a few requests make bars, not slabs. */
 const FEWEST_SLOTS = 10;
-const LABELLED_UP_TO = 24;
+const LABEL_WIDTH = 30;
 
-/** One bar a request: what was read from the cache, filled, inside all of its input. */
-export function CachePlot({ rounds }: { rounds: readonly RequestSummary[] }): ReactNode {
+interface CachePlotProps {
+  rounds: readonly RequestSummary[];
+  rows: readonly CacheRow[];
+  selected: string | undefined;
+  onPick: ((request: string) => void) | undefined;
+}
+
+/** One bar a request: what was read from the cache, filled, inside all of its input, with a line at what was eligible. */
+export function CachePlot({ rounds, rows, selected, onPick }: CachePlotProps): ReactNode {
   const host = useRef<HTMLDivElement>(null);
-  const [size, setSize] = useState<DOMRectReadOnly>();
-  useEffect(() => {
-    const observer = new ResizeObserver(([entry]) => setSize(entry?.contentRect));
-    if (host.current) observer.observe(host.current);
-    return () => observer.disconnect();
-  }, []);
+  const size = useSize(host);
+  const pick = useEffectEvent((request: string) => onPick?.(request));
 
   useEffect(() => {
     if (!size) return undefined;
-    const bars = rounds.map((round, at) => ({
-      at,
-      round,
-      input: round.usage?.input ?? totalTokens(round.partTokens),
-      read: round.usage?.cacheRead ?? 0,
-    }));
+    const numbers = new Map(rounds.map(({ id }, at) => [id, at + 1]));
+    // Eligible tokens are our count, so they are drawn as their share of the provider's.
+    const bars = rows.map((row) => {
+      const input = row.input ?? row.tokens;
+      return {
+        ...row,
+        at: numbers.get(row.request) ?? rounds.length,
+        input,
+        read: row.read ?? 0,
+        eligible: (input * row.eligible) / Math.max(row.tokens, 1),
+      };
+    });
     type Bar = (typeof bars)[number];
     const shape = {
       x1: ({ at }: Bar) => at - 0.4,
       x2: ({ at }: Bar) => at + 0.4,
-      title: ({ round, read, input }: Bar) => `${placeOf(round)}: ${read} of ${input} tokens read from the cache`,
+      title: ({ at, read, input, break: broken }: Bar) =>
+        `Request ${at}: ${read} of ${input} tokens read from the cache${broken ? `; ${broken.cause}` : ""}`,
     };
-    const every = Math.ceil(bars.length / LABELLED_UP_TO);
+    const first = bars[0]?.at ?? 1;
+    const every = Math.ceil((bars.length * LABEL_WIDTH) / Math.max(size.width, 1));
+    const isCrowded = bars.length * 4 > size.width;
     const drawn = plot({
       width: size.width,
       height: Math.max(size.height, 60),
-      marginTop: 6,
+      marginTop: 12,
       marginBottom: 18,
       marginLeft: 40,
       style: { background: "none", color: "var(--muted)", fontFamily: "inherit" },
       x: {
-        domain: [-0.5, Math.max(bars.length, FEWEST_SLOTS) - 0.5],
+        domain: [first - 0.5, first + Math.max(bars.length, FEWEST_SLOTS) - 0.5],
         ticks: bars.filter(({ at }) => at % every === 0).map(({ at }) => at),
-        tickFormat: (at: number) => `${rounds[at]?.turn}.${rounds[at]?.round}`,
+        tickFormat: "d",
         tickSize: 0,
         label: null,
       },
-      y: { ticks: 2, tickSize: 0, label: null },
+      y: { ticks: 2, tickSize: 0, tickFormat: "~s", label: null },
       marks: [
-        rectY(bars, { ...shape, y: "input", fill: "var(--surface-sunk)", stroke: "var(--line-strong)" }),
-        rectY(bars, { ...shape, y: "read", fill: "var(--good)" }),
+        rectY(bars, {
+          ...shape,
+          y: "input",
+          ...(isCrowded
+            ? { fill: "var(--line-strong)" }
+            : { fill: "var(--surface-sunk)", stroke: "var(--line-strong)" }),
+        }),
+        rectY(bars, { ...shape, y: "read", fill: "var(--good)", fillOpacity: 0.7 }),
+        ruleY(bars, { ...shape, y: "eligible", stroke: "var(--text)", strokeWidth: 1.5 }),
+        rectY(
+          bars.filter(({ request }) => request === selected),
+          { ...shape, y: "input", fill: "none", stroke: "var(--accent)", strokeWidth: 2 },
+        ),
+        dot(
+          bars.filter((bar) => bar.break),
+          { x: "at", y: "input", dy: -6, symbol: "triangle", r: 2.5, fill: "var(--warn)" },
+        ),
         ruleY([0], { stroke: "var(--line-strong)" }),
       ],
     });
-    // The caption says in words what the plot shows.
+    drawn.addEventListener("click", (event) => {
+      const x = event instanceof MouseEvent ? event.clientX - drawn.getBoundingClientRect().left : 0;
+      const bar = bars.find(({ at }) => at === Math.round(drawn.scale("x")?.invert?.(x)));
+      if (bar) pick(bar.request);
+    });
+    // The caption and the facts beside it say in words what the plot shows.
     drawn.setAttribute("aria-hidden", "true");
     host.current?.append(drawn);
     return () => drawn.remove();
-  }, [rounds, size]);
+  }, [rounds, rows, selected, size]);
 
   return <div ref={host} className="cache-plot" />;
 }

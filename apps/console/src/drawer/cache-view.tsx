@@ -1,18 +1,23 @@
-import { cacheReuse } from "@context-lab/core";
-import { lazy, type ReactNode, Suspense, useMemo } from "react";
+import { type CacheRow, cacheReuse, plural } from "@context-lab/core";
+import { lazy, type ReactNode, Suspense, useMemo, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
+import { useCacheRows } from "../data/diagnosis.ts";
 import { useOverview } from "../data/queries.ts";
+import { Chip } from "../ui/chip.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { figure } from "../ui/words.ts";
+import { PricesDialog } from "./prices-dialog.tsx";
 
 const CachePlot = lazy(async () => ({ default: (await import("./cache-plot.tsx")).CachePlot }));
+const DOLLARS = new Intl.NumberFormat("en-US", { style: "currency", currency: "USD", maximumSignificantDigits: 3 });
 
-function CacheFigure({ id, label }: { id: string; label?: string }): ReactNode {
+function CacheFigure({ id, label, rows }: { id: string; label?: string | undefined; rows: CacheRow[] }): ReactNode {
+  const { conversation, selected, showRequest } = useScreen();
   const requests = useOverview(id).data?.requests.items;
-  const rounds = useMemo(
-    () => requests?.filter(({ purpose, usage }) => purpose === "round" && usage !== null),
-    [requests],
-  );
-  if (!rounds) return null;
+  const rounds = useMemo(() => requests?.filter(({ purpose }) => purpose === "round") ?? [], [requests]);
+  const [pricing, setPricing] = useState(false);
   const reuse = cacheReuse(rounds);
+  const priced = rows.flatMap(({ cost }) => cost ?? []);
   return (
     <figure className="cache-figure">
       <figcaption>
@@ -25,12 +30,81 @@ function CacheFigure({ id, label }: { id: string; label?: string }): ReactNode {
             {rounds.every(({ model }) => model === "fixture") && "simulated "}cache, after the first request.
           </p>
         )}
-        <p className="muted">■ read □ all input</p>
+        <p className="muted">■ read ━ eligible □ input ▲ break</p>
+        {!label && (
+          <p>
+            {priced.length === 0
+              ? "No cost is known."
+              : `${DOLLARS.format(priced.reduce((sum, cost) => sum + cost))} for ${plural(priced.length, "request")}.`}{" "}
+            <button type="button" className="link" onClick={() => setPricing(true)}>
+              Prices
+            </button>
+          </p>
+        )}
+        {pricing && <PricesDialog onClose={() => setPricing(false)} />}
       </figcaption>
       <Suspense>
-        <CachePlot rounds={rounds} />
+        <CachePlot
+          rounds={rounds}
+          rows={rows}
+          selected={selected?.id}
+          onPick={id === conversation.id ? showRequest : undefined}
+        />
       </Suspense>
     </figure>
+  );
+}
+
+function RequestCache({ row }: { row: CacheRow }): ReactNode {
+  const { go } = useScreen();
+  const { tokens, eligible, input, read, written, cost, rules, break: broken } = row;
+  const reported = [
+    read !== null && `${figure(read)} read`,
+    written !== null && `${figure(written)} written`,
+    input !== null && `${figure(input)} in all`,
+  ].filter(Boolean);
+  return (
+    <dl className="facts cache-facts">
+      {broken && (
+        <>
+          <dt>Break</dt>
+          <dd>
+            <Chip tone="warn">{broken.cause}</Chip> {broken.detail}
+            {broken.path && `, at ${broken.path}`}: {plural(broken.lost, "token")} lost.{" "}
+            <button type="button" className="link" onClick={() => go({ tab: "diff", against: broken.against })}>
+              Diff
+            </button>
+          </dd>
+        </>
+      )}
+      <dt>Eligible</dt>
+      <dd>
+        {figure(eligible)} of {plural(tokens, "token")} <span className="muted">(estimate; {rules})</span>
+      </dd>
+      <dt>Reported</dt>
+      <dd>{[reported.join(", ") || "nothing", cost !== null && DOLLARS.format(cost)].filter(Boolean).join(" · ")}</dd>
+    </dl>
+  );
+}
+
+function ConversationCache({ id, label }: { id: string; label?: string }): ReactNode {
+  const { selected } = useScreen();
+  return (
+    <Loaded query={useCacheRows(id)} what="The cache">
+      {(rows) => {
+        if (rows.length === 0)
+          return (
+            <Empty title="No exact request yet">What a cache could hold depends on the bytes that were sent.</Empty>
+          );
+        const row = label ? undefined : rows.find(({ request }) => request === selected?.id);
+        return (
+          <>
+            <CacheFigure id={id} label={label} rows={rows} />
+            {row && <RequestCache row={row} />}
+          </>
+        );
+      }}
+    </Loaded>
   );
 }
 
@@ -41,7 +115,7 @@ export function CacheView(): ReactNode {
   return (
     <div className="cache-view">
       {shown.map((conversation) => (
-        <CacheFigure key={conversation.id} {...conversation} />
+        <ConversationCache key={conversation.id} {...conversation} />
       ))}
     </div>
   );

@@ -1,6 +1,7 @@
 import { type LabReport, plural } from "@context-lab/core";
 import type { ReactNode } from "react";
 import { useNavigate } from "react-router";
+import { labAddress } from "../conversation/address.ts";
 import { useScreen } from "../conversation/screen.ts";
 import { Chip } from "../ui/chip.tsx";
 
@@ -16,7 +17,7 @@ export function LabSteps({ report }: { report: LabReport }): ReactNode {
   );
   return (
     <ol className="drawer-list">
-      {steps.map(({ say, conversation, request, checks, number }) => {
+      {steps.map(({ say, conversation, request, trace, checks, number }) => {
         const failed = checks.find(({ ok }) => !ok);
         return (
           <li key={number}>
@@ -24,7 +25,7 @@ export function LabSteps({ report }: { report: LabReport }): ReactNode {
               type="button"
               className="entry lab-step"
               aria-current={current.includes(number)}
-              onClick={() => navigate(`/c/${conversation}?request=${request}`)}
+              onClick={() => navigate(labAddress({ conversation, request, trace }))}
             >
               <span className="entry-number">{number}</span>
               <span className="grow">{say}</span>

@@ -15,7 +15,7 @@ interface EventRowProps {
 }
 
 export function EventRow({ seq, entry, unfolded, later }: EventRowProps): ReactNode {
-  const { conversation, turns, address, go, draft, changeDraft, selected } = useScreen();
+  const { conversation, turns, address, go, draft, changeDraft, selected, trace } = useScreen();
   const event = useEvent(conversation.id, seq, turns.at(-1)?.lastSeq ?? seq);
   if (!event) return <div className="event-row entry" />;
 
@@ -53,7 +53,14 @@ export function EventRow({ seq, entry, unfolded, later }: EventRowProps): ReactN
             />
           )}
         </span>
-        <button type="button" className="entry" aria-current={current} data-event={seq} onClick={choose}>
+        <button
+          type="button"
+          className="entry"
+          aria-current={current}
+          data-event={seq}
+          data-traced={trace.data?.events.includes(seq)}
+          onClick={choose}
+        >
           <span className="entry-number">#{seq}</span>
           <span className={label === "error" ? "entry-label problem" : "entry-label"}>{label}</span>
           <Gist text={text} />

@@ -3,10 +3,10 @@ import { type ReactNode, useState } from "react";
 import { type Draft, EVERY_TURN, noTurns } from "../conversation/draft.ts";
 import { useScreen } from "../conversation/screen.ts";
 import { Empty } from "../ui/states.tsx";
-import { CaptureFoot } from "./capture-foot.tsx";
 import { Composer } from "./composer.tsx";
 import { HistoryList } from "./history-list.tsx";
 import { PolicyMenu } from "./policy-menu.tsx";
+import { Relatives } from "./relatives.tsx";
 import "./history.css";
 
 const PRESETS: Record<string, (turns: number) => Draft> = {
@@ -49,7 +49,14 @@ export function HistoryPane(): ReactNode {
           </p>
         </Empty>
       )}
-      {isCaptured ? <CaptureFoot /> : <Composer onSent={() => setSent((count) => count + 1)} />}
+      <Relatives />
+      {isCaptured ? (
+        <p className="composer muted">
+          Stitched from your agent's calls. Tick turns and replay, or fork at a turn to go on by hand.
+        </p>
+      ) : (
+        <Composer onSent={() => setSent((count) => count + 1)} />
+      )}
     </section>
   );
 }

@@ -4,6 +4,7 @@ import type { ReactNode } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { Chip, type Tone } from "../ui/chip.tsx";
 import { figure } from "../ui/words.ts";
+import { ForkButton } from "./fork-button.tsx";
 
 export interface Standing {
   tone: Tone;
@@ -57,6 +58,8 @@ export function TurnRow({ entry, standing, ticked, unfolded, onTick, onFold }: T
       {status !== "completed" && (
         <Chip tone="warn">{conversation.origin === "capture" && !isClosed(entry) ? "open" : status}</Chip>
       )}
+      <span className="grow" />
+      {turn > 0 && (isClosed(entry) || conversation.origin === "capture") && <ForkButton turn={turn} />}
       <span className="figure turn-size" title="Estimated tokens">
         {tokens === null ? "" : `${figure(tokens)} tok`}
       </span>

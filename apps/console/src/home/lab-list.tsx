@@ -3,6 +3,7 @@ import { useMutation } from "@tanstack/react-query";
 import { Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { useNavigate } from "react-router";
+import { labAddress } from "../conversation/address.ts";
 import { useLabs } from "../data/queries.ts";
 import { usePlatform } from "../platform.ts";
 import { Loaded } from "../ui/states.tsx";
@@ -12,7 +13,7 @@ export function LabList(): ReactNode {
   const navigate = useNavigate();
   const run = useMutation({
     mutationFn: (id: string) => source.call("runLab", { id }),
-    onSuccess: ({ opens }) => navigate(`/c/${opens.conversation}?request=${opens.request}`),
+    onSuccess: ({ opens }) => navigate(labAddress(opens)),
   });
   return (
     <Loaded query={useLabs()} what="The labs">

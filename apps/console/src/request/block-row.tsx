@@ -6,7 +6,7 @@ import { FullText, Gist, hasMore } from "../ui/entry.tsx";
 import { figure } from "../ui/words.ts";
 import type { BlockRow } from "./block-rows.ts";
 
-const LABELS: Record<Block["kind"], string> = {
+export const BLOCK_LABELS: Record<Block["kind"], string> = {
   system: "system",
   "tool-definition": "tool",
   user: "user",
@@ -51,7 +51,7 @@ export function BlockEntry({ row, added }: { row: Extract<BlockRow, { kind: "blo
         onClick={choose}
       >
         <span className={failed ? "entry-label problem" : "entry-label"}>
-          {failed ? "error" : traced.source === "unknown" ? "pointer" : LABELS[block.kind]}
+          {failed ? "error" : traced.source === "unknown" ? "pointer" : BLOCK_LABELS[block.kind]}
         </span>
         <Gist
           text={block.kind === "tool-result" ? unlabelResult(text).text : text}

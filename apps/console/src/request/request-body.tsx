@@ -2,6 +2,7 @@ import { byteSize, fromBytes, type RequestSummary } from "@context-lab/core";
 import { type ReactNode, useMemo } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import type { ShownRequest } from "../data/requests.ts";
+import { DiffView } from "../diff/diff-view.tsx";
 import { Empty } from "../ui/states.tsx";
 import { capitalised, FORMAT_NAMES, figure } from "../ui/words.ts";
 import { BlocksView } from "./blocks-view.tsx";
@@ -9,11 +10,17 @@ import { BytesView } from "./bytes-view.tsx";
 import { ExchangeView } from "./exchange-view.tsx";
 import { ResponseView } from "./reply.tsx";
 
-export const REQUEST_TABS = { blocks: "Blocks", bytes: "Exact bytes", response: "Response", http: "HTTP" };
+export const REQUEST_TABS = {
+  blocks: "Blocks",
+  bytes: "Exact bytes",
+  diff: "Diff",
+  response: "Response",
+  http: "HTTP",
+};
 export type RequestTab = keyof typeof REQUEST_TABS;
 
 export function tabOf(name: string | null): RequestTab {
-  return name === "bytes" || name === "response" || name === "http" ? name : "blocks";
+  return name === "bytes" || name === "diff" || name === "response" || name === "http" ? name : "blocks";
 }
 
 export function RequestFacts({ request: { manifest, body } }: { request: ShownRequest }): ReactNode {
@@ -53,6 +60,8 @@ export function RequestBody({ request, summary, beside }: RequestBodyProps): Rea
   const encoding = request.manifest.expanded && exchange?.headers["content-encoding"];
   const text = useMemo(() => fromBytes(encoding ? request.context : request.body), [request, encoding]);
   switch (tabOf(address.tab)) {
+    case "diff":
+      return <DiffView request={request} summary={summary} beside={beside} />;
     case "http":
       return summary ? <ExchangeView request={summary} /> : <Empty title="No call">A preview is not sent.</Empty>;
     case "blocks":

@@ -8,6 +8,7 @@ const KEYS: [keys: string[], does: string][] = [
   [["Shift", "Space"], "The same, for the range from the last one changed"],
   [["Enter"], "Show all events of the row's turn, or fold them"],
   [["r"], "Replay with this selection"],
+  [["/"], "Trace a fact"],
   [["i"], "Go to the prompt; Esc leaves it"],
   [["Esc"], "Close the preview or the replay"],
   [["?"], "This help"],

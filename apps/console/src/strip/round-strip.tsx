@@ -1,8 +1,18 @@
-import { plural, REQUEST_PARTS, type RequestSummary, totalTokens } from "@context-lab/core";
+import {
+  type Finding,
+  plural,
+  REQUEST_PARTS,
+  type RequestSummary,
+  type TraceVerdict,
+  totalTokens,
+} from "@context-lab/core";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ChevronLeft, ChevronRight } from "lucide-react";
 import { type ReactNode, useCallback, useEffect, useMemo, useRef } from "react";
 import { useScreen } from "../conversation/screen.ts";
+import { useFindings } from "../data/diagnosis.ts";
+import { TraceBox } from "../trace/trace-box.tsx";
+import { VERDICTS } from "../trace/verdicts.ts";
 import { useShortcuts } from "../ui/shortcuts.ts";
 import { PART_NAMES } from "../ui/words.ts";
 import "./round-strip.css";
@@ -11,11 +21,22 @@ const BAR_PITCH = 28;
 const TURN_GAP = 16;
 const BAR_HEIGHT = 42;
 
-function Bar({ round, tallest, current }: { round: RequestSummary; tallest: number; current: boolean }): ReactNode {
+interface BarProps {
+  round: RequestSummary;
+  tallest: number;
+  current: boolean;
+  /** Its errors and warnings. */
+  findings: readonly Finding[];
+  verdict: TraceVerdict | undefined;
+}
+
+function Bar({ round, tallest, current, findings, verdict }: BarProps): ReactNode {
   const { showRequest } = useScreen();
   const troubled = round.status === "failed" || round.status === "interrupted";
+  const kinds = [...new Set(findings.map(({ kind }) => kind))];
+  const isGrave = troubled || findings.some(({ severity }) => severity === "error");
   const size = plural(totalTokens(round.partTokens), "token");
-  const label = `Turn ${round.turn}, round ${round.round}${round.attempt > 1 ? `, attempt ${round.attempt}` : ""}: ${size}${troubled ? `, ${round.status}` : ""}`;
+  const label = `Turn ${round.turn}, round ${round.round}${round.attempt > 1 ? `, attempt ${round.attempt}` : ""}: ${size}${[...(troubled ? [round.status] : []), ...kinds].map((what) => `, ${what}`).join("")}`;
   return (
     <button
       type="button"
@@ -31,13 +52,27 @@ function Bar({ round, tallest, current }: { round: RequestSummary; tallest: numb
           <span key={part} data-part={part} style={{ height: (round.partTokens[part] / tallest) * BAR_HEIGHT }} />
         ))}
       </span>
-      {troubled && <span className="bar-mark">!</span>}
+      {(isGrave || kinds.length > 0) && (
+        <span className="bar-mark" data-grave={isGrave}>
+          {isGrave ? "!" : "▲"}
+        </span>
+      )}
+      {verdict && <span className={`bar-verdict ${VERDICTS[verdict].tone}`}>{VERDICTS[verdict].sign}</span>}
     </button>
   );
 }
 
 export function RoundStrip(): ReactNode {
-  const { rounds, selected, showRequest, go } = useScreen();
+  const { conversation, rounds, selected, showRequest, go, trace } = useScreen();
+  const findings = useFindings(conversation.id).data;
+  const marks = useMemo(() => {
+    const byRequest = new Map<string, Finding[]>();
+    for (const finding of findings ?? []) {
+      if (finding.severity !== "info")
+        byRequest.set(finding.request, [...(byRequest.get(finding.request) ?? []), finding]);
+    }
+    return byRequest;
+  }, [findings]);
   const scroller = useRef<HTMLDivElement>(null);
   const endsTurn = (index: number): boolean => rounds[index]?.turn !== rounds[index + 1]?.turn;
   const list = useVirtualizer({
@@ -95,7 +130,13 @@ export function RoundStrip(): ReactNode {
             return (
               round && (
                 <div key={key} className="bar-slot" style={{ left: start }}>
-                  <Bar round={round} tallest={tallest} current={index === at} />
+                  <Bar
+                    round={round}
+                    tallest={tallest}
+                    current={index === at}
+                    findings={marks.get(round.id) ?? []}
+                    verdict={trace.data?.requests[index]?.verdict}
+                  />
                   {endsTurn(index - 1) && (
                     <span className="bar-turn">{round.turn < 100 ? `turn ${round.turn}` : round.turn}</span>
                   )}
@@ -105,13 +146,16 @@ export function RoundStrip(): ReactNode {
           })}
         </div>
       </div>
-      <ul className="legend" aria-label="Parts of a request, from the bottom of a bar">
-        {REQUEST_PARTS.map((part) => (
-          <li key={part} data-part={part}>
-            {PART_NAMES[part]}
-          </li>
-        ))}
-      </ul>
+      <div className="strip-side">
+        <TraceBox />
+        <ul className="legend" aria-label="Parts of a request, from the bottom of a bar">
+          {REQUEST_PARTS.map((part) => (
+            <li key={part} data-part={part}>
+              {PART_NAMES[part]}
+            </li>
+          ))}
+        </ul>
+      </div>
     </section>
   );
 }

@@ -8,6 +8,8 @@ import { ATTRIBUTION, type CacheRules, LIFETIMES, rulesFor, SETTINGS } from "./r
 export interface Prefix {
   view: View;
   rules: CacheRules;
+  /** The fixture answered it, whatever model it names. */
+  isFixture: boolean;
   model: string;
   blocks: SeenBlock[];
   /** `sums[n]` is the tokens of the first n blocks. */
@@ -70,7 +72,7 @@ export function prefixOf(view: View): Prefix {
   for (const { traced } of blocks) sums.push((sums.at(-1) ?? 0) + traced.tokens);
   const marked = blocks.flatMap(({ traced }, at) => (traced.cacheMarker ? [at + 1] : []));
   const points = rules.writes === "prefix" ? null : rules.writes === "markers" ? marked : breakpointsOf(view, blocks);
-  return { view, rules, model, blocks, sums, points, lifetimeMs: lifetimeOf(view, rules) };
+  return { view, rules, isFixture, model, blocks, sums, points, lifetimeMs: lifetimeOf(view, rules) };
 }
 
 /** How many leading blocks two requests share. */

@@ -40,6 +40,7 @@ function blocksOf(blocks: readonly ReadBlock[], weave: Weave, thread: Thread): M
     const part: RequestPart = front || block.kind === "tool-definition" ? "front" : isHistory ? "history" : "turn";
     const traced: ManifestBlock = { part, kind: block.kind, events: eventsBehind(read, found, thread), tokens };
     if (found === undefined) traced.source = pointer ? "unknown" : "request";
+    if (typeof found === "object" && thread.slotsOf(found.event.seq).length > 1) traced.piece = found.part;
     if (marked) traced.cacheMarker = true;
     if (held) traced.held = true;
     return traced;

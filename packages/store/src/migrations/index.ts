@@ -3,9 +3,10 @@ import type { Db } from "../tables.ts";
 import { createHistory } from "./001-history.ts";
 import { createWorkspace } from "./002-workspace.ts";
 import { createCapture } from "./003-capture.ts";
+import { createSettings } from "./004-settings.ts";
 
 /** Append only: a released migration never changes. */
-const MIGRATIONS: ((db: Db) => Promise<void>)[] = [createHistory, createWorkspace, createCapture];
+const MIGRATIONS: ((db: Db) => Promise<void>)[] = [createHistory, createWorkspace, createCapture, createSettings];
 
 /** How many migrations a store still needs. One from a newer version, or another program's database, is refused. */
 export async function pendingMigrations(db: Db, place: string): Promise<number> {

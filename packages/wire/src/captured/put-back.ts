@@ -49,16 +49,17 @@ function discardedReplies(units: readonly Unit[], isHeld: (unit: Unit) => boolea
   return runs.flatMap((run) => run.filter((unit) => !isHeld(unit) && (run.some(isHeld) || unit !== run.at(-1))));
 }
 
-/** The units that a request lacks, or holds with a call or a result missing. `held` has the events in it. */
+/** The units that a request lacks, or holds with a call or a result missing. `held` has the events in it. Those of a `restore` count as missing. */
 export function missingUnits(
   events: readonly Event[],
   held: ReadonlySet<number>,
   exclusions: Exclusions,
   turn: number,
+  restore: readonly number[] = [],
 ): Unit[] {
   const isHeld = (unit: Unit): boolean => unit.events.some(({ seq }) => held.has(seq));
   const isBroken = (unit: Unit): boolean =>
-    unit.events.some((event) => stepOf(event) !== event.seq && !held.has(event.seq));
+    unit.events.some((event) => restore.includes(event.seq) || (stepOf(event) !== event.seq && !held.has(event.seq)));
   return [...groupByTurn(events)].flatMap(([own, ofTurn]) => {
     const all = unitsIn(ofTurn);
     // What follows the end of the request in its own turn is an answer to it.

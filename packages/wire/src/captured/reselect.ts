@@ -83,7 +83,13 @@ export async function reselect(input: ReselectInput): Promise<Spliced & Pick<Der
 
   const cut = cutBody(format, text, derivation.blocks);
   const owners = ownersOf(cut.pieces, unitsIn(events));
-  const missing = missingUnits(ofPicked, new Set(eventsOfPieces(cut.pieces)), exclusions, state.turn);
+  const missing = missingUnits(
+    ofPicked,
+    new Set(eventsOfPieces(cut.pieces)),
+    exclusions,
+    state.turn,
+    selection.restore,
+  );
   const rewritten = new Set(missing.map(({ seq }) => seq));
   const isExcluded = (event: Event): boolean => exclusions.reasonToOmit(event) !== null;
 

@@ -3,25 +3,25 @@ import { Link } from "react-router";
 import { useScreen } from "../conversation/screen.ts";
 import { useConversations } from "../data/queries.ts";
 
-/** Stands where the composer would: a captured conversation holds only what its agent did. */
-export function CaptureFoot(): ReactNode {
+/** The conversation that this one came from, and those that came from it. */
+export function Relatives(): ReactNode {
   const { id, parent } = useScreen().conversation;
   const { data: all = [] } = useConversations();
   const above = all.find((each) => each.id === parent?.id);
   const below = all.filter((each) => each.parent?.id === id).reverse();
+  if (!above && below.length === 0) return null;
   return (
-    <div className="composer capture-foot">
-      <p className="muted">
-        Stitched from your agent's calls. Tick turns and replay to see what it would have answered.
-      </p>
-      {above && (
+    <div className="relatives">
+      {above && parent && (
         <p className="clip">
-          Sub-agent of <Link to={`/c/${above.id}?event=${parent?.seq}`}>{above.title}</Link>
+          {parent.kind === "fork" ? "Forked from" : "Sub-agent of"}{" "}
+          <Link to={`/c/${above.id}?event=${parent.seq}`}>{above.title}</Link>
         </p>
       )}
       {below.map((child) => (
         <p key={child.id} className="clip">
-          #{child.parent?.seq} started <Link to={`/c/${child.id}`}>{child.title}</Link>
+          {child.parent?.kind === "fork" ? "Forked" : "Sub-agent"} at #{child.parent?.seq}:{" "}
+          <Link to={`/c/${child.id}`}>{child.title}</Link>
         </p>
       ))}
     </div>

@@ -1,0 +1,91 @@
+import { blockText, plural, sumTokens, toRanges, turnsLabel } from "@context-lab/core";
+import { type BlockChange, type DiffBlock, diffWords } from "@context-lab/diagnose";
+import { type ReactNode, useMemo, useState } from "react";
+import { BLOCK_LABELS } from "../request/block-row.tsx";
+import { Chip } from "../ui/chip.tsx";
+import { FullText, Gist } from "../ui/entry.tsx";
+import { capitalised } from "../ui/words.ts";
+
+const LISTED_AT_FIRST = 4;
+const LISTED_AT_MOST = 200;
+const TONES = { added: "good", removed: "bad", changed: "warn", moved: "warn" } as const;
+
+function BlockLine({ block, traced }: DiffBlock): ReactNode {
+  const [opened, setOpened] = useState(false);
+  return (
+    <>
+      <button type="button" className="entry" aria-expanded={opened} onClick={() => setOpened(!opened)}>
+        <span className="entry-label">{BLOCK_LABELS[block.kind]}</span>
+        <Gist text={blockText(block)} />
+        <span className="entry-number">{traced.source ?? `#${traced.events[0]}`}</span>
+      </button>
+      {opened && <FullText text={blockText(block)} />}
+    </>
+  );
+}
+
+function Words({ before, after }: { before: DiffBlock; after: DiffBlock }): ReactNode {
+  const words = useMemo(() => {
+    let at = 0;
+    return diffWords(before.block, after.block).map((word) => ({
+      ...word,
+      text: word.text.slice(0, 20_000),
+      key: at++,
+    }));
+  }, [before, after]);
+  return (
+    <pre className="words">
+      {words.map(({ kind, text, key }) =>
+        kind === "same" ? text : kind === "added" ? <ins key={key}>{text}</ins> : <del key={key}>{text}</del>,
+      )}
+    </pre>
+  );
+}
+
+function Run({
+  change: { kind, blocks, wholeTurns },
+}: {
+  change: Extract<BlockChange, { blocks: unknown }>;
+}): ReactNode {
+  const [listed, setListed] = useState(LISTED_AT_FIRST);
+  if (kind === "same") return <p className="muted unchanged">{plural(blocks.length, "block")} unchanged</p>;
+  const what = wholeTurns.length > 0 ? turnsLabel(toRanges(wholeTurns)) : plural(blocks.length, "block");
+  return (
+    <div className="change" data-kind={kind}>
+      <p className="line">
+        <b className="grow">
+          {capitalised(what)} {kind === "removed" && wholeTurns.length > 0 ? "dropped" : kind}
+        </b>
+        <Chip
+          tone={TONES[kind]}
+        >{`${kind === "added" ? "+" : "−"}${plural(sumTokens(blocks.map(({ traced }) => traced)), "token")}`}</Chip>
+      </p>
+      {[...blocks.slice(0, listed).entries()].map(([at, block]) => (
+        <BlockLine key={at} {...block} />
+      ))}
+      {blocks.length > listed && (
+        <button type="button" className="link" onClick={() => setListed(listed + LISTED_AT_MOST)}>
+          {plural(blocks.length - listed, "more block")}
+        </button>
+      )}
+    </div>
+  );
+}
+
+export function ChangeRow({ change }: { change: BlockChange }): ReactNode {
+  if ("blocks" in change) return <Run change={change} />;
+  const { kind, before, after } = change;
+  const { block, traced } = after;
+  const name =
+    block.kind === "tool-definition"
+      ? `Tool ${block.name}`
+      : `${capitalised(traced.source?.replace("-", " ") ?? `${BLOCK_LABELS[block.kind]} #${traced.events[0]}`)}`;
+  return (
+    <div className="change" data-kind={kind}>
+      <b>
+        {name} {kind}
+      </b>
+      {kind === "changed" ? <Words before={before} after={after} /> : <BlockLine {...after} />}
+    </div>
+  );
+}

@@ -1,0 +1,167 @@
+import { inRange, plural, type Visibility } from "@context-lab/core";
+import { type MouseEvent, type ReactNode, useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
+import { useScreen } from "../conversation/screen.ts";
+import { useVisibility } from "../data/diagnosis.ts";
+import { VERDICTS } from "../trace/verdicts.ts";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { useSize } from "../ui/use-size.ts";
+import { gridRows, rowLabel, rowOfEvent, runsOf } from "./layout.ts";
+import { MARGIN, type Picture, paintGrid } from "./paint.ts";
+import "./grid.css";
+
+const FULL_CELL = { width: 24, height: 15 };
+const LEGEND = {
+  held: "in the request",
+  own: "its own turn",
+  partial: "½ partly",
+  summarised: "≈ summarised",
+  out: "× left out",
+};
+
+function usePicture(visibility: readonly Visibility[]): Picture {
+  const { turns, rounds, selected, trace } = useScreen();
+  const rows = useMemo(() => gridRows(turns, rounds), [turns, rounds]);
+  const columns = useMemo(
+    () => visibility.flatMap((column, at) => (rounds[at] ? [runsOf(rows, rounds[at], column)] : [])),
+    [rows, rounds, visibility],
+  );
+  const { data } = trace;
+  return useMemo(() => {
+    const inTurns = data?.events.filter((seq) => seq >= (rows[0]?.from ?? 0)) ?? [];
+    const traced = data && {
+      rows: new Set(inTurns.map((seq) => rowOfEvent(rows, seq))),
+      verdicts: data.requests.map(({ verdict }) => verdict),
+    };
+    return { rows, columns, selected: selected ? rounds.indexOf(selected) : -1, traced: traced ?? null };
+  }, [rows, columns, rounds, selected, data]);
+}
+
+function describe({ rows, columns, traced }: Picture, { row, column }: { row: number; column: number }): string {
+  const [own, verdict] = [rows[row], traced?.verdicts[column]];
+  const reason = columns[column]?.findLast((run) => inRange(run, row))?.reason ?? "it had not happened yet";
+  return [
+    `Request ${column + 1}`,
+    own && `${rowLabel(own)}: ${reason}`,
+    verdict && `traced text ${VERDICTS[verdict].words}`,
+  ]
+    .filter(Boolean)
+    .join(" · ");
+}
+
+function Grid({ visibility }: { visibility: Visibility[] }): ReactNode {
+  const { rounds, go, trace } = useScreen();
+  const picture = usePicture(visibility);
+  const { rows, columns, selected } = picture;
+  const [scroller, canvas] = [useRef<HTMLDivElement>(null), useRef<HTMLCanvasElement>(null)];
+  const { width = 0, height = 0 } = useSize(scroller) ?? {};
+  const [zoomed, setZoomed] = useState(false);
+  const [scroll, setScroll] = useState({ x: 0, y: 0 });
+  const [pointed, setPointed] = useState<string>();
+  const cellWidth = zoomed
+    ? FULL_CELL.width
+    : Math.min(FULL_CELL.width, Math.max(width - MARGIN.left - 2, 1) / columns.length);
+  const cellHeight = zoomed
+    ? FULL_CELL.height
+    : Math.min(FULL_CELL.height, Math.max(height - MARGIN.top - 2, 1) / rows.length);
+
+  useEffect(() => {
+    const paint = (): void => {
+      if (canvas.current)
+        paintGrid(canvas.current, picture, { width, height, cell: { width: cellWidth, height: cellHeight }, scroll });
+    };
+    paint();
+    const scheme = matchMedia("(prefers-color-scheme: dark)");
+    scheme.addEventListener("change", paint);
+    return () => scheme.removeEventListener("change", paint);
+  }, [canvas, picture, width, height, cellWidth, cellHeight, scroll]);
+
+  const reveal = useEffectEvent((column: number) => {
+    const left = column * cellWidth;
+    if (left >= scroll.x && left + MARGIN.left < scroll.x + width - cellWidth) return;
+    const [firstTraced] = picture.traced?.rows ?? [];
+    scroller.current?.scrollTo(
+      left - width / 2,
+      (firstTraced ?? rowOfEvent(rows, rounds[column]?.upTo ?? 0)) * cellHeight - height / 2,
+    );
+  });
+  useEffect(() => {
+    if (zoomed) reveal(selected);
+  }, [zoomed, selected]);
+
+  const cellAt = ({ nativeEvent: { offsetX, offsetY } }: MouseEvent): { row: number; column: number } | null => {
+    const column = Math.floor((offsetX - MARGIN.left + scroll.x) / cellWidth);
+    const row = offsetY < MARGIN.top ? -1 : Math.floor((offsetY - MARGIN.top + scroll.y) / cellHeight);
+    return offsetX >= MARGIN.left && column < columns.length && row < rows.length ? { row, column } : null;
+  };
+  const choose = (event: MouseEvent): void => {
+    const { row = -1, column = -1 } = cellAt(event) ?? {};
+    const [round, own] = [rounds[column], rows[row]];
+    if (round)
+      go({
+        request: round.id,
+        preview: null,
+        event: own ? (trace.data?.events.find((seq) => inRange(own, seq)) ?? own.from) : null,
+      });
+  };
+  return (
+    <div className="grid-view">
+      <div
+        ref={scroller}
+        className="grid-scroller"
+        data-zoomed={zoomed}
+        // biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls has to be reachable by keyboard.
+        tabIndex={0}
+        onScroll={({ currentTarget: { scrollLeft, scrollTop } }) => setScroll({ x: scrollLeft, y: scrollTop })}
+      >
+        <div
+          style={
+            zoomed
+              ? {
+                  width: MARGIN.left + columns.length * cellWidth + 2,
+                  height: MARGIN.top + rows.length * cellHeight + 2,
+                }
+              : undefined
+          }
+        >
+          <canvas
+            ref={canvas}
+            role="img"
+            aria-label={`${plural(rows.length, "row")} by ${plural(columns.length, "request")}. The arrow keys step through requests, and each turn's chip says what the request did with it.`}
+            style={{ width, height }}
+            onClick={choose}
+            onMouseMove={(event) => {
+              const cell = cellAt(event);
+              setPointed(cell ? describe(picture, cell) : undefined);
+            }}
+            onMouseLeave={() => setPointed(undefined)}
+          />
+        </div>
+      </div>
+      <div className="grid-side">
+        <label className="check">
+          <input type="checkbox" checked={zoomed} onChange={({ target }) => setZoomed(target.checked)} /> Full size
+        </label>
+        <ul className="legend">
+          {Object.entries(LEGEND).map(([state, words]) => (
+            <li key={state} data-cell={state}>
+              {words}
+            </li>
+          ))}
+        </ul>
+        <p className={pointed ? "" : "muted"}>{pointed ?? "Click a cell to go there."}</p>
+      </div>
+    </div>
+  );
+}
+
+export function GridView(): ReactNode {
+  const { conversation, rounds } = useScreen();
+  const query = useVisibility(conversation.id);
+  if (rounds.length === 0)
+    return <Empty title="No requests yet">Each request will be a column here, and each turn a row.</Empty>;
+  return (
+    <Loaded query={query} what="The grid">
+      {(visibility) => <Grid visibility={visibility} />}
+    </Loaded>
+  );
+}

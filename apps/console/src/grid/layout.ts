@@ -1,0 +1,96 @@
+import type { Range, RequestSummary, TurnEntry, Visibility } from "@context-lab/core";
+
+/** A turn with at least this many rounds gets a row for each step. */
+const LONG_TURN = 6;
+
+/** A turn, or the prompt or one step of a long turn. The range is of its events. */
+export interface GridRow extends Range {
+  turn: number;
+  /** 0 for the prompt of a long turn. Null for a whole turn. */
+  step: number | null;
+}
+
+export type CellState = "held" | "own" | "partial" | "summarised" | "out";
+
+/** Rows `from` to `to` of one column. A later run paints over an earlier one. */
+export interface Run extends Range {
+  state: CellState;
+  reason: string;
+}
+
+export function gridRows(turns: readonly TurnEntry[], rounds: readonly RequestSummary[]): GridRow[] {
+  const ends = new Map<number, number[]>();
+  for (const { turn, upTo, attempt } of rounds) {
+    if (!ends.has(turn)) ends.set(turn, []);
+    if (attempt === 1) ends.get(turn)?.push(upTo);
+  }
+  return turns.flatMap(({ turn, firstSeq, lastSeq }): GridRow[] => {
+    const own = ends.get(turn) ?? [];
+    if (own.length < LONG_TURN) return turn === 0 ? [] : [{ turn, step: null, from: firstSeq, to: lastSeq }];
+    return [...own, lastSeq].map((to, step) => ({ turn, step, from: (own[step - 1] ?? firstSeq - 1) + 1, to }));
+  });
+}
+
+/** The index of the first row that passes, for a test that every later row passes too. */
+function firstRow(rows: readonly GridRow[], passes: (row: GridRow) => boolean): number {
+  let [low, high] = [0, rows.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    const row = rows[middle];
+    if (row && passes(row)) high = middle;
+    else low = middle + 1;
+  }
+  return low;
+}
+
+export function rowOfEvent(rows: readonly GridRow[], seq: number): number {
+  return firstRow(rows, ({ to }) => to >= seq);
+}
+
+const STATES = {
+  included: "held",
+  retrieved: "held",
+  partial: "partial",
+  summarised: "summarised",
+  "left-out": "out",
+} as const;
+
+/** A column is a few runs however many rows there are, which is what keeps a large grid quick. */
+export function runsOf(
+  rows: readonly GridRow[],
+  { turn, upTo }: RequestSummary,
+  { turns, missing }: Visibility,
+): Run[] {
+  const startOf = (wanted: number): number => firstRow(rows, (row) => row.turn >= wanted);
+  const earlier = turns.map(({ from, to, state, reason }): Run => {
+    const span = { from: startOf(from), to: startOf(to + 1) - 1 };
+    // The rows of a long turn say for themselves which of its steps are missing.
+    const showsSteps = state === "partial" && rows.slice(span.from, span.to + 1).every(({ step }) => step !== null);
+    return { ...span, state: showsSteps ? "held" : STATES[state], reason: showsSteps ? "in the request" : reason };
+  });
+  const own: Run = {
+    from: startOf(turn),
+    to: Math.min(rowOfEvent(rows, upTo), rows.length - 1),
+    state: "own",
+    reason: "the request's own turn",
+  };
+  const gaps = missing.flatMap((range): Run[] => {
+    const [from, to] = [rowOfEvent(rows, range.from), rowOfEvent(rows, range.to)];
+    return rows.slice(from, to + 1).flatMap((row, at): Run[] => {
+      if (row.step === null && row.turn !== turn) return [];
+      return [
+        {
+          from: from + at,
+          to: from + at,
+          state: row.step === null ? "partial" : "out",
+          reason: row.step === null ? "some of its steps are left out" : "this step is left out",
+        },
+      ];
+    });
+  });
+  return [...earlier, own, ...gaps];
+}
+
+export function rowLabel({ turn, step }: GridRow): string {
+  return step === null ? `turn ${turn}` : step === 0 ? `turn ${turn}, prompt` : `turn ${turn}, step ${step}`;
+}

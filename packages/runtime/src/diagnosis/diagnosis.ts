@@ -1,0 +1,128 @@
+import { setImmediate as breathe } from "node:timers/promises";
+import { allPages, type Finding, isAmendment, type RequestSummary } from "@context-lab/core";
+import {
+  CACHE_SOURCES,
+  type Examination,
+  Examiner,
+  HistoryText,
+  type Round,
+  reconstructedSighting,
+  type Sighting,
+  sightingOf,
+  type View,
+  viewOf,
+} from "@context-lab/diagnose";
+import type { RequestReader, Store } from "@context-lab/store";
+
+const MANIFESTS_AT_ONCE = 50;
+
+/** The calls whose cache entries a request may have met. */
+export async function viewsBefore(reader: RequestReader, id: string): Promise<View[]> {
+  const views: View[] = [];
+  for (const earlier of await reader.callsBefore(id, CACHE_SOURCES)) {
+    const saved = await reader.saved(earlier);
+    const view = saved && viewOf(saved);
+    if (view) views.push(view);
+  }
+  return views;
+}
+
+/** What is known about one conversation's requests. It follows from the store, and reads only what has been added since. */
+export class Diagnosis {
+  readonly history = new HistoryText();
+  /** By request. Those whose body is unreadable, and reconstructed ones, have none. */
+  readonly examinations = new Map<string, Examination>();
+  transcriptFindings: Finding[] = [];
+  private readonly store: Store;
+  private readonly id: string;
+  private readonly sightings = new Map<string, Sighting>();
+  private rounds: Round[] = [];
+  private cursor: number | null = null;
+  private examiner: Examiner | undefined;
+  private examined = 0;
+  /** Two queues, so that a trace does not wait for every body to be read. */
+  private sighted: Promise<unknown> = Promise.resolve();
+  private swept: Promise<unknown> = Promise.resolve();
+
+  constructor(store: Store, id: string) {
+    this.store = store;
+    this.id = id;
+  }
+
+  /** Every round, with what it held. This reads manifests and events, and no body. */
+  sight(): Promise<Round[]> {
+    const done = this.sighted.then(() => this.readManifests());
+    this.sighted = done.catch(() => undefined);
+    return done;
+  }
+
+  /** The same, once `examinations` has caught up with them. */
+  examine(): Promise<Round[]> {
+    const done = this.swept.then(() => this.readBodies());
+    this.swept = done.catch(() => undefined);
+    return done;
+  }
+
+  private async readManifests(): Promise<Round[]> {
+    const { store, id, sightings } = this;
+    const { events } = this.history;
+    const { cursor, conversations } = await store.changesSince(this.cursor);
+    if (this.cursor !== null && !conversations.includes(id)) return this.rounds;
+    // Requests are read first, so that every event which they name is there when the events are.
+    const summaries = (await allPages((after) => store.listRequests(id, { after }))).filter(
+      ({ purpose }) => purpose === "round",
+    );
+    for (const event of await allPages((after) => store.listEvents(id, { after }), String(events.length)))
+      events.push(event);
+
+    const reader = store.requestReader();
+    const amendments = events.filter(isAmendment);
+    const fresh = summaries.filter((summary) => !sightings.has(summary.id));
+    let before = this.rounds.at(-1)?.sighting;
+    for (let at = 0; at < fresh.length; at += MANIFESTS_AT_ONCE) {
+      const batch = fresh.slice(at, at + MANIFESTS_AT_ONCE);
+      const provenances = await reader.provenances(batch.map((summary) => summary.id));
+      for (const summary of batch) {
+        const provenance = provenances.get(summary.id);
+        before = provenance
+          ? sightingOf(provenance, events, before)
+          : reconstructedSighting(summary, events, amendments);
+        sightings.set(summary.id, before);
+      }
+      await breathe();
+    }
+    this.rounds = summaries.flatMap((summary) => {
+      const sighting = sightings.get(summary.id);
+      return sighting ? [{ summary, sighting }] : [];
+    });
+    this.cursor = cursor;
+    return this.rounds;
+  }
+
+  private async readBodies(): Promise<Round[]> {
+    const rounds = await this.sight();
+    const summaries = rounds.map(({ summary }) => summary);
+    const [first] = summaries;
+    if (!first || this.examined >= summaries.length) return rounds;
+    const { events } = this.history;
+    const reader = this.store.requestReader();
+    const isReconstructed = ({ fidelity }: RequestSummary): boolean => fidelity === "reconstructed";
+    this.examiner ??= new Examiner(isReconstructed(first) ? [] : await viewsBefore(reader, first.id));
+    const reconstructed = summaries.slice(this.examined).filter(isReconstructed);
+    this.transcriptFindings = this.transcriptFindings.concat(this.examiner.examineTranscript(reconstructed, events));
+
+    const failed = new Set(summaries.flatMap(({ id, status }) => (status === "failed" ? [id] : [])));
+    for (const summary of summaries.slice(this.examined)) {
+      const saved = isReconstructed(summary) ? null : await reader.saved(summary.id);
+      const view = saved && viewOf(saved);
+      if (view)
+        this.examinations.set(
+          summary.id,
+          this.examiner.examine(view, events, (id) => failed.has(id)),
+        );
+      this.examined++;
+      if (view) await breathe();
+    }
+    return rounds;
+  }
+}

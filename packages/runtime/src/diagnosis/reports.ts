@@ -1,0 +1,52 @@
+import type { CacheRow, Finding, Trace, Visibility } from "@context-lab/core";
+import { costOf, serverTruncation, traceText } from "@context-lab/diagnose";
+import type { Runtime } from "../runtime.ts";
+import { readPrices } from "./prices.ts";
+
+export async function trace(
+  { diagnoses }: Runtime,
+  conversation: string,
+  text: string,
+  request?: string,
+): Promise<Trace> {
+  const diagnosis = diagnoses.memo(conversation);
+  return traceText(diagnosis.history, await diagnosis.sight(), text, request);
+}
+
+export async function listVisibility({ diagnoses }: Runtime, conversation: string): Promise<Visibility[]> {
+  const rounds = await diagnoses.memo(conversation).sight();
+  return rounds.map(({ summary, sighting: { turns, missing } }) => ({ request: summary.id, turns, missing }));
+}
+
+export async function listFindings({ diagnoses }: Runtime, conversation: string): Promise<Finding[]> {
+  const diagnosis = diagnoses.memo(conversation);
+  const rounds = await diagnosis.examine();
+  const places = new Map(rounds.map(({ summary }, at) => [summary.id, at]));
+  const exact = rounds.flatMap(({ summary, sighting }) => {
+    const examination = diagnosis.examinations.get(summary.id);
+    return examination
+      ? [...examination.findings, ...serverTruncation(summary, sighting, examination.managesContext)]
+      : [];
+  });
+  return [...diagnosis.transcriptFindings, ...exact].sort(
+    (a, b) => (places.get(a.request) ?? 0) - (places.get(b.request) ?? 0),
+  );
+}
+
+export async function listCache(runtime: Runtime, conversation: string): Promise<CacheRow[]> {
+  const diagnosis = runtime.diagnoses.memo(conversation);
+  const [rounds, prices] = [await diagnosis.examine(), await readPrices(runtime)];
+  return rounds.flatMap(({ summary: { id, model, usage } }) => {
+    const examination = diagnosis.examinations.get(id);
+    if (!examination) return [];
+    const { cache, writesForAnHour, isFixture } = examination;
+    const reported = {
+      input: usage?.input ?? null,
+      read: usage?.cacheRead ?? null,
+      written: usage?.cacheWritten ?? null,
+    };
+    return [
+      { request: id, ...cache, ...reported, cost: isFixture ? null : costOf(prices, model, usage, writesForAnHour) },
+    ];
+  });
+}

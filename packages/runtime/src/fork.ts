@@ -1,0 +1,36 @@
+import { type Conversation, excerpt, isClosed, LIMITS, plural, UserError } from "@context-lab/core";
+import type { Runtime } from "./runtime.ts";
+
+/** Starts a conversation with a copy of another's history, requests and published files, up to the end of a turn. */
+export async function fork({ store, clock, meter }: Runtime, id: string, turn: number): Promise<Conversation> {
+  const source = await store.getConversation(id);
+  if (turn > source.turns)
+    throw new UserError(
+      "invalid-input",
+      `There is no turn ${turn} to fork at: this conversation has ${plural(source.turns, "turn")}.`,
+    );
+  const { items } = await store.listTurns(id, { after: String(turn - 1), limit: 1 });
+  const entry = items.find((each) => each.turn === turn);
+  if (entry && !isClosed(entry) && source.origin !== "capture")
+    throw new UserError(
+      "turn-running",
+      `Turn ${turn} is still running. Fork when it has ended, or at an earlier turn.`,
+    );
+
+  const at = clock.now().toISOString();
+  const made = await store.create(async (add) => {
+    const writer = await add({
+      title: `${excerpt(source.title, LIMITS.titleChars - 30)} (fork at turn ${turn})`,
+      // Turns can be sent in a fork of a capture, which is what it is for.
+      origin: source.origin === "import" ? "import" : "lab",
+      createdAt: at,
+      parent: { id, seq: entry?.lastSeq ?? 0, kind: "fork" },
+    });
+    const events = await writer.copyFrom(id, turn);
+    const isOpen = turn > 0 && !events.some((event) => event.turn === turn && event.type === "turn.closed");
+    if (isOpen) await writer.append([{ type: "turn.closed", status: "interrupted", ending: "recorded", turn, at }]);
+    return writer.conversation;
+  });
+  await meter.keep(made.id);
+  return made;
+}
