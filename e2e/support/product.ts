@@ -77,3 +77,27 @@ export class Product {
     rmSync(this.folder, { recursive: true });
   }
 }
+
+/**
+ * Captures 30 turns of an agent whose clock changes at request 8, whose two tools swap at 14, and whose window of 20
+ * turns starts to slide at 21. Returns the conversation's id.
+ */
+export async function captureDriftingAgent(product) {
+  const tool = (name) => ({ name, description: `Runs a ${name}.`, input_schema: { type: "object" } });
+  const turns = [];
+  for (let number = 1; number <= 30; number++) {
+    const content =
+      { 1: "remember codeword=amber", 30: "what is the codeword?" }[number] ?? `remember note${number}=${number}`;
+    const asked = { role: "user", content };
+    const reply = await product.proxied("/messages", {
+      model: "small",
+      max_tokens: 64,
+      cache_control: { type: "ephemeral" },
+      system: `Be brief. The time is ${number < 8 ? "09:00" : "09:05"}.`,
+      tools: (number < 14 ? ["search", "lookup"] : ["lookup", "search"]).map(tool),
+      messages: [...turns.slice(-19).flat(), asked],
+    });
+    turns.push([asked, { role: "assistant", content: reply.content }]);
+  }
+  return (await product.api("/conversations")).items.at(-1).id;
+}

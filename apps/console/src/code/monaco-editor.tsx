@@ -16,12 +16,25 @@ jsonDefaults.setModeConfiguration({ tokens: true, foldingRanges: true });
 
 const dark = matchMedia("(prefers-color-scheme: dark)");
 
+/** Faint enough for the text on them to stay readable in both themes. */
+const DIFF_COLOURS = {
+  "diffEditor.removedLineBackground": "#e5484d14",
+  "diffEditor.removedTextBackground": "#e5484d1c",
+  "diffEditor.insertedLineBackground": "#30a46c14",
+  "diffEditor.insertedTextBackground": "#30a46c1c",
+};
+
 function followSystemTheme(): void {
   const surface = getComputedStyle(document.body).backgroundColor.match(/\d+/g) ?? [];
   const background = `#${surface.map((channel) => Number(channel).toString(16).padStart(2, "0")).join("")}`;
   const base = dark.matches ? "vs-dark" : "vs";
   const rules = dark.matches ? [] : [{ token: "number", foreground: "0b6a4e" }];
-  monaco.editor.defineTheme("console", { base, inherit: true, rules, colors: { "editor.background": background } });
+  monaco.editor.defineTheme("console", {
+    base,
+    inherit: true,
+    rules,
+    colors: { "editor.background": background, ...DIFF_COLOURS },
+  });
   monaco.editor.setTheme("console");
 }
 followSystemTheme();

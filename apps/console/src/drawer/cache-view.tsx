@@ -79,7 +79,7 @@ function RequestCache({ row }: { row: CacheRow }): ReactNode {
       )}
       <dt>Eligible</dt>
       <dd>
-        {figure(eligible)} of {plural(tokens, "token")} <span className="muted">(estimate; {rules})</span>
+        {figure(eligible)} of {plural(tokens, "token")} <span className="muted">(estimate) · {rules}</span>
       </dd>
       <dt>Reported</dt>
       <dd>{[reported.join(", ") || "nothing", cost !== null && DOLLARS.format(cost)].filter(Boolean).join(" · ")}</dd>

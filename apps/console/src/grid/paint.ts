@@ -27,7 +27,7 @@ const FILLS: Record<CellState, string> = {
   own: "--part-turn",
   partial: "--warn",
   summarised: "--part-sources",
-  out: "--bad-wash",
+  out: "--bad",
 };
 const TONES = { plain: "--line", good: "--good", bad: "--bad", warn: "--warn" };
 
@@ -82,7 +82,7 @@ export function paintGrid(
       ink("--surface");
       box(column, y(from), y(to + 1));
       ink(FILLS[state]);
-      pen.globalAlpha = state === "out" || column === selected ? 1 : 0.55;
+      pen.globalAlpha = state === "out" ? 0.2 : column === selected ? 1 : 0.6;
       box(column, y(from), y(to + 1));
       pen.globalAlpha = 1;
       if (state === "held" || state === "own" || cell.width < ROOMY || cell.height < ROOMY) continue;

@@ -37,6 +37,8 @@ export function HistoryList({ sent }: { sent: number }): ReactNode {
     estimateSize: (index) => (rows[index]?.kind === "turn" ? 31 : 24),
     getItemKey: useCallback((index: number) => rows[index]?.key ?? index, [rows]),
     overscan: 12,
+    // Going up to a round shows its prompt too.
+    scrollPaddingStart: 80,
   });
   const scrollToEnd = (): void => list.scrollToIndex(rows.length - 1, { align: "end" });
   const follow = useFollow(turns.at(-1)?.lastSeq ?? 0, sent, scrollToEnd);

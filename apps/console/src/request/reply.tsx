@@ -1,7 +1,8 @@
 import type { RequestSummary } from "@context-lab/core";
 import type { ReactNode } from "react";
 import { arriving } from "../data/live-updates.ts";
-import { useResponse } from "../data/requests.ts";
+import { FIXTURE } from "../data/models.ts";
+import { useRequest, useResponse } from "../data/requests.ts";
 import { CitedText } from "../files/cited-text.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { figure } from "../ui/words.ts";
@@ -16,12 +17,14 @@ function whyNoReply({ status, outcome }: RequestSummary): string | null {
 
 export function Answer({ request }: { request: RequestSummary }): ReactNode {
   const answer = useResponse(request).data?.answer;
+  // An agent that is pointed at the fixture still names its own model.
+  const model = useRequest(request.id).data?.manifest.exchange?.upstream === FIXTURE ? FIXTURE : request.model;
   const soFar = arriving.use()[request.id];
   const { status, usage, fidelity, outcome } = request;
   const title =
     status === "answered"
       ? fidelity === "exact"
-        ? `Answer · ${request.model}`
+        ? `Answer · ${model}`
         : "Answer, from the transcript"
       : `No answer: ${status}`;
   return (

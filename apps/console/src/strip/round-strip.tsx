@@ -84,6 +84,7 @@ export function RoundStrip(): ReactNode {
     getItemKey: useCallback((index: number) => rounds[index]?.id ?? index, [rounds]),
     overscan: 8,
     paddingStart: 6,
+    scrollPaddingStart: BAR_PITCH,
   });
   const tallest = useMemo(
     () => rounds.reduce((most, { partTokens }) => Math.max(most, totalTokens(partTokens)), 1),
