@@ -1,19 +1,25 @@
-// `npm run bench [-- NAME...]`. It exits with 1 when a figure misses its target.
+// `npm run bench [-- NAME... LOCOMO_FILE]`. It exits with 1 when a figure misses its target.
+import { existsSync } from "node:fs";
+import { resolve } from "node:path";
 import { ensureBuilt, ensureInstalled } from "../scripts/setup.mjs";
 import { stop } from "../scripts/shell.mjs";
 import { capture } from "./capture.mjs";
+import { recall } from "./recall.mjs";
 
-const WORKLOADS = { capture };
+const WORKLOADS = { capture, recall };
 
-const names = process.argv.length > 2 ? process.argv.slice(2) : Object.keys(WORKLOADS);
-const unknown = names.find((name) => !Object.hasOwn(WORKLOADS, name));
-if (unknown) stop(`There is no workload "${unknown}". Choose from: ${Object.keys(WORKLOADS).join(", ")}.`);
+const given = process.argv.slice(2);
+const chosen = given.filter((word) => Object.hasOwn(WORKLOADS, word));
+const [file] = given.filter((word) => !chosen.includes(word)).map((path) => resolve(process.env.INIT_CWD ?? ".", path));
+if (file && !existsSync(file))
+  stop(`${file} is neither a file nor one of the workloads: ${Object.keys(WORKLOADS).join(", ")}.`);
+const names = chosen.length > 0 ? chosen : Object.keys(WORKLOADS);
 
 ensureInstalled();
 await ensureBuilt();
 for (const name of names) {
   console.log(name);
-  for (const { name: figure, value, unit, atMost, atLeast } of await WORKLOADS[name]()) {
+  for (const { name: figure, value, unit, atMost, atLeast } of await WORKLOADS[name](file)) {
     const missed = value > (atMost ?? value) || value < (atLeast ?? value);
     const target = atMost !== undefined ? `at most ${atMost}` : atLeast !== undefined && `at least ${atLeast}`;
     console.log(

@@ -3,6 +3,7 @@ import { Command, CommanderError, InvalidArgumentError, Option } from "commander
 import { type BisectOptions, bisectAnswer } from "./commands/bisect.ts";
 import { type CaptureOptions, capture } from "./commands/capture.ts";
 import { type CheckOptions, check } from "./commands/check.ts";
+import { type ExperimentOptions, experiment } from "./commands/experiment.ts";
 import { importPaths } from "./commands/import.ts";
 import { listLabs, runNamedLab } from "./commands/lab.ts";
 import { type ServeOptions, serve } from "./commands/serve.ts";
@@ -100,6 +101,19 @@ program
   .action((request: string, text: string, options: BisectOptions) =>
     bisectAnswer(request, text, { ...shared(), ...options }),
   );
+
+program
+  .command("experiment")
+  .description("run a data set against selections, and compare what each sends")
+  .argument(
+    "<spec>",
+    "a YAML or JSON file, a ready spec's name, a result.json to check, or the id of a run to go on with",
+  )
+  .option("--cases <file>", "write one JSON line for each case")
+  .option("--out <dir>", "write the result as CSV, JSON and SVG")
+  .option("--dataset <file>", "read this file in place of the spec's path")
+  .addOption(upstreamOption())
+  .action((spec: string, options: ExperimentOptions) => experiment(spec, { ...shared(), ...options }));
 
 const lab = program.command("lab").description("scripted scenarios that check themselves");
 lab

@@ -1,5 +1,6 @@
 import { MutationCache, QueryClient, QueryClientProvider } from "@tanstack/react-query";
 import type { ReactNode } from "react";
+import { lazy, Suspense } from "react";
 import { Link, Route, Routes, useParams } from "react-router";
 import { AgentsPage } from "./agents/agents-page.tsx";
 import { ConversationPage } from "./conversation/conversation-page.tsx";
@@ -9,7 +10,7 @@ import { ConnectionBanner } from "./shell/connection-banner.tsx";
 import { FileDrop } from "./shell/file-drop.tsx";
 import { Notices, notify } from "./shell/notices.tsx";
 import { TopBar } from "./shell/top-bar.tsx";
-import { Empty } from "./ui/states.tsx";
+import { Empty, Loading } from "./ui/states.tsx";
 import "./shell/shell.css";
 
 // The server is on this machine, so the browser's idea of being offline says nothing about it.
@@ -20,6 +21,10 @@ const client = new QueryClient({
   },
   mutationCache: new MutationCache({ onError: (error) => notify({ tone: "error", title: error.message }) }),
 });
+
+const ExperimentsPage = lazy(async () => ({
+  default: (await import("./experiments/experiments-page.tsx")).ExperimentsPage,
+}));
 
 function ConversationRoute(): ReactNode {
   const { id = "" } = useParams();
@@ -45,6 +50,14 @@ export function App({ platform }: { platform: Platform }): ReactNode {
             <Route index element={<HomePage />} />
             <Route path="labs" element={<LabsPage />} />
             <Route path="agents/:name?" element={<AgentsPage />} />
+            <Route
+              path="experiments/:id?"
+              element={
+                <Suspense fallback={<Loading />}>
+                  <ExperimentsPage />
+                </Suspense>
+              }
+            />
             <Route path="c/:id" element={<ConversationRoute />} />
             <Route path="*" element={<NoPage />} />
           </Routes>

@@ -13,6 +13,7 @@ export const STATUS: Record<ErrorCode, ContentfulStatusCode> = {
   "lease-lost": 409,
   "too-large": 413,
   "store-damaged": 500,
+  "model-failed": 502,
   "store-unavailable": 503,
 };
 

@@ -1,4 +1,4 @@
-import { fromBytes, type Page, type RequestSummary, withText } from "@context-lab/core";
+import { withText } from "@context-lab/core";
 import { importFiles } from "@context-lab/ingest";
 import {
   bisectRequest,
@@ -31,9 +31,9 @@ import {
   trace,
 } from "@context-lab/runtime";
 import { findLab, labInfo, loadLabs, runLab } from "@context-lab/walkthrough";
-import { isEventStream } from "@context-lab/wire";
-import type { Context } from "hono";
 import { changeStream } from "./change-stream.ts";
+import { experimentHandlers } from "./experiment-handlers.ts";
+import { attachment, exactBytes, pageOf } from "./replies.ts";
 import type { Handlers } from "./routing.ts";
 
 export interface ServerParts {
@@ -45,34 +45,6 @@ export interface ServerParts {
   report(error: unknown): void;
   /** Takes a line for the person who runs the server. */
   tell?(line: string): void;
-}
-
-function mediaTypeOf(body: Uint8Array): string {
-  const start = fromBytes(body.subarray(0, 64));
-  if (isEventStream(start)) return "text/event-stream";
-  return /^\s*[[{]/.test(start) ? "application/json" : "application/octet-stream";
-}
-
-function exactBytes(context: Context, { summary, body }: { summary: RequestSummary; body: Uint8Array }): Response {
-  return context.body(new Uint8Array(body), 200, {
-    "content-type": mediaTypeOf(body),
-    "x-context-lab-fidelity": summary.fidelity,
-  });
-}
-
-/** A user's file is only ever a download, so that no browser takes it for a page of this origin. */
-function attachment(context: Context, bytes: Uint8Array, type: string, name: string): Response {
-  const encoded = encodeURIComponent(name).replace(/['()*]/g, (char) => `%${char.charCodeAt(0).toString(16)}`);
-  return context.body(new Uint8Array(bytes), 200, {
-    "content-type": type,
-    "content-disposition": `attachment; filename*=UTF-8''${encoded}`,
-  });
-}
-
-/** A list that is read whole is paged by position. */
-function pageOf<T>(all: readonly T[], { limit, after = "0" }: { limit: number; after?: string | undefined }): Page<T> {
-  const end = Number(after) + limit;
-  return { items: all.slice(Number(after), end), next: end < all.length ? String(end) : null };
 }
 
 export function createHandlers({ runtime, version, labsFolder, report }: ServerParts): Handlers {
@@ -92,6 +64,7 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
     async deleteConversation({ id }) {
       await store.deleteConversation(id);
       runtime.diagnoses.delete(id);
+      runtime.recollections.delete(id);
       return { ok: true };
     },
 
@@ -109,6 +82,7 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
       return { items: items.map(withText), next };
     },
 
+    listSummaries: ({ id, query }) => store.listSummaries(id, query),
     listSources: async ({ id, query }) => pageOf(await listSources(runtime, id), query),
     listFiles: async ({ id, query }) => pageOf(await listFiles(runtime, id, query.ref, query.upTo), query),
     getContent: async ({ id, query, context }) =>
@@ -149,6 +123,7 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
     listAgents: async ({ query }) => pageOf(await listAgents(runtime), query),
     getAgent: ({ id, query }) => findAgentFile(runtime, id, query.version),
     saveAgent: ({ id, body }) => saveAgent(runtime, id, body.yaml),
+    ...experimentHandlers(runtime, version, report),
     listLabs: async ({ query }) => pageOf((await loadLabs(labsFolder)).map(labInfo), query),
     runLab: async ({ id }) => (await runLab(runtime, await findLab(labsFolder, id))).result,
   };

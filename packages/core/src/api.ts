@@ -17,10 +17,12 @@ import {
 import { Conversation, Title } from "./conversation.ts";
 import { BisectInput, BisectResult, CacheRow, Finding, PriceFile, SoughtText, Trace, Visibility } from "./diagnosis.ts";
 import { UpstreamInfo } from "./exchange.ts";
+import { Experiment, ExperimentCase, OpenedCase, SpecFile } from "./experiment.ts";
 import { LIMITS } from "./limits.ts";
 import { Manifest, Preview, RequestSummary } from "./manifest.ts";
 import type { Page } from "./pages.ts";
 import { Source } from "./present/sources-pool.ts";
+import { Summary } from "./recall/summary.ts";
 import { TurnEntry } from "./turns.ts";
 
 const page = <T>(item: z.ZodType<T>): z.ZodType<Page<T>> =>
@@ -115,6 +117,13 @@ export const ROUTES = {
     summary: "Sends a signal to the running turn, or else to the next. A steer without text stops the turn",
     body: SignalInput,
     reply: z.object({ seq: z.int(), ref: z.string() }),
+  },
+  listSummaries: {
+    method: "get",
+    path: "/api/conversations/:id/summaries",
+    summary: "The summaries that its requests have held, each with the turns that it covers",
+    query: z.object(paging),
+    reply: page(Summary),
   },
   listSources: {
     method: "get",
@@ -299,6 +308,77 @@ export const ROUTES = {
     summary: "Checks an agent file and saves it as the latest version",
     body: AgentFile.pick({ yaml: true }).strict(),
     reply: AgentFile,
+  },
+  listSpecs: {
+    method: "get",
+    path: "/api/specs",
+    summary: "The ready experiment specs",
+    query: z.object(paging),
+    reply: page(SpecFile),
+  },
+  listExperiments: {
+    method: "get",
+    path: "/api/experiments",
+    summary: "Lists experiments, oldest first",
+    query: z.object(paging),
+    reply: page(Experiment),
+  },
+  startExperiment: {
+    method: "post",
+    path: "/api/experiments",
+    summary: "Checks a spec and starts it. A path in it is from the folder in which the server runs",
+    body: SpecFile.pick({ yaml: true }).strict(),
+    reply: Experiment,
+  },
+  getExperiment: {
+    method: "get",
+    path: "/api/experiments/:id",
+    summary: "Its progress, and then its result",
+    reply: Experiment,
+  },
+  deleteExperiment: {
+    method: "delete",
+    path: "/api/experiments/:id",
+    summary: "Deletes an experiment with its data and its calls",
+    reply: z.object({ ok: z.boolean() }),
+  },
+  cancelExperiment: {
+    method: "post",
+    path: "/api/experiments/:id/cancel",
+    summary: "Stops it, and keeps the cases that are done",
+    reply: Experiment,
+  },
+  resumeExperiment: {
+    method: "post",
+    path: "/api/experiments/:id/resume",
+    summary: "Goes on with the cases that are not done",
+    reply: Experiment,
+  },
+  listCases: {
+    method: "get",
+    path: "/api/experiments/:id/cases",
+    summary: "Its cases, of one selection, depth band or kind if those are given",
+    query: z.object({
+      ...paging,
+      selection: z.string().optional(),
+      depth: z.coerce.number().int().optional(),
+      kind: z.string().optional(),
+    }),
+    reply: page(ExperimentCase),
+  },
+  openCase: {
+    method: "post",
+    path: "/api/experiments/:id/open",
+    summary: "Makes a conversation that ends with one case's request",
+    body: z.strictObject({ position: z.int().min(0) }),
+    reply: OpenedCase,
+  },
+  getReport: {
+    method: "get",
+    path: "/api/experiments/:id/report",
+    summary: "One of the files that --out writes",
+    query: z.object({ name: z.string() }),
+    reply: "application/octet-stream",
   },
   listLabs: {
     method: "get",

@@ -36,7 +36,16 @@ export type RequestPart = z.infer<typeof RequestPart>;
  * Where a block came from, when that is not an event. `request` is text that only a side call held, such as a token count.
  * `unknown` points to something that the provider holds and that was never captured.
  */
-export const BlockSource = z.enum(["agent", "sources-pool", "live-view", "repair", "edit", "request", "unknown"]);
+export const BlockSource = z.enum([
+  "agent",
+  "sources-pool",
+  "live-view",
+  "repair",
+  "edit",
+  "summary",
+  "request",
+  "unknown",
+]);
 export type BlockSource = z.infer<typeof BlockSource>;
 
 export interface TracedBlock {

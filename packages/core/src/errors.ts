@@ -9,6 +9,7 @@ export type ErrorCode =
   | "turn-running"
   | "no-turn-running"
   | "lease-lost"
+  | "model-failed"
   | "too-large"
   | "store-unavailable"
   | "store-damaged";

@@ -34,8 +34,8 @@ const parts = z.array(Part);
 export const EventBody = z.discriminatedUnion("type", [
   z.object({ type: z.literal("system.message"), parts }),
   z.object({ type: z.literal("tools.declared"), tools: z.array(ToolDefinition) }),
-  /** A prompt. */
-  z.object({ type: z.literal("user.message"), parts, agent: AgentVersion.optional() }),
+  /** A prompt. `author` is for a conversation among several people. */
+  z.object({ type: z.literal("user.message"), parts, agent: AgentVersion.optional(), author: z.string().optional() }),
   /** Text with the user's role that no person typed. It opens no turn. */
   z.object({ type: z.literal("harness.message"), parts }),
   /** `injected` marks a message that an agent put among earlier ones, and that no recorded call gave. */

@@ -1,5 +1,5 @@
-import { type Amendment, type Event, isAmendment } from "./events.ts";
-import { inRange, type Range } from "./ranges.ts";
+import { type Amendment, type Event, groupByTurn, isAmendment } from "./events.ts";
+import { fromRanges, mergeRanges, type Range } from "./ranges.ts";
 
 /** What assembly may read of one conversation. Events come in order. */
 export interface History {
@@ -15,14 +15,20 @@ export type TokenCounter = (texts: readonly string[]) => Promise<number[]>;
 
 /** A history of events that are at hand. */
 export function memoryHistory(events: readonly Event[]): History {
+  const byTurn = groupByTurn(events);
+  const last = events.at(-1)?.turn ?? 0;
+  const amendments = events.filter(isAmendment);
   return {
     turnTokens: async () => new Map(),
-    eventsOfTurns: async (turns) => events.filter((event) => turns.some((range) => inRange(range, event.turn))),
+    eventsOfTurns: async (turns) =>
+      fromRanges(mergeRanges(turns.map(({ from, to }) => ({ from, to: Math.min(to, last) })))).flatMap(
+        (turn) => byTurn.get(turn) ?? [],
+      ),
     eventsAt: async (seqs) => {
       const wanted = new Set(seqs);
       return events.filter(({ seq }) => wanted.has(seq));
     },
-    amendments: async () => events.filter(isAmendment),
+    amendments: async () => amendments,
   };
 }
 

@@ -14,6 +14,8 @@ export const LIMITS = {
   pendingSignals: 20,
   agentChars: 100_000,
   titleChars: 200,
+  datasetBytes: 500 * MB,
+  experimentCases: 500_000,
   soughtChars: 2000,
   bisectCalls: 1000,
   pageItems: 1000,

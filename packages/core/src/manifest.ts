@@ -10,6 +10,7 @@ import { Layout, LiveView } from "./present/live-view.ts";
 import { Source } from "./present/sources-pool.ts";
 import { WorkspaceMap } from "./present/workspace-map.ts";
 import { sortedUnique } from "./ranges.ts";
+import { Summary } from "./recall/summary.ts";
 import { Selection, TurnDecision } from "./selection.ts";
 
 export const RequestStatus = z.enum(["saved", "answered", "failed", "interrupted"]);
@@ -71,6 +72,8 @@ export const Derivation = z.object({
   liveView: LiveView.nullable(),
   /** The rows of the sources pool. */
   sources: z.array(Source),
+  /** The summary that its `summary` block holds. */
+  summary: Summary.optional(),
   /** Null where nothing can be predicted: for a transcript, or for edited bytes. */
   cache: z.object({ points: z.array(CachePoint), eligible: z.int() }).nullable(),
 });
@@ -90,6 +93,8 @@ export const Manifest = RequestSummary.extend({
   exchange: Exchange.nullable(),
   /** What the model saw differs from the bytes, which are compressed or point to context that the provider held. */
   expanded: z.boolean(),
+  /** For a captured request, the selection that comes nearest to what its agent sent. */
+  asCaptured: Selection.optional(),
 }).meta({ id: "Manifest" });
 export type Manifest = z.infer<typeof Manifest>;
 

@@ -4,9 +4,10 @@ export const MARKERS = {
   live: "[LIVE VIEW]",
   system: "[SYSTEM MESSAGE]",
   repair: "[REPAIR]",
+  summary: "[SUMMARY OF EARLIER TURNS]",
 } as const;
 
-const OPENING = String.raw`\[(?:SOURCES POOL|LIVE VIEW|SYSTEM MESSAGE|REPAIR\]|(?:STEER|FOLLOW-UP|EVENT)(?![^\s\]])|(?:RESULT|ERROR) conv:)`;
+const OPENING = String.raw`\[(?:SOURCES POOL|LIVE VIEW|SYSTEM MESSAGE|SUMMARY OF EARLIER TURNS|REPAIR\]|(?:STEER|FOLLOW-UP|EVENT)(?![^\s\]])|(?:RESULT|ERROR) conv:)`;
 const AT_START = new RegExp(`^${OPENING}`);
 const AT_ANY_LINE = new RegExp(`^(?=${OPENING})`, "gm");
 

@@ -8,6 +8,14 @@ export const Selection = z
   .strictObject({
     turns: z.array(z.int().min(1)).optional(),
     recent: z.int().min(0).optional(),
+    stride: z.int().min(1).optional(),
+    retrieve: z.int().min(0).optional(),
+    summary: z
+      .union(
+        [z.boolean(), z.strictObject({ model: z.string().optional(), tokens: z.int().min(1).optional() })],
+        "expected true, false, or an object with model or tokens",
+      )
+      .optional(),
     without: z.array(z.int().min(1)).optional(),
     restore: z.array(z.int().min(1)).optional(),
     budget: z.int().min(0).optional(),
@@ -40,12 +48,14 @@ function pinsOf(selection: Selection, earlier: number): number[] {
   return sortedUnique(selection.turns ?? []).filter((turn) => turn <= earlier);
 }
 
-function windowOf({ turns, recent }: Selection, earlier: number): Range {
-  const length = recent ?? (turns ? 0 : earlier);
-  return { from: Math.max(1, earlier - length + 1), to: earlier };
+function windowOf({ turns, recent, stride = 1, retrieve, summary }: Selection, earlier: number): Range {
+  const picksOthers = turns !== undefined || retrieve !== undefined || Boolean(summary);
+  const length = recent ?? (picksOthers ? 0 : earlier);
+  const from = Math.max(1, earlier - length + 1);
+  return { from: length === 0 ? from : from - ((from - 1) % stride), to: earlier };
 }
 
-/** The turns that a selection picks before its budget applies. Only their sizes are needed. */
+/** The turns that pins and the window pick before the budget applies. Only their sizes are needed. */
 export function candidateTurns(selection: Selection, earlier: number): Range[] {
   return mergeRanges([...toRanges(pinsOf(selection, earlier)), windowOf(selection, earlier)]);
 }
@@ -95,28 +105,28 @@ export function overrideDecisions(
   return result;
 }
 
-/** One decision for each of turns 1 to `earlier`, as ranges. `tokensOf` is asked only under a budget. */
+export function overBudget(budget: number): string {
+  return `over the budget of ${plural(budget, "token")}`;
+}
+
+/** What pins and the window decide for each of turns 1 to `earlier`, as ranges. `tokensOf` is asked only under a budget. */
 export function select(selection: Selection, earlier: number, tokensOf: (turn: number) => number): TurnDecision[] {
   const { recent, budget } = selection;
   const pins = pinsOf(selection, earlier);
   const window = windowOf(selection, earlier);
   const fitted = budget === undefined ? window.from : fitWindow(window, pins, budget, tokensOf);
   const picked = budget === undefined ? "every turn is selected" : "within the budget";
+  const older = recent ? `older than the last ${recent}` : null;
+  const unpicked = selection.retrieve
+    ? [older, "not retrieved"].filter(Boolean).join(", and ")
+    : (older ?? "not selected");
+  const strictStart = Math.max(fitted, earlier - (recent ?? earlier) + 1);
   return overrideDecisions(
     [
-      {
-        from: 1,
-        to: window.from - 1,
-        state: "left-out",
-        reason: recent ? `older than the last ${recent}` : "not selected",
-      },
-      {
-        from: window.from,
-        to: fitted - 1,
-        state: "left-out",
-        reason: `over the budget of ${plural(budget ?? 0, "token")}`,
-      },
-      { from: fitted, to: earlier, state: "included", reason: recent ? `in the last ${recent}` : picked },
+      { from: 1, to: window.from - 1, state: "left-out", reason: unpicked },
+      { from: window.from, to: fitted - 1, state: "left-out", reason: overBudget(budget ?? 0) },
+      { from: fitted, to: strictStart - 1, state: "included", reason: `kept by the stride of ${selection.stride}` },
+      { from: strictStart, to: earlier, state: "included", reason: recent ? `in the last ${recent}` : picked },
     ],
     new Map(pins.map((turn) => [turn, { state: "included", reason: "pinned" }])),
   );

@@ -7,6 +7,7 @@ export * from "./diff/words.ts";
 export * from "./examiner.ts";
 export * from "./findings/fold.ts";
 export * from "./findings/server-truncation.ts";
+export { isSameBlock } from "./same-block.ts";
 export * from "./trace/fold-text.ts";
 export * from "./trace/hits.ts";
 export * from "./trace/sighting.ts";

@@ -1,25 +1,30 @@
 import { gunzipSync } from "node:zlib";
 import { byteSize, decodeText, LIMITS, messageOf, UserError } from "@context-lab/core";
 
-export function tooLarge(name: string): UserError {
+export function tooLarge(name: string, limit: number = LIMITS.importBytes): UserError {
   return new UserError(
     "too-large",
-    `${name} holds more than the ${byteSize(LIMITS.importBytes)} that one import may. Split it into smaller files.`,
+    `${name} holds more than the ${byteSize(limit)} that one import may. Split it into smaller files.`,
   );
 }
 
-function unzipped(name: string, bytes: Uint8Array): Uint8Array {
+function unzipped(name: string, bytes: Uint8Array, limit: number): Uint8Array {
   if (bytes[0] !== 0x1f || bytes[1] !== 0x8b) return bytes;
   try {
-    return gunzipSync(bytes, { maxOutputLength: LIMITS.importBytes });
+    return gunzipSync(bytes, { maxOutputLength: limit });
   } catch (error) {
-    if (error instanceof RangeError) throw tooLarge(name);
+    if (error instanceof RangeError) throw tooLarge(name, limit);
     throw new UserError("invalid-input", `${name} is a damaged gzip file: ${messageOf(error)}.`);
   }
 }
 
 /** A file's text, however it was saved: gzipped, in UTF-16, or with a byte-order mark. */
-export function fileText(name: string, bytes: Uint8Array, warn: (warning: string) => void): string {
-  if (bytes.length > LIMITS.importBytes) throw tooLarge(name);
-  return decodeText(unzipped(name, bytes), warn);
+export function fileText(
+  name: string,
+  bytes: Uint8Array,
+  warn: (warning: string) => void,
+  limit: number = LIMITS.importBytes,
+): string {
+  if (bytes.length > limit) throw tooLarge(name, limit);
+  return decodeText(unzipped(name, bytes, limit), warn);
 }

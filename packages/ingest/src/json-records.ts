@@ -31,7 +31,12 @@ function syntaxError(text: string): string {
 }
 
 /** Reads one JSON value, or JSON Lines. A line that is not JSON is passed over with a warning that names it. */
-export function jsonRecords(name: string, text: string, warn: (warning: string) => void): JsonRecord[] {
+export function jsonRecords(
+  name: string,
+  text: string,
+  warn: (warning: string) => void,
+  remedy = "Give a chat transcript, an exchange file or a HAR file.",
+): JsonRecord[] {
   if (text.trim() === "") throw new UserError("invalid-input", `${name} is empty.`);
   const whole = tryJson(text);
   if (whole !== undefined) return [{ value: whole, line: null }];
@@ -54,8 +59,5 @@ export function jsonRecords(name: string, text: string, warn: (warning: string) 
   }
   if (nestsTooDeep(text))
     throw new UserError("too-large", `${name} nests deeper than the limit of ${LIMITS.jsonDepth} levels.`);
-  throw new UserError(
-    "invalid-json",
-    `${name} is neither JSON nor JSON Lines (${syntaxError(text)}). Give a chat transcript, an exchange file or a HAR file.`,
-  );
+  throw new UserError("invalid-json", `${name} is neither JSON nor JSON Lines (${syntaxError(text)}). ${remedy}`);
 }

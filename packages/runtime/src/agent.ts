@@ -23,6 +23,7 @@ const MOST_ROUNDS = 200;
 export interface Library {
   defaultAgentFile: string;
   priceFile: string;
+  specFolder: string;
   /** The user's folder comes first, and the built-in one last. */
   skillFolders: string[];
   /** Whether the agents that the user has saved count. */

@@ -1,10 +1,13 @@
 import {
+  heldTurns,
   type Manifest,
   manifestOf,
   NO_EXCLUSIONS,
   type RequestSummary,
   renderTurn,
+  type Selection,
   sha256,
+  sortedUnique,
   stepOf,
   UserError,
 } from "@context-lab/core";
@@ -50,11 +53,27 @@ async function eligibleFor({ store, diagnoses }: Runtime, request: OpenedRequest
   return view ? eligibleTokens(prefixOf(view), (await viewsBefore(store.requestReader(), id)).map(prefixOf)) : known;
 }
 
+/** The turns that a captured request holds, less the steps of which it holds nothing. */
+async function selectionAsCaptured(
+  { store }: Runtime,
+  { conversation, turns, notes, events }: Manifest,
+): Promise<Selection> {
+  const held = new Set(events);
+  const absent = notes.flatMap((note) => (note.kind === "omitted" ? note.events : [])).filter((seq) => !held.has(seq));
+  const steps = sortedUnique(
+    (await store.history(conversation).eventsAt(absent)).flatMap((event) => stepOf(event) ?? []),
+  );
+  const without = steps.filter((step) => !held.has(step));
+  return { turns: heldTurns(turns), ...(without.length > 0 && { without }) };
+}
+
 export async function requestManifest(runtime: Runtime, id: string): Promise<Manifest> {
   const request = await openRequest(runtime, id);
   const manifest = manifestOf(request.summary, request);
+  const isCaptured = request.state.captured && manifest.purpose !== "replay";
   return {
     ...manifest,
+    ...(isCaptured && { asCaptured: await selectionAsCaptured(runtime, manifest) }),
     cache: { ...manifest.cache, eligible: (await eligibleFor(runtime, request)) ?? manifest.cache.eligible },
   };
 }

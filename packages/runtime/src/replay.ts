@@ -1,6 +1,6 @@
 import { fromBytes, type Preview, type ReplayInput, type ReplayResult, toBytes, UserError } from "@context-lab/core";
 import { decodeContent } from "@context-lab/ingest";
-import type { Lease, NewRequest } from "@context-lab/store";
+import type { NewRequest } from "@context-lab/store";
 import {
   detach,
   type PreparedRequest,
@@ -12,18 +12,34 @@ import {
   withModel,
 } from "@context-lab/wire";
 import { type OpenedRequest, openRequest } from "./inspect.ts";
-import { callModel } from "./model-call.ts";
 import { type ChosenModel, checkCallable, exchangeFor, findModel } from "./providers/models.ts";
 import { previewOf } from "./round-request.ts";
 import type { Runtime } from "./runtime.ts";
+import { sendSideCall } from "./side-call.ts";
+import { recallFor } from "./summaries.ts";
 import { checkPins } from "./turn-plan.ts";
 
 /** With a selection, a request of our own is rebuilt from its saved state and clock, so that only the selection differs. */
-async function derive(runtime: Runtime, original: OpenedRequest, input: ReplayInput): Promise<PreparedRequest> {
+async function derive(
+  runtime: Runtime,
+  original: OpenedRequest,
+  input: ReplayInput,
+  isPreview: boolean,
+): Promise<PreparedRequest> {
   const { store, meter } = runtime;
   const { summary, body, context, derivation, state, exchange } = original;
   const { conversation, format, id } = summary;
-  const reading = { history: store.history(conversation), count: meter.tally(conversation).count, format };
+  const reading = {
+    history: store.history(conversation),
+    count: meter.tally(conversation).count,
+    format,
+    ...recallFor(runtime, conversation, isPreview),
+  };
+  if (input.selection && summary.purpose === "summary" && !state.captured)
+    throw new UserError(
+      "invalid-input",
+      `Request ${id} asked for a summary, and has no turn of its own. Replay it as it is, or with an edited body.`,
+    );
   if (input.selection) checkPins(input.selection, await store.getConversation(conversation));
   // Edited text is in no turn, so a selection starts from the request that was edited.
   if (
@@ -32,7 +48,7 @@ async function derive(runtime: Runtime, original: OpenedRequest, input: ReplayIn
     summary.replayOf &&
     derivation.blocks.some(({ source }) => source === "edit")
   )
-    return derive(runtime, await openRequest(runtime, summary.replayOf), input);
+    return derive(runtime, await openRequest(runtime, summary.replayOf), input, isPreview);
   if (exchange?.unreadable !== undefined && input.selection) {
     throw new UserError(
       "invalid-input",
@@ -84,10 +100,17 @@ export interface BuiltReplay {
   request: NewRequest;
 }
 
-export async function buildReplay(runtime: Runtime, original: OpenedRequest, input: ReplayInput): Promise<BuiltReplay> {
+export async function buildReplay(
+  runtime: Runtime,
+  original: OpenedRequest,
+  input: ReplayInput,
+  isPreview = false,
+): Promise<BuiltReplay> {
   const model = findModel(runtime, input.model);
   const { id, conversation, format } = original.summary;
-  const derived = await derive(runtime, original, input);
+  // A summary may cost a call, which must not be made for a replay that cannot be sent.
+  if (!isPreview) checkCallable(runtime, model);
+  const derived = await derive(runtime, original, input, isPreview);
   const unreadable = input.body === undefined ? original.exchange?.unreadable : undefined;
   const exchange = exchangeFor(model, format, original.exchange);
   return {
@@ -104,33 +127,16 @@ export async function buildReplay(runtime: Runtime, original: OpenedRequest, inp
 }
 
 export async function previewReplay(runtime: Runtime, id: string, input: ReplayInput): Promise<Preview> {
-  const { conversation, request } = await buildReplay(runtime, await openRequest(runtime, id), input);
+  const { conversation, request } = await buildReplay(runtime, await openRequest(runtime, id), input, true);
   return previewOf(conversation, request);
 }
 
-/** Sends a replay. It is saved first, like any other request, but it runs no tool and adds no event. */
-export async function sendReplay(
+export function sendReplay(
   runtime: Runtime,
   { conversation, model, request }: BuiltReplay,
   cancel?: AbortSignal,
 ): Promise<ReplayResult> {
-  const { store } = runtime;
-  checkCallable(runtime, model);
-  const lease: Lease = await store.write(conversation, (writer) => writer.acquire("call"));
-  return store.holding(lease, async () => {
-    const { id, result } = await callModel(runtime, model, request, {
-      save: (attempt) => store.writeUnder(lease, (writer) => writer.saveRequest(lease, attempt)),
-      giveUp: (failed, outcome) => store.writeUnder(lease, (writer) => writer.finishRequest(failed, outcome)),
-      ...(cancel && { cancel: async () => cancel }),
-    });
-    await store.writeUnder(lease, async (writer) => {
-      await writer.finishRequest(id, result);
-      await writer.release(lease);
-    });
-    return result.status === "answered"
-      ? { request: id, answer: result.text }
-      : { request: id, answer: null, error: result.text };
-  });
+  return sendSideCall(runtime, conversation, model, request, cancel);
 }
 
 export async function replay(runtime: Runtime, id: string, input: ReplayInput): Promise<ReplayResult> {

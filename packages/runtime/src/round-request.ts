@@ -16,6 +16,7 @@ import { remoteMap } from "@context-lab/workspace";
 import { frontOf } from "./agent.ts";
 import { exchangeFor } from "./providers/models.ts";
 import type { Runtime } from "./runtime.ts";
+import { recallFor } from "./summaries.ts";
 import { planTurn, type TurnPlan } from "./turn-plan.ts";
 
 interface Moment {
@@ -24,16 +25,13 @@ interface Moment {
   /** The last event that has happened. */
   upTo: number;
   cached: CachePoint[];
+  isPreview?: boolean;
 }
 
-async function buildRound(
-  { clock, host }: Runtime,
-  plan: TurnPlan,
-  history: History,
-  moment: Moment,
-): Promise<NewRequest> {
+async function buildRound(runtime: Runtime, plan: TurnPlan, history: History, moment: Moment): Promise<NewRequest> {
+  const { clock, host } = runtime;
   const { turn, selection, format, layout, agent, model, tally, ledger } = plan;
-  const { round, now, upTo, cached } = moment;
+  const { round, now, upTo, cached, isPreview = false } = moment;
   const at = now.toISOString();
   const elapsedSeconds = Math.max(0, Math.floor((now.getTime() - plan.startedAt.getTime()) / 1000));
   const { remote, anchor } = remoteMap(ledger.publications, [...host.mounts.keys()]);
@@ -49,6 +47,7 @@ async function buildRound(
     planAt: ledger.planAt,
   };
   const prepared = await prepareRequest({
+    ...recallFor(runtime, plan.conversation, isPreview),
     history,
     count: tally.count,
     state,
@@ -71,10 +70,16 @@ async function buildRound(
 }
 
 /** Built before the prompt is stored, so that a selection which cannot be met leaves the store as it was. */
-export function firstRequest(runtime: Runtime, plan: TurnPlan): Promise<NewRequest> {
+export function firstRequest(runtime: Runtime, plan: TurnPlan, isPreview = false): Promise<NewRequest> {
   const { conversation, opening, after, startedAt, cached } = plan;
   const history = withPending(runtime.store.history(conversation), opening);
-  return buildRound(runtime, plan, history, { round: 1, now: startedAt, upTo: after + opening.length, cached });
+  return buildRound(runtime, plan, history, {
+    round: 1,
+    now: startedAt,
+    upTo: after + opening.length,
+    cached,
+    isPreview,
+  });
 }
 
 export async function nextRequest(
@@ -112,7 +117,7 @@ export function previewOf(
 export async function previewTurn(runtime: Runtime, conversation: string, input: TurnInput): Promise<Preview> {
   const plan = await planTurn(runtime, conversation, input);
   try {
-    return previewOf(conversation, await firstRequest(runtime, plan));
+    return previewOf(conversation, await firstRequest(runtime, plan, true));
   } finally {
     await plan.workspace.disk.dispose();
   }

@@ -10,6 +10,7 @@ import { type Diagnoses, keptDiagnoses } from "./diagnosis/diagnoses.ts";
 import { createHost, type Host, type HostSetup } from "./host.ts";
 import { PATIENCE, type Patience } from "./providers/retry.ts";
 import { type Environment, type Upstream, Upstreams } from "./providers/upstreams.ts";
+import { keptRecollections, type Recollections } from "./recollections.ts";
 import { sweepScratch } from "./scratch.ts";
 import { TokenMeter } from "./token-meter.ts";
 import { tokenize } from "./tokenizer.ts";
@@ -26,6 +27,7 @@ export interface Runtime {
   arrivals: Arrivals;
   stitcher: Stitcher;
   diagnoses: Diagnoses;
+  recollections: Recollections;
   tools: readonly Tool[];
   host: Host;
   library: Library;
@@ -53,6 +55,7 @@ export function createRuntime(store: Store, setup: RuntimeSetup): Runtime {
     defaultAgentFile: join(setup.fixturesFolder, "agents", "default.yaml"),
     skillFolders: [join(setup.dataFolder, "skills"), join(setup.fixturesFolder, "skills")],
     priceFile: join(setup.fixturesFolder, "prices.yaml"),
+    specFolder: join(setup.fixturesFolder, "experiments"),
     withSaved: true,
   };
   return {
@@ -63,6 +66,7 @@ export function createRuntime(store: Store, setup: RuntimeSetup): Runtime {
     patience: PATIENCE,
     arrivals: new Arrivals(),
     diagnoses: keptDiagnoses(store),
+    recollections: keptRecollections(),
     stitcher: new Stitcher({ store, newTally: () => meter.tally(null), report: setup.report }),
     tools: TOOLS,
     host: createHost(setup),

@@ -40,6 +40,7 @@ export async function getProvenance(db: Db, list: Buffer, loaded?: LoadedChunks)
     notes,
     liveView,
     sources,
+    summary,
     cache,
     local,
     remote,
@@ -48,7 +49,7 @@ export async function getProvenance(db: Db, list: Buffer, loaded?: LoadedChunks)
   } = stored;
   const whole = selection && { ...(pins && { turns: fromRanges(pins) }), ...selection };
   return {
-    derivation: { selection: whole, turns, blocks, notes, liveView, sources, cache },
+    derivation: { selection: whole, turns, blocks, notes, liveView, sources, cache, ...(summary && { summary }) },
     state: { ...state, ...(local && remote && { workspace: { local, remote, anchor } }) },
   };
 }

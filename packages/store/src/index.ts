@@ -1,3 +1,4 @@
+export type { ExperimentRecord, ExperimentReply, ExperimentRun } from "./experiment-log.ts";
 export type { RequestReader } from "./request-reader.ts";
 
 import { openSqlite } from "./sqlite.ts";

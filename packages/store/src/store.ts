@@ -9,6 +9,7 @@ import {
   type History,
   type Page,
   type RequestSummary,
+  type Summary,
   type TurnEntry,
   UserError,
 } from "@context-lab/core";
@@ -20,6 +21,7 @@ import type { Database } from "./database.ts";
 import type { Provenance } from "./derivations.ts";
 import { Desk, ReadingDesk, type Writers } from "./desk.ts";
 import { eventsAt, eventsOfTurns, eventsOfTypes, listEvents } from "./events.ts";
+import { ExperimentLog } from "./experiment-log.ts";
 import { Inbox } from "./inbox.ts";
 import { allLeases, HEARTBEAT_MS, isAbandoned, type Lease, type LeaseRow, renewLeases } from "./leases.ts";
 import { getObjects, objectSizes } from "./objects.ts";
@@ -38,6 +40,7 @@ import {
   savedResponse,
 } from "./requests.ts";
 import { getSetting, putSetting, type SettingName } from "./settings.ts";
+import { findSummaries, listSummaries } from "./summaries.ts";
 import type { Db } from "./tables.ts";
 import { keptCounts, type TokenCounts } from "./token-counts.ts";
 import { listTurns, turnTokens, uncountedTurns } from "./turn-index.ts";
@@ -50,6 +53,7 @@ export type Write<T> = (writer: Writer) => Promise<T>;
 /** All that is durable. Any number of processes can have one store open. */
 export class Store {
   readonly inbox: Inbox;
+  readonly experiments: ExperimentLog;
   private readonly memory = new ChunkMemory();
   private readonly database: Database;
   private readonly owner: Owner = thisProcess();
@@ -60,6 +64,7 @@ export class Store {
   constructor(database: Database) {
     this.database = database;
     this.inbox = new Inbox(database, this.memory, this.owner);
+    this.experiments = new ExperimentLog(database, this.memory, this.owner);
   }
 
   private readIn<T>(conversation: string, read: (db: Db, key: number) => Promise<T>): Promise<T> {
@@ -122,6 +127,14 @@ export class Store {
 
   saveAgent(agent: AgentFile): Promise<void> {
     return this.database.write((db) => saveAgent(db, agent));
+  }
+
+  findSummaries(conversation: string, filter: { key: string } | { author: string }, limit = 1): Promise<Summary[]> {
+    return this.readIn(conversation, (db, key) => findSummaries(db, key, filter, limit));
+  }
+
+  listSummaries(conversation: string, query: PageQuery = {}): Promise<Page<Summary>> {
+    return this.readIn(conversation, (db, key) => listSummaries(db, key, query));
   }
 
   getSetting(name: SettingName): Promise<string | null> {

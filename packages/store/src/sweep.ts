@@ -9,40 +9,32 @@ const REFERENCES = [
   ["requests", "context"],
   ["requests", "derivation"],
   ["requests", "response"],
+  ["summaries", "content"],
+  ["captures", "body"],
+  ["captures", "response"],
+  ["experiments", "data"],
+  ["experiment_calls", "body"],
+  ["experiment_calls", "response"],
 ] as const;
 
-async function forEachChunk(
-  db: Db,
-  side: "=" | "!=",
-  conversation: number,
-  visit: (id: number) => void,
-): Promise<void> {
+async function chunksInUse(db: Db): Promise<Set<number>> {
+  const used = new Set<number>();
   for (const [table, column] of REFERENCES) {
-    const rows = await db
-      .selectFrom(table)
-      .select(`${column} as list`)
-      .where("conversation", side, conversation)
-      .execute();
-    for (const { list } of rows) if (list) unpackIds(list).forEach(visit);
+    for (const { list } of await db.selectFrom(table).select(`${column} as list`).execute()) {
+      for (const id of Buffer.isBuffer(list) ? unpackIds(list) : []) used.add(id);
+    }
   }
+  return used;
 }
 
-/** Deletes the chunks that this conversation uses and nothing else does, and its calls that are still in the inbox. */
-export async function sweepChunksOf(db: Db, conversation: number): Promise<void> {
-  const unshared = new Set<number>();
-  await forEachChunk(db, "=", conversation, (id) => unshared.add(id));
-  const own = db.selectFrom("requests").select("id").where("conversation", "=", conversation);
-  for (const { response } of await db.deleteFrom("captures").where("id", "in", own).returning("response").execute()) {
-    for (const id of response ? unpackIds(response) : []) unshared.add(id);
-  }
-  await forEachChunk(db, "!=", conversation, (id) => unshared.delete(id));
-  for (const { body, response } of await db.selectFrom("captures").select(["body", "response"]).execute()) {
-    for (const id of [body, response].flatMap((list) => (list ? unpackIds(list) : []))) unshared.delete(id);
-  }
+/** Deletes the chunks that nothing uses. It follows the deletion of whatever used them, in the same write. */
+export async function sweepChunks(db: Db): Promise<void> {
+  const used = await chunksInUse(db);
+  const unused = (await db.selectFrom("chunks").select("id").execute()).flatMap(({ id }) => (used.has(id) ? [] : [id]));
+  for (const batch of batches(unused)) await db.deleteFrom("chunks").where("id", "in", batch).execute();
   await db
     .updateTable("counters")
     .set((row) => ({ value: row("value", "+", 1) }))
     .where("name", "=", "sweeps")
     .execute();
-  for (const batch of batches([...unshared])) await db.deleteFrom("chunks").where("id", "in", batch).execute();
 }

@@ -92,6 +92,32 @@ export interface Tables {
   /** Every version that was saved or used. The latest row with `saved` set is an agent's present version. */
   agents: { key: Generated<number>; name: string; version: string; yaml: string; saved: 0 | 1 };
   settings: { name: "prices"; value: string };
+  summaries: { position: Generated<number>; conversation: number; key: string; author: string; content: ChunkList };
+  /** `run` grows with each start, so that a process which has been overtaken cannot write. */
+  experiments: {
+    key: Generated<number>;
+    id: string;
+    facts: string;
+    fingerprint: string;
+    data: ChunkList;
+    status: "running" | "done" | "cancelled" | "failed";
+    run: number;
+    owner: string;
+    heartbeat: number;
+    done: number;
+    error: string | null;
+    result: string | null;
+  };
+  experiment_records: { experiment: number; kind: "case" | "reuse" | "opened"; position: number; data: string };
+  /** One row for each attempt at a case's call. */
+  experiment_calls: {
+    key: Generated<number>;
+    experiment: number;
+    position: number;
+    body: ChunkList;
+    head: string | null;
+    response: ChunkList | null;
+  };
   token_counts: { conversation: number; hash: Buffer; tokens: number };
 }
 

@@ -129,6 +129,11 @@ export async function verifyContent(db: Db): Promise<string[]> {
       problems.push(`captured call ${id}: ${messageOf(error)}`),
     );
   }
+  for (const { id, data, facts } of await db.selectFrom("experiments").select(["id", "data", "facts"]).execute()) {
+    await checkedBytes(db, data, JSON.parse(facts).dataHash, "its data").catch((error: unknown) =>
+      problems.push(`experiment ${id}: ${messageOf(error)}`),
+    );
+  }
   for (const owner of await db.selectFrom("conversations").selectAll().orderBy("key").execute()) {
     await verifyConversation(db, owner, (problem) => problems.push(`conversation ${owner.id}: ${problem}`));
   }

@@ -5,8 +5,10 @@ import {
   type EventBody,
   type EventOf,
   type EventType,
+  EXTRACT,
   type GitObject,
   type LabReport,
+  type Summary,
   UserError,
 } from "@context-lab/core";
 import type { Updateable } from "kysely";
@@ -30,7 +32,8 @@ import {
   type RequestOutcome,
   type StoredBody,
 } from "./requests.ts";
-import { sweepChunksOf } from "./sweep.ts";
+import { keepSummary } from "./summaries.ts";
+import { sweepChunks } from "./sweep.ts";
 import type { Db, Tables } from "./tables.ts";
 import { keepCounts, type TokenCounts } from "./token-counts.ts";
 import { indexTurns, keepTurnTokens, latestTurn, putTurns, type TurnCount } from "./turn-index.ts";
@@ -95,7 +98,14 @@ export class Writer {
     return this.append(await copyTurns(this.db, key, this.row.key, turn));
   }
 
-  saveRequest(lease: Lease, request: NewRequest): Promise<string> {
+  keepSummary(summary: Summary): Promise<void> {
+    return keepSummary(this.db, this.row.key, summary);
+  }
+
+  /** An extract that the request holds is kept with it. A model's summary was kept when it was written. */
+  async saveRequest(lease: Lease, request: NewRequest): Promise<string> {
+    const { summary } = request.derivation;
+    if (summary?.by === EXTRACT) await this.keepSummary(summary);
     return insertRequest(this.db, this.put, { conversation: this.row.key, fence: lease.fence }, request);
   }
 
@@ -166,7 +176,9 @@ export class Writer {
 
   async deleteConversation(): Promise<void> {
     await this.refuseWhileRunning("Delete the conversation when it has ended.");
-    await sweepChunksOf(this.db, this.row.key);
+    const own = this.db.selectFrom("requests").select("id").where("conversation", "=", this.row.key);
+    await this.db.deleteFrom("captures").where("id", "in", own).execute();
     await this.db.deleteFrom("conversations").where("key", "=", this.row.key).execute();
+    await sweepChunks(this.db);
   }
 }

@@ -85,6 +85,7 @@ export async function prepareEdit({ format, original, body, history, count }: Ed
     notes: [...before.notes, ...removals],
     sources: blocks.some(({ source }) => source === "sources-pool") ? before.sources : [],
     cache: null,
+    summary: blocks.some(({ source }) => source === "summary") ? before.summary : undefined,
     liveView: blocks.some(({ source }) => source === "live-view") ? before.liveView : null,
   };
   return { body, derivation };

@@ -1,20 +1,6 @@
-import { messageOf, parseInput, UserError } from "@context-lab/core";
-import { parse } from "yaml";
+import { UserError } from "@context-lab/core";
 import type { z } from "zod";
-
-/** Checks a YAML text against a schema. `what` names it in the error, such as "The agent default". */
-export function parseYaml<T>(schema: z.ZodType<T>, text: string, what: string): T {
-  let value: unknown;
-  try {
-    value = parse(text, { logLevel: "error" });
-  } catch (error) {
-    throw new UserError(
-      "invalid-input",
-      `${what} is not valid YAML: ${messageOf(error).split("\n")[0]?.replace(/:$/, ".")}`,
-    );
-  }
-  return parseInput(schema, value, what);
-}
+import { parseYaml } from "./yaml-file.ts";
 
 /** A Markdown file that opens with YAML between two lines of `---`. */
 export function parseFrontMatter<T>(schema: z.ZodType<T>, text: string, what: string): T & { body: string } {

@@ -1,5 +1,5 @@
 export { Disk } from "./disk.ts";
-export { parseYaml } from "./front-matter.ts";
+
 export * from "./git/commit-diff.ts";
 export { type ObjectReader, type ObjectStore, readObject } from "./git/objects.ts";
 export * from "./git/repository.ts";
@@ -15,3 +15,4 @@ export * from "./skills.ts";
 export * from "./web/corpus.ts";
 export * from "./web/fetch.ts";
 export * from "./workspace.ts";
+export * from "./yaml-file.ts";

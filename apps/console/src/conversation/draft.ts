@@ -32,6 +32,22 @@ export function noTurns(count: number): Draft {
   return { ...EVERY_TURN, off: upTo(count) };
 }
 
+/** The ticks with which a captured request's replay changes nothing. */
+export function draftAsCaptured({ turns = [], without = [] }: Selection, turn: number): Draft {
+  const held = new Set(turns);
+  return { policy: null, off: upTo(turn - 1).filter((each) => !held.has(each)), without };
+}
+
+/** The keys of a policy that no tick can stand for, since they pick by the prompt or make new text. */
+function recallKeysOf({ policy }: Draft): Selection {
+  const { retrieve, summary, budget } = policy ?? {};
+  return retrieve !== undefined || summary ? { retrieve, summary, budget } : {};
+}
+
+export function recalls(draft: Draft): boolean {
+  return Object.keys(recallKeysOf(draft)).length > 0;
+}
+
 export function selectionOf({ policy, off, without }: Draft, count: number): Selection {
   const unticked = new Set(off);
   const picking = policy ?? (off.length === 0 ? {} : { turns: upTo(count).filter((turn) => !unticked.has(turn)) });
@@ -64,7 +80,10 @@ export function withTicks(draft: Draft, turns: readonly TurnEntry[], changed: re
 
   const count = turnCount(turns);
   // Pins alone would pick nothing else, so a policy of only a budget says that all turns are still candidates.
-  const pinned = { ...draft, policy: { recent: count, ...draft.policy, turns: edit(draft.policy.turns ?? [], on) } };
+  const pinned = {
+    ...draft,
+    policy: { ...(!recalls(draft) && { recent: count }), ...draft.policy, turns: edit(draft.policy.turns ?? [], on) },
+  };
   const ticked = ticksOf(pinned, turns).turns;
   if (on || !changed.some((turn) => ticked.has(turn))) return pinned;
   const before = ticksOf(draft, turns).turns;
@@ -78,20 +97,27 @@ export function withStep(draft: Draft, step: number, on: boolean): Draft {
   };
 }
 
-/** A replay takes the ticks as they are on screen, up to its own turn. */
+/** A replay takes the ticks as they are on screen, up to its own turn. Retrieval and a summary add to those. */
 export function replaySelection(draft: Draft, ticks: Ticks, request: { turn: number; upTo: number }): Selection {
   const without = draft.without.filter((seq) => seq <= request.upTo);
-  return { turns: [...ticks.turns].filter((turn) => turn < request.turn), ...(without.length > 0 && { without }) };
+  return {
+    turns: [...ticks.turns].filter((turn) => turn < request.turn),
+    ...(without.length > 0 && { without }),
+    ...recallKeysOf(draft),
+  };
 }
 
-const storageKey = (conversation: string): string => `draft:${conversation}`;
+/** A draft belongs to a conversation or, in a capture, to one request. */
+const storageKey = (owner: string): string => `draft:${owner}`;
 
-export function storeDraft(conversation: string, draft: Draft): void {
-  sessionStorage.setItem(storageKey(conversation), JSON.stringify(draft));
+export function storeDraft(owner: string, draft: Draft): void {
+  sessionStorage.setItem(storageKey(owner), JSON.stringify(draft));
 }
 
-export function storedDraft(conversation: string): Draft {
-  const { policy, off, without } = JSON.parse(sessionStorage.getItem(storageKey(conversation)) ?? "{}");
+export function storedDraft(owner: string): Draft | null {
+  const stored = sessionStorage.getItem(storageKey(owner));
+  if (stored === null) return null;
+  const { policy, off, without } = JSON.parse(stored);
   const lists = Selection.safeParse({ turns: off, without }).data;
   return { policy: Selection.safeParse(policy).data ?? null, off: lists?.turns ?? [], without: lists?.without ?? [] };
 }

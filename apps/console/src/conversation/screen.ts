@@ -18,7 +18,8 @@ import { chosenModel, FIXTURE } from "../data/models.ts";
 import { type Overview, overviewKey } from "../data/queries.ts";
 import { usePlatform } from "../platform.ts";
 import { type Address, type Go, useAddress } from "./address.ts";
-import { type Draft, replaySelection, storeDraft, storedDraft, type Ticks, ticksOf } from "./draft.ts";
+import { type Draft, replaySelection, type Ticks, ticksOf } from "./draft.ts";
+import { useDraft } from "./use-draft.ts";
 
 /** The state that every pane of a conversation shares. */
 export interface Screen {
@@ -108,11 +109,7 @@ export function useScreenState({ conversation, turns: { items: turns }, requests
 
   const trace = useTrace(conversation.id, address.q, selected?.id);
 
-  const [draft, setDraft] = useState(() => storedDraft(conversation.id));
-  const keepDraft = (next: Draft): void => {
-    setDraft(next);
-    storeDraft(conversation.id, next);
-  };
+  const [draft, keepDraft] = useDraft(conversation, selected);
   const ticks = useMemo(() => ticksOf(draft, turns), [draft, turns]);
   const model = chosenModel.use();
   const [typed, setPrompt] = useState<Omit<Screen["prompt"], "model" | "format"> & { format?: Format }>({

@@ -1,8 +1,10 @@
+import { EXPERIMENTS_CHANGED } from "@context-lab/core";
 import { type QueryClient, useQueryClient } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { usePlatform } from "../platform.ts";
 import { sharedValue } from "../ui/shared-value.ts";
 import { diagnosisKey } from "./diagnosis.ts";
+import { EXPERIMENTS_KEY } from "./experiments.ts";
 import { CONVERSATIONS_KEY, overviewKey } from "./queries.ts";
 
 /**
@@ -46,13 +48,14 @@ export function useLiveUpdates(): boolean {
     return source.watch({
       connected() {
         setConnected(true);
-        refresh([CONVERSATIONS_KEY, ["overview"]]);
+        refresh([CONVERSATIONS_KEY, EXPERIMENTS_KEY, ["overview"]]);
         rediagnose([["diagnosis"]]);
         void client.invalidateQueries({ predicate: ({ state }) => state.status === "error" });
       },
       disconnected: () => setConnected(false),
       arriving: arriving.set,
       changed(conversations) {
+        if (conversations.includes(EXPERIMENTS_CHANGED)) refresh([EXPERIMENTS_KEY]);
         refresh([CONVERSATIONS_KEY, ...conversations.map(overviewKey)]);
         rediagnose(conversations.map(diagnosisKey));
       },

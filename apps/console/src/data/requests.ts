@@ -47,20 +47,22 @@ export type PreviewTarget =
   | { kind: "replay"; request: string; input: ReplayInput }
   | { kind: "next"; conversation: string; events: number; input: TurnInput };
 
-export function usePreview(target: PreviewTarget): UseQueryResult<ShownRequest> {
+export function usePreview(target: PreviewTarget | null): UseQueryResult<ShownRequest> {
   const { source } = usePlatform();
   return useQuery({
     queryKey: ["preview", target],
     // An upload can be megabytes long, and its length tells it from another of its name.
     queryKeyHashFn: (key) =>
       JSON.stringify(key, (name, value) => (name === "base64" ? `${value.length} ${value.slice(-64)}` : value)),
-    queryFn: async ({ signal }) => {
-      const preview = await (target.kind === "replay"
-        ? source.call("previewReplay", { id: target.request, body: target.input, signal })
-        : source.call("previewTurn", { id: target.conversation, body: target.input, signal }));
-      return show(preview, toBytes(preview.body));
-    },
-    placeholderData: keepPreviousData,
+    queryFn: !target
+      ? skipToken
+      : async ({ signal }) => {
+          const preview = await (target.kind === "replay"
+            ? source.call("previewReplay", { id: target.request, body: target.input, signal })
+            : source.call("previewTurn", { id: target.conversation, body: target.input, signal }));
+          return show(preview, toBytes(preview.body));
+        },
+    placeholderData: target ? keepPreviousData : undefined,
     structuralSharing: false,
     gcTime: 0,
   });

@@ -2,7 +2,7 @@ import { plural, type SignalInput, type TurnInput } from "@context-lab/core";
 import { useMutation } from "@tanstack/react-query";
 import { CornerDownLeft, Square } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
-import { selectionOf } from "../conversation/draft.ts";
+import { recalls, selectionOf } from "../conversation/draft.ts";
 import { type Screen, useScreen } from "../conversation/screen.ts";
 import { usePlatform } from "../platform.ts";
 import { useShortcuts } from "../ui/shortcuts.ts";
@@ -19,7 +19,7 @@ function placeholderOf({ conversation: { turns, origin } }: Screen, running: boo
 
 function planOf({ conversation, ticks, draft }: Screen): string {
   const less = draft.without.length > 0 ? `, less ${plural(draft.without.length, "step")}` : "";
-  return `Next request's history: ${figure(ticks.turns.size)} of ${plural(conversation.turns, "turn")} · ${figure(ticks.tokens)} tok${less}`;
+  return `Next request's history: ${figure(ticks.turns.size)} of ${plural(conversation.turns, "turn")} · ${figure(ticks.tokens)} tok${less}${recalls(draft) ? ", and what is retrieved or summarised" : ""}`;
 }
 
 export function Composer({ onSent }: { onSent(): void }): ReactNode {

@@ -3,13 +3,14 @@ import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, ChevronRight } from "lucide-react";
 import { type ReactNode, useCallback, useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
 import { withTicks } from "../conversation/draft.ts";
+import { useManifestBeside } from "../conversation/preview.ts";
 import { type Screen, useScreen } from "../conversation/screen.ts";
 import { useRequest } from "../data/requests.ts";
 import { useShortcuts } from "../ui/shortcuts.ts";
 import { VirtualRows } from "../ui/virtual-rows.tsx";
 import { EventRow } from "./event-row.tsx";
 import { eventKey, type HistoryRow, historyRows, turnAt } from "./rows.ts";
-import { standingOf, TurnRow } from "./turn-row.tsx";
+import { OtherStanding, standingOf, TurnRow } from "./turn-row.tsx";
 import { useFollow } from "./use-follow.ts";
 
 /** The last event of the selected round: its request, the reply and the results of its calls. */
@@ -24,6 +25,7 @@ export function HistoryList({ sent }: { sent: number }): ReactNode {
   const screen = useScreen();
   const { turns, rounds, selected, address, go, draft, ticks, changeDraft } = screen;
   const manifest = useRequest(selected?.id).data?.manifest;
+  const beside = useManifestBeside();
   const [unfolded, setUnfolded] = useState<ReadonlySet<number>>(new Set());
   const [roundStart, roundEnd] = [selected?.upTo ?? Number.POSITIVE_INFINITY, endOfRound(screen)];
   const rows = useMemo(
@@ -133,6 +135,7 @@ export function HistoryList({ sent }: { sent: number }): ReactNode {
             onFold={() => fold(turn)}
           />
         )}
+        {row.kind === "turn" && beside && <OtherStanding turn={turn} manifest={beside} original={standing} />}
         {row.kind === "event" && <EventRow seq={row.seq} entry={entry} unfolded={open} later={row.seq > roundEnd} />}
         {row.kind === "more" && (
           <button type="button" className="entry more-events" onClick={() => fold(turn)}>

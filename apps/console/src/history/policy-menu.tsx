@@ -1,23 +1,32 @@
-import { toRanges, turnsLabel } from "@context-lab/core";
+import { type Selection, toRanges, turnsLabel } from "@context-lab/core";
 import { ChevronDown } from "lucide-react";
 import { Popover } from "radix-ui";
 import type { ReactNode } from "react";
-import { selectionOf } from "../conversation/draft.ts";
+import { recalls, selectionOf } from "../conversation/draft.ts";
 import { useScreen } from "../conversation/screen.ts";
+import { FIXTURE } from "../data/models.ts";
 
 const KEYS = [
-  { key: "recent", label: "Recent turns", hint: "all" },
-  { key: "budget", label: "Budget, in tokens", hint: "none" },
+  { key: "recent", label: "Recent turns", least: 0 },
+  { key: "stride", label: "Stride of that window", least: 1 },
+  { key: "retrieve", label: "Retrieved turns", least: 0 },
+  { key: "budget", label: "Budget, in tokens", least: 0 },
 ] as const;
 
 export function PolicyMenu(): ReactNode {
-  const { conversation, draft, changeDraft } = useScreen();
+  const { conversation, draft, changeDraft, prompt } = useScreen();
   const { policy } = draft;
-  const set = (key: "recent" | "budget", text: string): void => {
-    const value = Math.trunc(Number(text));
-    const next = { ...policy, [key]: text !== "" && Number.isSafeInteger(value) && value >= 0 ? value : undefined };
-    changeDraft({ ...draft, off: [], policy: next.recent === undefined && next.budget === undefined ? null : next });
+  const change = (changes: Selection): void => {
+    const next = { ...policy, ...changes };
+    const isEmpty = KEYS.every(({ key }) => next[key] === undefined) && !next.summary;
+    changeDraft({ ...draft, off: [], policy: isEmpty ? null : next });
   };
+  const set = (key: string, least: number, text: string): void => {
+    const value = Math.trunc(Number(text));
+    change({ [key]: text !== "" && Number.isSafeInteger(value) && value >= least ? value : undefined });
+  };
+  const writer = typeof policy?.summary === "object" ? policy.summary.model : policy?.summary ? FIXTURE : "";
+  const writers = new Set([FIXTURE, prompt.model, writer || FIXTURE]);
   return (
     <Popover.Root>
       <Popover.Trigger className="button" data-active={policy !== null} disabled={conversation.turns === 0}>
@@ -30,24 +39,41 @@ export function PolicyMenu(): ReactNode {
         collisionPadding={8}
         aria-label="Selection policy"
       >
-        {KEYS.map(({ key, label, hint }) => (
+        {KEYS.map(({ key, label, least }) => (
           <label key={key} className="line">
             <span className="grow">{label}</span>
             <input
               className="field"
               type="number"
-              min={0}
-              placeholder={hint}
+              min={least}
+              placeholder={key === "recent" && !recalls(draft) ? "all" : "none"}
               value={policy?.[key] ?? ""}
-              onChange={({ target }) => set(key, target.value)}
+              onChange={({ target }) => set(key, least, target.value)}
             />
           </label>
         ))}
+        <label className="line">
+          <span className="grow">Summary of the rest</span>
+          <select
+            className="field"
+            value={writer}
+            onChange={({ target: { value } }) =>
+              change({ summary: value === "" ? undefined : value === FIXTURE || { model: value } })
+            }
+          >
+            <option value="">none</option>
+            {[...writers].map((model) => (
+              <option key={model} value={model}>
+                {model === FIXTURE ? "extract" : model}
+              </option>
+            ))}
+          </select>
+        </label>
         <p className="muted">
-          A policy sets the ticks for the next turn, counting from the end, and a replay takes those ticks. Ticking a
-          turn outside it pins that turn
-          {policy?.turns?.length ? ` (now ${turnsLabel(toRanges(policy.turns))})` : ""}. Pins come first under a budget,
-          then the newest turns.
+          The window sets the ticks, counting from the end, and a replay takes those ticks. Ticking a turn outside it
+          pins that turn
+          {policy?.turns?.length ? ` (now ${turnsLabel(toRanges(policy.turns))})` : ""}. Retrieval goes by the prompt. A
+          budget is spent on pins, then the window, retrieved turns and the summary.
         </p>
         <pre>{JSON.stringify(selectionOf(draft, conversation.turns)).slice(0, 400)}</pre>
       </Popover.Content>

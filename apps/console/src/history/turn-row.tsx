@@ -20,7 +20,34 @@ export function standingOf(turn: number, manifest: Manifest | Preview | undefine
   if (!decision) return undefined;
   const { state, reason } = decision;
   if (state === "included") return { tone: "good", text: "in request", reason };
-  return { tone: state === "left-out" ? "bad" : "warn", text: `${state.replace("-", " ")} · ${reason}` };
+  return {
+    tone: state === "left-out" ? "bad" : state === "retrieved" ? "good" : "warn",
+    text: `${state.replace("-", " ")} · ${reason}`,
+  };
+}
+
+/** What the preview or the replay does with a turn, where a tick cannot say it: retrieval, a summary, or a budget. */
+export function OtherStanding({
+  turn,
+  manifest,
+  original,
+}: {
+  turn: number;
+  manifest: Manifest | Preview;
+  original: Standing | undefined;
+}): ReactNode {
+  const { retrieve, summary, budget } = manifest.selection ?? {};
+  const standing = standingOf(turn, manifest);
+  const isTelling = retrieve !== undefined || summary || budget !== undefined;
+  if (!isTelling || !standing || turn >= manifest.turn || standing.text === original?.text) return null;
+  return (
+    <p className="line other-standing">
+      <span className="muted">{manifest.id === null ? "preview" : "replay"}</span>
+      <Chip tone={standing.tone} title={standing.reason}>
+        {standing.text}
+      </Chip>
+    </p>
+  );
 }
 
 interface TurnRowProps {

@@ -1,4 +1,4 @@
-import { type Block, blockText, rangeLabel, toRanges, unlabelResult } from "@context-lab/core";
+import { type Block, blockText, MARKERS, rangeLabel, toRanges, unlabelResult } from "@context-lab/core";
 import { type ReactNode, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { Chip } from "../ui/chip.tsx";
@@ -51,10 +51,22 @@ export function BlockEntry({ row, added }: { row: Extract<BlockRow, { kind: "blo
         onClick={choose}
       >
         <span className={failed ? "entry-label problem" : "entry-label"}>
-          {failed ? "error" : traced.source === "unknown" ? "pointer" : BLOCK_LABELS[block.kind]}
+          {failed
+            ? "error"
+            : traced.source === "unknown"
+              ? "pointer"
+              : traced.source === "summary"
+                ? "summary"
+                : BLOCK_LABELS[block.kind]}
         </span>
         <Gist
-          text={block.kind === "tool-result" ? unlabelResult(text).text : text}
+          text={
+            block.kind === "tool-result"
+              ? unlabelResult(text).text
+              : traced.source === "summary"
+                ? text.replace(MARKERS.summary, "")
+                : text
+          }
           empty={block.kind === "reasoning" ? "encrypted" : "empty"}
         />
         {added && <Chip tone="good">added</Chip>}

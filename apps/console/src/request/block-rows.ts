@@ -38,7 +38,7 @@ function detailOf(part: RequestPart, rows: readonly TracedRow[], { manifest }: S
         .filter(Boolean)
         .join(" · ");
     case "history":
-      return turnsLabel(heldRanges(manifest.turns));
+      return `${turnsLabel(heldRanges(manifest.turns))}${manifest.summary ? ", and a summary" : ""}`;
     case "turn":
       return `turn ${manifest.turn}`;
     case "sources":
@@ -61,7 +61,9 @@ function withGaps(
       .reverse()
       .map((decision) => ({ kind: "gap", key: `gap${decision.from}`, section: "history", decision }));
   // What an agent injected has the number of the request that first held it, which says nothing of where it stands.
-  const turns = rows.map(({ traced }) => turnOf(traced.events[0] ?? 0) || Number.POSITIVE_INFINITY);
+  const turns = rows.map(({ traced }) =>
+    traced.source === "summary" ? 0 : turnOf(traced.events[0] ?? 0) || Number.POSITIVE_INFINITY,
+  );
   for (let at = turns.length - 2; at >= 0; at--) turns[at] = Math.min(turns[at] ?? 0, turns[at + 1] ?? 0);
   return [...rows.flatMap((row, at) => [...gapsBefore(turns[at] ?? 0), row]), ...gapsBefore(Number.POSITIVE_INFINITY)];
 }

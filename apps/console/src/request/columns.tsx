@@ -1,9 +1,9 @@
 import type { RequestSummary } from "@context-lab/core";
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
-import { replaySelection, selectionOf } from "../conversation/draft.ts";
+import { previewTarget } from "../conversation/preview.ts";
 import { useScreen } from "../conversation/screen.ts";
-import { type PreviewTarget, type ShownRequest, usePreview, useRequest } from "../data/requests.ts";
+import { type ShownRequest, usePreview, useRequest } from "../data/requests.ts";
 import { Chip } from "../ui/chip.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { placeOf, tokenChange } from "../ui/words.ts";
@@ -11,9 +11,6 @@ import { CaptureCaveats } from "./capture-caveats.tsx";
 import { Answer } from "./reply.tsx";
 import { RequestBody, RequestFacts } from "./request-body.tsx";
 import { RequestMenu } from "./request-menu.tsx";
-
-/** Stands in for a prompt that has not been typed yet. */
-const NO_PROMPT = "(your next prompt)";
 
 function ReplayButton({ primary }: { primary: boolean }): ReactNode {
   const { replay, replaying } = useScreen();
@@ -117,22 +114,12 @@ export function ReplayColumn({ summary, onClose }: { summary: RequestSummary; on
 }
 
 export function PreviewColumn({ onClose }: { onClose(): void }): ReactNode {
-  const { conversation, selected, address, go, draft, ticks, prompt } = useScreen();
+  const screen = useScreen();
+  const { conversation, selected, go } = screen;
   const original = useRequest(selected?.id).data;
   const hasNext = conversation.origin !== "capture";
-  const replayed = address.preview === "replay" || !hasNext ? selected : undefined;
-  const next = {
-    ...prompt,
-    text: prompt.text.trim() ? prompt.text : NO_PROMPT,
-    selection: selectionOf(draft, conversation.turns),
-  };
-  const target: PreviewTarget = replayed
-    ? {
-        kind: "replay",
-        request: replayed.id,
-        input: { selection: replaySelection(draft, ticks, replayed), model: prompt.model },
-      }
-    : { kind: "next", conversation: conversation.id, events: conversation.events, input: next };
+  const target = previewTarget(screen);
+  const replayed = target?.kind === "replay" ? selected : undefined;
   const query = usePreview(target);
   return (
     <section className="column preview" aria-label="Preview">

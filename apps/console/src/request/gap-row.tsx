@@ -19,7 +19,7 @@ export function GapRow({ decision, manifest, lit }: GapRowProps): ReactNode {
     const turns = sortedUnique([...heldTurns(manifest.turns), ...fromRanges([decision])]);
     replay({
       draft: withTicks(draft, index, fromRanges([decision]), true),
-      selection: { turns, without: manifest.selection?.without },
+      selection: { turns, without: (manifest.selection ?? manifest.asCaptured)?.without },
     });
   };
   return (

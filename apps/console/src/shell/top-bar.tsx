@@ -17,6 +17,7 @@ export function TopBar(): ReactNode {
       <nav aria-label="Pages">
         <NavLink to="/">Conversations</NavLink>
         <NavLink to="/labs">Labs</NavLink>
+        <NavLink to="/experiments">Experiments</NavLink>
         <NavLink to="/agents">Agents</NavLink>
       </nav>
       {id && <ConversationMenu id={id} />}

@@ -1,22 +1,15 @@
 import type { Dialect, Note, PlacedBlock } from "../blocks.ts";
 import { type Event, groupByTurn } from "../events.ts";
-import type { History, TokenCounter } from "../history.ts";
 import type { LiveView } from "../present/live-view.ts";
 import { pendingSignals } from "../present/signals.ts";
 import type { Source } from "../present/sources-pool.ts";
 import { mergeRanges } from "../ranges.ts";
-import {
-  candidateTurns,
-  heldRanges,
-  overrideDecisions,
-  type Selection,
-  select,
-  type TurnDecision,
-  type Verdict,
-} from "../selection.ts";
-import { type Exclusions, loadExclusions } from "./exclusions.ts";
+import type { Summary } from "../recall/summary.ts";
+import { heldRanges, overrideDecisions, type TurnDecision, type Verdict } from "../selection.ts";
+import { type DecisionInput, decideTurns } from "./decide.ts";
+import { loadExclusions } from "./exclusions.ts";
 import { renderFront, toolsAfterLead } from "./front.ts";
-import { type Counted, countBlocks, sumTokens, turnSizes } from "./measure.ts";
+import { type Counted, countBlocks, sumTokens } from "./measure.ts";
 import {
   assignCallIds,
   type Draft,
@@ -26,15 +19,10 @@ import {
   padEnds,
 } from "./passes.ts";
 import { type RenderedTurn, renderTurn } from "./render-turn.ts";
-import type { RoundState } from "./round-state.ts";
 import { renderTail } from "./tail.ts";
 
-export interface AssemblyInput {
-  history: History;
-  count: TokenCounter;
+export interface AssemblyInput extends DecisionInput {
   dialect: Dialect;
-  state: RoundState;
-  selection: Selection;
 }
 
 export interface Assembly {
@@ -43,19 +31,7 @@ export interface Assembly {
   notes: Note[];
   sources: Source[];
   liveView: LiveView | null;
-}
-
-/** Which earlier turns a selection picks, and why. */
-export async function decideTurns(
-  { history, count, state, selection }: Omit<AssemblyInput, "dialect">,
-  exclusions: Exclusions,
-): Promise<TurnDecision[]> {
-  const earlier = state.turn - 1;
-  const sizes =
-    selection.budget === undefined
-      ? undefined
-      : await turnSizes(history, candidateTurns(selection, earlier), count, exclusions);
-  return select(selection, earlier, (turn) => sizes?.get(turn) ?? 0);
+  summary?: Summary;
 }
 
 /** What became of a picked turn from which something was taken out. */
@@ -78,8 +54,10 @@ function firstChange(loaded: readonly Event[], rendered: readonly Omit<RenderedT
 /** From events to the blocks of one request, with a record of every decision on the way. */
 export async function assemble(input: AssemblyInput): Promise<Assembly> {
   const { history, count, dialect, state, selection } = input;
-  const exclusions = await loadExclusions(history, selection, state.upTo);
-  const decisions = await decideTurns(input, exclusions);
+  const { decisions, exclusions, summary, notes } = await decideTurns(
+    input,
+    await loadExclusions(history, selection, state.upTo),
+  );
 
   const wanted = mergeRanges([{ from: 0, to: 0 }, ...heldRanges(decisions), { from: state.turn, to: state.turn }]);
   const loaded = (await history.eventsOfTurns(wanted)).filter(({ seq }) => seq <= state.upTo);
@@ -93,11 +71,15 @@ export async function assemble(input: AssemblyInput): Promise<Assembly> {
 
   let draft: Draft = {
     blocks: front.blocks.concat(
+      summary?.block ?? [],
       turns.flatMap(({ turn, blocks }) =>
         blocks.map((traced): PlacedBlock => ({ ...traced, part: turn === state.turn ? "turn" : "history" })),
       ),
     ),
-    notes: front.notes.concat(turns.flatMap(({ notes }) => notes)),
+    notes: front.notes.concat(
+      notes,
+      turns.flatMap(({ notes }) => notes),
+    ),
   };
   draft = dropOrphanServerResults(draft);
   draft = dropLaterReasoning(draft, firstChange(loaded, [front, ...turns]));
@@ -123,5 +105,6 @@ export async function assemble(input: AssemblyInput): Promise<Assembly> {
     notes: [...draft.notes, ...tail.notes],
     sources: tail.sources,
     liveView: tail.liveView,
+    ...(summary && { summary: summary.record }),
   };
 }

@@ -11,9 +11,19 @@ export interface Exclusions {
   revisionOf(seq: number): EventOf<"message.revised"> | undefined;
   /** The turns whose size differs from the one in the index. */
   touched: Range[];
+  /** Equal for exclusions that are the same. */
+  signature: string;
+  /** The same, with these turns put back from any rewind or compaction. */
+  pinning(turns: readonly number[]): Exclusions;
 }
 
-export const NO_EXCLUSIONS: Exclusions = { reasonToOmit: () => null, revisionOf: () => undefined, touched: [] };
+export const NO_EXCLUSIONS: Exclusions = {
+  reasonToOmit: () => null,
+  revisionOf: () => undefined,
+  touched: [],
+  signature: "",
+  pinning: () => NO_EXCLUSIONS,
+};
 
 async function namedSteps(history: History, without: readonly number[]): Promise<Event[]> {
   const found = new Map((await history.eventsAt(without)).map((event) => [event.seq, event]));
@@ -47,7 +57,7 @@ async function amendedTurns(history: History, amendments: readonly Amendment[]):
 export async function loadExclusions(history: History, selection: Selection, upTo: number): Promise<Exclusions> {
   const steps = await namedSteps(history, selection.without ?? []);
   const removed = new Set(steps.map(({ seq }) => seq));
-  const pinned = new Set(selection.turns);
+
   const amendments = (await history.amendments()).filter(({ seq }) => seq <= upTo);
   const drops = amendments.filter((event) => "drops" in event);
   const revisions = new Map(amendments.filter((event) => "of" in event).map((event) => [event.of, event]));
@@ -60,7 +70,12 @@ export async function loadExclusions(history: History, selection: Selection, upT
       );
     revisions.delete(seq);
   }
-  return {
+  const touched = mergeRanges([
+    ...steps.map(({ turn }) => ({ from: turn, to: turn })),
+    ...(await amendedTurns(history, amendments)),
+  ]);
+  const signature = JSON.stringify([[...removed], [...restored], amendments.at(-1)?.seq]);
+  const withPins = (pinned: ReadonlySet<number>): Exclusions => ({
     reasonToOmit(event) {
       if (removed.has(stepOf(event) ?? 0)) return "its step is unselected";
       const drop = pinned.has(event.turn) ? undefined : drops.find(({ drops }) => inRange(drops, event.seq));
@@ -68,9 +83,9 @@ export async function loadExclusions(history: History, selection: Selection, upT
       return `${drop.type === "history.rewound" ? "rewound" : "compacted"} at event ${drop.seq}`;
     },
     revisionOf: (seq) => revisions.get(seq),
-    touched: mergeRanges([
-      ...steps.map(({ turn }) => ({ from: turn, to: turn })),
-      ...(await amendedTurns(history, amendments)),
-    ]),
-  };
+    touched,
+    signature,
+    pinning: (turns) => withPins(new Set([...pinned, ...turns])),
+  });
+  return withPins(new Set(selection.turns));
 }

@@ -65,7 +65,7 @@ function compactionIn(
 }
 
 function otherTextsOf(
-  { liveView, sources }: Derivation,
+  { liveView, sources, summary, blocks }: Derivation,
   { agent }: RoundState,
   before: Sighting | undefined,
 ): Sighting["otherTexts"] {
@@ -81,6 +81,9 @@ function otherTextsOf(
     ...(front ? [known ?? { source: "the agent's instructions or tools", text: front }] : []),
     ...(sources.length > 0
       ? [{ source: "the sources pool", text: sources.map(({ title, address }) => `${title} ${address}`).join("\n") }]
+      : []),
+    ...(summary && blocks.some(({ source }) => source === "summary")
+      ? [{ source: "the summary", text: summary.text }]
       : []),
     ...(liveView ? [{ source: "the live view", text: liveView.text }] : []),
   ];

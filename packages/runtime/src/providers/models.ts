@@ -10,6 +10,9 @@ import { addressOf, keyVariable, type Upstream } from "./upstreams.ts";
 /** A body may be valid only under the versions that it was captured with. */
 const VERSION_HEADERS = ["anthropic-version", "anthropic-beta", "openai-beta"];
 
+/** An address such as /api/v4 or /v1beta/openai has a version of its own, and takes no /v1 after it. */
+const OWN_VERSION = /[^/]\/v\d[^/]*(\/[^/]+)?$/;
+
 /** A model that the user has named. */
 export interface ChosenModel {
   /** `fixture`, or `UPSTREAM/MODEL`. */
@@ -72,7 +75,11 @@ export function exchangeFor(
   return {
     upstream: upstream?.name ?? FIXTURE_MODEL,
     url,
-    path: keepsPath ? original.path : CODECS[format].path,
+    path: keepsPath
+      ? original.path
+      : url && OWN_VERSION.test(url)
+        ? CODECS[format].path.replace("/v1", "")
+        : CODECS[format].path,
     headers,
   };
 }

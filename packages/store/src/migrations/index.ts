@@ -4,9 +4,16 @@ import { createHistory } from "./001-history.ts";
 import { createWorkspace } from "./002-workspace.ts";
 import { createCapture } from "./003-capture.ts";
 import { createSettings } from "./004-settings.ts";
+import { createRecall } from "./005-recall.ts";
 
 /** Append only: a released migration never changes. */
-const MIGRATIONS: ((db: Db) => Promise<void>)[] = [createHistory, createWorkspace, createCapture, createSettings];
+const MIGRATIONS: ((db: Db) => Promise<void>)[] = [
+  createHistory,
+  createWorkspace,
+  createCapture,
+  createSettings,
+  createRecall,
+];
 
 /** How many migrations a store still needs. One from a newer version, or another program's database, is refused. */
 export async function pendingMigrations(db: Db, place: string): Promise<number> {

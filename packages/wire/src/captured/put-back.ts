@@ -12,6 +12,7 @@ import {
   renderTurn,
   stepOf,
   type TokenCounter,
+  type TracedBlock,
   wireName,
 } from "@context-lab/core";
 import { recordsIn } from "../fields.ts";
@@ -92,6 +93,32 @@ function chooseIds(
   return { ids, renamings };
 }
 
+/** Writes blocks as messages of a format. */
+export async function writeBlocks(
+  format: Format,
+  written: readonly TracedBlock[],
+  part: RequestPart,
+  count: TokenCounter,
+): Promise<Piece[]> {
+  const codec = CODECS[format];
+  const counted = await countBlocks(written, count);
+  return recordsIn(
+    codec.writeRequest(
+      "",
+      counted.map(({ block }) => block),
+      [],
+    )[codec.list],
+  ).flatMap((message) => {
+    const { role, blocks } = codec.readMessage(message, codec.list);
+    const item = { raw: JSON.stringify(message), role, size: blocks.length };
+    return counted
+      .splice(0, blocks.length)
+      .map(
+        ({ block, ...traced }, index): Piece => ({ item, index, block, traced: { part, kind: block.kind, ...traced } }),
+      );
+  });
+}
+
 /** Writes a unit as its format would have sent it, without its reasoning. Its calls' ids are added to `taken`. */
 export async function writeUnit(
   format: Format,
@@ -105,26 +132,12 @@ export async function writeUnit(
   const withId = (block: Block): Block => ("id" in block ? { ...block, id: ids.get(block.id) ?? block.id } : block);
   const rendered = renderTurn(events, codec.dialect, NO_EXCLUSIONS);
   const sent = rendered.blocks.filter(({ block }) => block.kind !== "reasoning");
-  const counted = await countBlocks(
+  const pieces = await writeBlocks(
+    format,
     sent.map((traced) => ({ ...traced, block: withId(traced.block) })),
+    part,
     count,
   );
-  const messages = recordsIn(
-    codec.writeRequest(
-      "",
-      counted.map(({ block }) => block),
-      [],
-    )[codec.list],
-  );
-  const pieces = messages.flatMap((message) => {
-    const { role, blocks } = codec.readMessage(message, codec.list);
-    const item = { raw: JSON.stringify(message), role, size: blocks.length };
-    return counted
-      .splice(0, blocks.length)
-      .map(
-        ({ block, ...traced }, index): Piece => ({ item, index, block, traced: { part, kind: block.kind, ...traced } }),
-      );
-  });
   const reason = "a step that is put back goes without its reasoning";
   const omitted: Note[] =
     sent.length < rendered.blocks.length ? [{ kind: "omitted", events: [events[0]?.seq ?? 0], reason }] : [];

@@ -81,12 +81,15 @@ async function edit(input: CapturedReplayInput, edited: string): Promise<Draft> 
 
 async function select(input: CapturedReplayInput, given: NonNullable<ReplayInput["selection"]>): Promise<Draft> {
   const selection = normaliseSelection(given);
-  const { text, blocks, notes, turns } = await reselect({ ...input, text: input.context, selection });
+  const { text, blocks, notes, turns, summary } = await reselect({ ...input, text: input.context, selection });
   // What the agent did to a message still holds for the messages that stay as it sent them.
   const captured = new Set(input.derivation.blocks.map(({ events }) => events));
   const stayed = new Set(blocks.flatMap(({ events }) => (captured.has(events) ? events : [])));
   const standing = input.derivation.notes.filter(({ events }) => events.some((seq) => stayed.has(seq)));
-  return { text, derivation: { ...input.derivation, selection, turns, blocks, notes: [...standing, ...notes] } };
+  return {
+    text,
+    derivation: { ...input.derivation, selection, turns, blocks, summary, notes: [...standing, ...notes] },
+  };
 }
 
 /** What a replay of a captured request sends. All that the change does not touch stays as it was captured. */

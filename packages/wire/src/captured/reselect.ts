@@ -19,7 +19,7 @@ import {
 } from "@context-lab/core";
 import { CODECS } from "../formats.ts";
 import { cutBody, eventsOfPieces, joinChanged, type Piece, type Spliced } from "./pieces.ts";
-import { missingUnits, type Unit, unitsIn, writeUnit } from "./put-back.ts";
+import { missingUnits, type Unit, unitsIn, writeBlocks, writeUnit } from "./put-back.ts";
 
 export interface ReselectInput extends Omit<AssemblyInput, "dialect"> {
   format: Format;
@@ -67,11 +67,11 @@ async function summarisedTurns(
 }
 
 /** A captured request with other turns and steps. Every message that stays keeps its bytes. */
-export async function reselect(input: ReselectInput): Promise<Spliced & Pick<Derivation, "turns">> {
+export async function reselect(input: ReselectInput): Promise<Spliced & Pick<Derivation, "turns" | "summary">> {
   const { format, text, derivation, history, count, state, selection } = input;
   // The agent's own edits and compactions are what a selection is there to undo, so they exclude nothing here.
   const exclusions = await loadExclusions({ ...history, amendments: async () => [] }, selection, state.upTo);
-  const decisions = await decideTurns(input, exclusions);
+  const { decisions, summary, ...decided } = await decideTurns(input, exclusions);
   const picked = new Set([...heldTurns(decisions), state.turn]);
   const wanted = mergeRanges([
     ...heldRanges(decisions),
@@ -100,9 +100,12 @@ export async function reselect(input: ReselectInput): Promise<Spliced & Pick<Der
   );
 
   const pieces: Piece[] = [];
-  const notes: Note[] = [];
+  const notes: Note[] = decided.notes;
+  // The summary stands before the first turn, after whatever the agent puts at the very start.
+  const summaries = summary ? await writeBlocks(format, [summary.block], "history", count) : [];
   const waiting = missing.toReversed();
   const putBackBefore = async (seq: number): Promise<void> => {
+    pieces.push(...summaries.splice(0));
     for (let unit = waiting.at(-1); unit && unit.seq < seq; unit = waiting.at(-1)) {
       waiting.pop();
       const written = await writeUnit(format, unit, unit.turn === state.turn ? "turn" : "history", taken, count);
@@ -113,12 +116,12 @@ export async function reselect(input: ReselectInput): Promise<Spliced & Pick<Der
   for (const [at, piece] of cut.pieces.entries()) {
     const unit = owners[at];
     if (unit) await putBackBefore(unit.seq);
-    if (stays(unit)) pieces.push(piece);
+    if (stays(unit) && piece.traced?.source !== "summary") pieces.push(piece);
   }
   await putBackBefore(Number.POSITIVE_INFINITY);
 
   const verdicts = await summarisedTurns(history, [...cut.outside, ...pieces]);
-  for (const turn of picked) verdicts.delete(turn);
+  for (const turn of [...picked, ...fromRanges(summary?.record.turns ?? [])]) verdicts.delete(turn);
   for (const [turn, own] of groupByTurn(
     ofPicked.filter(({ turn }) => exclusions.touched.some(({ from, to }) => from <= turn && turn <= to)),
   )) {
@@ -135,5 +138,5 @@ export async function reselect(input: ReselectInput): Promise<Spliced & Pick<Der
   const turns = overrideDecisions(decisions, verdicts);
   if (differs < 0 && pieces.length === cut.pieces.length) return { text, blocks: derivation.blocks, notes, turns };
   const joined = joinChanged(format, cut, pieces, differs < 0 ? pieces.length : differs);
-  return { ...joined, notes: [...notes, ...joined.notes], turns };
+  return { ...joined, notes: [...notes, ...joined.notes], turns, summary: summary?.record };
 }

@@ -1,0 +1,33 @@
+import type { Manifest, Preview } from "@context-lab/core";
+import { type PreviewTarget, usePreview, useRequest } from "../data/requests.ts";
+import { replaySelection, selectionOf } from "./draft.ts";
+import { type Screen, useScreen } from "./screen.ts";
+
+/** Stands in for a prompt that has not been typed yet. */
+const NO_PROMPT = "(your next prompt)";
+
+/** What the open preview is of. A captured conversation has no next turn. */
+export function previewTarget({ conversation, selected, address, draft, ticks, prompt }: Screen): PreviewTarget | null {
+  if (address.preview === null) return null;
+  if (selected && (address.preview === "replay" || conversation.origin === "capture")) {
+    return {
+      kind: "replay",
+      request: selected.id,
+      input: { selection: replaySelection(draft, ticks, selected), model: prompt.model },
+    };
+  }
+  const input = {
+    ...prompt,
+    text: prompt.text.trim() ? prompt.text : NO_PROMPT,
+    selection: selectionOf(draft, conversation.turns),
+  };
+  return { kind: "next", conversation: conversation.id, events: conversation.events, input };
+}
+
+/** The manifest of the preview or the replay that is shown beside the selected request. */
+export function useManifestBeside(): Manifest | Preview | undefined {
+  const screen = useScreen();
+  const previewed = usePreview(previewTarget(screen)).data;
+  const compared = useRequest(screen.compared?.id).data;
+  return (previewed ?? compared)?.manifest;
+}

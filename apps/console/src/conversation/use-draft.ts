@@ -1,0 +1,25 @@
+import type { Conversation, RequestSummary } from "@context-lab/core";
+import { useMemo, useState } from "react";
+import { useRequest } from "../data/requests.ts";
+import { type Draft, draftAsCaptured, EVERY_TURN, storeDraft, storedDraft } from "./draft.ts";
+
+/** In a capture each request has its own draft, which starts as what the agent sent, so that a replay changes only what the user does. */
+export function useDraft(
+  { id, origin }: Conversation,
+  selected: RequestSummary | undefined,
+): [Draft, (draft: Draft) => void] {
+  const owner = (origin === "capture" && selected?.id) || id;
+  const manifest = useRequest(origin === "capture" ? selected?.id : undefined).data?.manifest;
+  const [changed, setChanged] = useState<{ owner: string; draft: Draft }>();
+  const draft = useMemo(
+    () =>
+      (changed?.owner === owner ? changed.draft : storedDraft(owner)) ??
+      (manifest?.asCaptured ? draftAsCaptured(manifest.asCaptured, manifest.turn) : EVERY_TURN),
+    [changed, owner, manifest],
+  );
+  const keep = (next: Draft): void => {
+    setChanged({ owner, draft: next });
+    storeDraft(owner, next);
+  };
+  return [draft, keep];
+}

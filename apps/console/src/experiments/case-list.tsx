@@ -1,0 +1,80 @@
+import { depthLabel, type ExperimentCase, isFailedCase, percent, plural } from "@context-lab/core";
+import { useMutation } from "@tanstack/react-query";
+import { useVirtualizer } from "@tanstack/react-virtual";
+import { type ReactNode, useEffect, useRef } from "react";
+import { useNavigate } from "react-router";
+import { labAddress } from "../conversation/address.ts";
+import { type Cell, useCases } from "../data/experiments.ts";
+import { usePlatform } from "../platform.ts";
+import { Chip } from "../ui/chip.tsx";
+import { Gist } from "../ui/entry.tsx";
+import { Loaded } from "../ui/states.tsx";
+import { VirtualRows } from "../ui/virtual-rows.tsx";
+
+function evidenceWords(share: number | null): string {
+  if (share === null) return "not scored";
+  return share === 1 ? "evidence sent" : share === 0 ? "evidence not sent" : `${percent(share, 0)} sent`;
+}
+
+function Rows({ id, cases }: { id: string; cases: ExperimentCase[] }): ReactNode {
+  const { source } = usePlatform();
+  const navigate = useNavigate();
+  const open = useMutation({
+    mutationFn: (position: number) => source.call("openCase", { id, body: { position } }),
+    onSuccess: (opened) => navigate(labAddress(opened)),
+  });
+  const scroller = useRef<HTMLDivElement>(null);
+  const list = useVirtualizer({
+    count: cases.length,
+    getScrollElement: () => scroller.current,
+    estimateSize: () => 24,
+  });
+  useEffect(() => void scroller.current?.scrollIntoView({ block: "nearest" }), []);
+  return (
+    <div ref={scroller} className="cases">
+      <VirtualRows list={list} rows={cases}>
+        {({ position, sample, question, text, kind, evidenceRecall, answered, answer, expected }) => (
+          <button
+            type="button"
+            className="entry case"
+            disabled={open.isPending}
+            title="Open this case's request"
+            onClick={() => open.mutate(position)}
+          >
+            <span className="entry-number">{`${sample}.${question}`}</span>
+            <Gist text={text} />
+            <span className="muted clip case-answer">{answer ?? (expected && `expected: ${expected}`)}</span>
+            {kind && <Chip>{kind}</Chip>}
+            {answered === false && <Chip tone="bad">wrong answer</Chip>}
+            <Chip tone={evidenceRecall === null ? "plain" : evidenceRecall === 1 ? "good" : "bad"}>
+              {evidenceWords(evidenceRecall)}
+            </Chip>
+          </button>
+        )}
+      </VirtualRows>
+    </div>
+  );
+}
+
+/** The cases behind one cell, the failed ones first. */
+export function CaseList({ id, cell }: { id: string; cell: Cell }): ReactNode {
+  const { selection, depth, kind } = cell;
+  return (
+    <section aria-label="Cases">
+      <Loaded query={useCases(id, cell)} what="The cases">
+        {(cases) => {
+          const failed = cases.filter(isFailedCase);
+          const name = [selection, depth === undefined ? kind : `${depthLabel(depth)} back`].filter(Boolean).join(", ");
+          return (
+            <>
+              <h3>
+                {name}: {failed.length} of {plural(cases.length, "case")} failed
+              </h3>
+              <Rows id={id} cases={[...failed, ...cases.filter((each) => !isFailedCase(each))]} />
+            </>
+          );
+        }}
+      </Loaded>
+    </section>
+  );
+}

@@ -1,0 +1,181 @@
+import { type Experiment, type ExperimentResult, plural } from "@context-lab/core";
+import { useMutation, useQueryClient } from "@tanstack/react-query";
+import { Download, Trash2 } from "lucide-react";
+import { DropdownMenu as Menu } from "radix-ui";
+import { type ReactNode, useState } from "react";
+import { Link, useNavigate, useSearchParams } from "react-router";
+import { type Cell, EXPERIMENTS_KEY } from "../data/experiments.ts";
+import { download } from "../files/transfer.ts";
+import { usePlatform } from "../platform.ts";
+import { Chip } from "../ui/chip.tsx";
+import { Modal } from "../ui/modal.tsx";
+import { figure } from "../ui/words.ts";
+import { CaseList } from "./case-list.tsx";
+import { RecallPlot } from "./recall-plot.tsx";
+import { HeatMap, ResultTable } from "./tables.tsx";
+
+const REPORT_FILES = ["result.json", "result.csv", "cases.csv", "recall.svg", "depth.svg"];
+
+function Downloads({ id }: { id: string }): ReactNode {
+  const { source } = usePlatform();
+  const fetchFile = useMutation({
+    mutationFn: async (name: string) => download(await source.call("getReport", { id, query: { name } }), name),
+  });
+  return (
+    <Menu.Root modal={false}>
+      <Menu.Trigger className="button">
+        <Download /> Download
+      </Menu.Trigger>
+      <Menu.Content className="popup menu" align="end" sideOffset={4}>
+        {REPORT_FILES.map((name) => (
+          <Menu.Item key={name} className="menu-item" onSelect={() => fetchFile.mutate(name)}>
+            {name}
+          </Menu.Item>
+        ))}
+      </Menu.Content>
+    </Menu.Root>
+  );
+}
+
+function Actions({ experiment: { id, title, status, yaml, model } }: { experiment: Experiment }): ReactNode {
+  const { source } = usePlatform();
+  const client = useQueryClient();
+  const navigate = useNavigate();
+  const [deleting, setDeleting] = useState(false);
+  const act = useMutation({
+    async mutationFn(route: "cancelExperiment" | "resumeExperiment" | "deleteExperiment" | "startExperiment") {
+      const reply = await (route === "startExperiment"
+        ? source.call(route, { body: { yaml } })
+        : source.call(route, { id }));
+      await client.invalidateQueries({ queryKey: EXPERIMENTS_KEY });
+      if (!("id" in reply) || reply.id !== id)
+        await navigate("id" in reply ? `/experiments/${reply.id}` : "/experiments");
+    },
+  });
+  const [route, name] =
+    status === "running"
+      ? (["cancelExperiment", "Cancel"] as const)
+      : status === "done"
+        ? (["startExperiment", "Run again"] as const)
+        : (["resumeExperiment", "Resume"] as const);
+  return (
+    <>
+      <button type="button" className="button" disabled={act.isPending} onClick={() => act.mutate(route)}>
+        {name}
+        {model !== "fixture" && status !== "running" && ` on ${model}`}
+      </button>
+      <Link className="button" to={`/experiments?from=${id}`}>
+        Edit the spec
+      </Link>
+      {status === "done" && <Downloads id={id} />}
+      <button type="button" className="button icon" aria-label="Delete this run" onClick={() => setDeleting(true)}>
+        <Trash2 />
+      </button>
+      {deleting && (
+        <Modal title={`Delete this run of “${title}”?`} onClose={() => setDeleting(false)}>
+          <p>
+            Its result, its copy of the data and its calls go for good. Cases that you opened as conversations stay.
+          </p>
+          <div className="dialog-actions">
+            <button type="button" className="button" onClick={() => setDeleting(false)}>
+              Keep it
+            </button>
+            <button type="button" className="button danger" onClick={() => act.mutate("deleteExperiment")}>
+              Delete
+            </button>
+          </div>
+        </Modal>
+      )}
+    </>
+  );
+}
+
+function Results({
+  id,
+  result: { rows, brokenEvidence },
+  model,
+}: {
+  id: string;
+  result: ExperimentResult;
+  model: string;
+}): ReactNode {
+  const [search, setSearch] = useSearchParams();
+  const selection = search.get("selection");
+  const cell: Cell | null =
+    selection === null
+      ? null
+      : {
+          selection,
+          depth: search.has("depth") ? Number(search.get("depth")) : undefined,
+          kind: search.get("kind") ?? undefined,
+        };
+  const pick = (picked: Cell): void =>
+    setSearch(
+      Object.entries(picked).flatMap(([name, value]): [string, string][] =>
+        value === undefined ? [] : [[name, String(value)]],
+      ),
+    );
+  return (
+    <>
+      <ResultTable rows={rows} cell={cell} onPick={pick} />
+      <p className="muted">
+        Intervals are at 95%. Evidence needs no model.{" "}
+        {model === "fixture"
+          ? "Answers are the fixture's, only for the questions that its rule can answer, and say nothing of a real model."
+          : `An answer by ${model} counts when it holds the expected text.`}
+      </p>
+      {brokenEvidence.length > 0 && (
+        <details className="caveat">
+          <summary>Broken evidence, counted as not sent: {plural(brokenEvidence.length, "id")}</summary>
+          {brokenEvidence.map((each) => `“${each.id}” (sample ${each.sample}, question ${each.question})`).join(", ")}
+        </details>
+      )}
+      <div className="charts">
+        <RecallPlot rows={rows} />
+        <HeatMap rows={rows} cell={cell} onPick={pick} />
+      </div>
+      {cell ? (
+        <CaseList key={JSON.stringify(cell)} id={id} cell={cell} />
+      ) : (
+        <p className="muted">Click a selection or a cell to see its cases.</p>
+      )}
+    </>
+  );
+}
+
+export function RunView({ experiment }: { experiment: Experiment }): ReactNode {
+  const { id, title, status, done, total, error, result, matches, model, dataHash, version } = experiment;
+  return (
+    <section className="run" aria-label="Experiment">
+      <div className="line">
+        <h2 className="clip">{title}</h2>
+        {matches && (
+          <Chip tone={matches.same ? "good" : "bad"}>
+            {matches.same ? "matches the earlier run" : "differs from the earlier run"}
+          </Chip>
+        )}
+        <span className="grow" />
+        <Actions experiment={experiment} />
+      </div>
+      <ul className="request-facts">
+        <li>{plural(total, "case")}</li>
+        <li>{model}</li>
+        {typeof result?.seed === "number" && <li>seed {result.seed}</li>}
+        <li title={dataHash}>data {dataHash.slice(0, 8)}</li>
+        <li>version {version}</li>
+      </ul>
+      {result ? (
+        <Results id={id} result={result} model={model} />
+      ) : (
+        <>
+          <progress aria-label="Cases done" max={total} value={done} />
+          <p role="status">
+            {status === "running" ? "Running" : `It was ${status === "failed" ? "stopped by a fault" : status}`}:{" "}
+            {figure(done)} of {plural(total, "case")} are done.
+          </p>
+          {error && <p className="problem">{error}</p>}
+        </>
+      )}
+    </section>
+  );
+}

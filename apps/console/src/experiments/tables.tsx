@@ -1,0 +1,119 @@
+import { depthLabel, type ExperimentRow, percent, plural } from "@context-lab/core";
+import { type ReactNode, useState } from "react";
+import type { Cell } from "../data/experiments.ts";
+import { figure } from "../ui/words.ts";
+
+interface TableProps {
+  rows: readonly ExperimentRow[];
+  cell: Cell | null;
+  onPick(cell: Cell): void;
+}
+
+function Rate({ share, interval }: { share: number | null; interval: [number, number] | null }): ReactNode {
+  return (
+    <>
+      {percent(share)}{" "}
+      <span className="muted interval">{interval?.map((bound) => (bound * 100).toFixed(0)).join("–")}</span>
+    </>
+  );
+}
+
+export function ResultTable({ rows, cell, onPick }: TableProps): ReactNode {
+  return (
+    <table className="results" aria-label="Results">
+      <thead>
+        <tr>
+          {["Selection", "Evidence sent", "Model answered", "Turns", "Tokens", "Cache reuse"].map((name) => (
+            <th key={name} scope="col">
+              {name}
+            </th>
+          ))}
+        </tr>
+      </thead>
+      <tbody>
+        {rows.map(({ selection, evidenceRecall, answerRate, asked, meanTurns, meanTokens, cacheReuse, intervals }) => (
+          <tr key={selection} data-picked={selection === cell?.selection} onClick={() => onPick({ selection })}>
+            <th scope="row">
+              <button type="button" className="link">
+                {selection}
+              </button>
+            </th>
+            <td>
+              <Rate share={evidenceRecall} interval={intervals.evidenceRecall} />
+            </td>
+            <td title={`Of ${plural(asked, "case")} that a model was asked`}>
+              <Rate share={answerRate} interval={intervals.answerRate} />
+            </td>
+            <td>{meanTurns.toFixed(1)}</td>
+            <td title={intervals.meanTokens?.map((bound) => figure(Math.round(bound))).join("–")}>
+              {figure(Math.round(meanTokens))}
+            </td>
+            <td>
+              <Rate share={cacheReuse} interval={intervals.cacheReuse} />
+            </td>
+          </tr>
+        ))}
+      </tbody>
+    </table>
+  );
+}
+
+export function HeatMap({ rows, cell, onPick }: TableProps): ReactNode {
+  const [byKind, setByKind] = useState(cell?.kind !== undefined);
+  const cellsOf = ({
+    byDepth,
+    byKind: kinds,
+  }: ExperimentRow): (ExperimentRow["byDepth"][number] & Omit<Cell, "selection"> & { name: string })[] =>
+    byKind
+      ? kinds.map((each) => ({ ...each, name: each.kind }))
+      : byDepth.map((each, depth) => ({ ...each, depth, name: depthLabel(depth) }));
+  const [first] = rows;
+  return (
+    <div>
+      <div className="line">
+        <h3 className="pane-title grow">Evidence sent, by {byKind ? "kind of question" : "how far back it lies"}</h3>
+        {first && first.byKind.length > 1 && (
+          <label className="check">
+            <input type="checkbox" checked={byKind} onChange={({ target }) => setByKind(target.checked)} /> By kind
+          </label>
+        )}
+      </div>
+      <table className="heat-map" aria-label="Heat map">
+        <thead>
+          <tr>
+            <td />
+            {first &&
+              cellsOf(first).map(({ name }) => (
+                <th key={name} scope="col">
+                  {name}
+                </th>
+              ))}
+          </tr>
+        </thead>
+        <tbody>
+          {rows.map((row) => (
+            <tr key={row.selection}>
+              <th scope="row">{row.selection}</th>
+              {cellsOf(row).map(({ name, cases, evidenceRecall, depth, kind }) => (
+                <td key={name}>
+                  <button
+                    type="button"
+                    aria-label={`${row.selection}, ${name}: ${percent(evidenceRecall, 0)} of ${plural(cases, "case")}`}
+                    aria-pressed={cell?.selection === row.selection && cell.depth === depth && cell.kind === kind}
+                    disabled={cases === 0}
+                    style={{
+                      background: `color-mix(in srgb, var(--part-history) ${4 + 42 * (evidenceRecall ?? 0)}%, var(--surface))`,
+                    }}
+                    onClick={() => onPick({ selection: row.selection, depth, kind })}
+                  >
+                    {percent(evidenceRecall, 0)}
+                  </button>
+                </td>
+              ))}
+            </tr>
+          ))}
+        </tbody>
+      </table>
+    </div>
+  );
+}

@@ -1,0 +1,189 @@
+import type { Note, PlacedBlock } from "../blocks.ts";
+import type { History, TokenCounter } from "../history.ts";
+import { textOf } from "../parts.ts";
+import { inRange, mergeRanges, toRanges, turnsLabel } from "../ranges.ts";
+import type { Ranked } from "../recall/ranking.ts";
+import { Recollection } from "../recall/recollection.ts";
+import {
+  EXTRACT,
+  extractSummary,
+  SUMMARY_TOKENS,
+  type Summariser,
+  type Summary,
+  summaryBlockText,
+} from "../recall/summary.ts";
+import {
+  candidateTurns,
+  heldRanges,
+  heldTurns,
+  overBudget,
+  overrideDecisions,
+  type Selection,
+  select,
+  type TurnDecision,
+  type Verdict,
+} from "../selection.ts";
+import { excerpt, sha256, toBytes } from "../text.ts";
+import type { Exclusions } from "./exclusions.ts";
+import { turnSizes } from "./measure.ts";
+import type { RoundState } from "./round-state.ts";
+
+/** How many of the best turns may be passed over for their size before the search for one that fits is given up. */
+const MOST_PASSED_OVER = 20;
+const NAMED_WORDS = 5;
+
+export interface DecisionInput {
+  history: History;
+  count: TokenCounter;
+  state: RoundState;
+  selection: Selection;
+  /** The conversation's own, so that its index is kept from one request to the next. */
+  recollection?: Recollection;
+  summarise?: Summariser;
+}
+
+export interface Decided {
+  decisions: TurnDecision[];
+  /** As given, but a retrieved turn comes back from a compaction as a pinned one does. */
+  exclusions: Exclusions;
+  summary: { record: Summary; block: PlacedBlock } | null;
+  notes: Note[];
+}
+
+type Input = Required<DecisionInput>;
+
+function whyRetrieved({ matched, near }: Ranked): string {
+  if (matched.length === 0) return `near turn ${near}, which matches`;
+  return `matches ${matched.slice(0, NAMED_WORDS).join(", ")}${matched.length > NAMED_WORDS ? " and more" : ""}`;
+}
+
+/** The best turns that are not held yet and that fit in `room`, and what is left of it. */
+async function retrieve(
+  input: Input,
+  decisions: readonly TurnDecision[],
+  exclusions: Exclusions,
+  room: number,
+): Promise<{ verdicts: Map<number, Verdict>; room: number }> {
+  const { history, count, state, selection, recollection } = input;
+  const { retrieve: most = 0, budget } = selection;
+  const verdicts = new Map<number, Verdict>();
+  if (most === 0) return { verdicts, room };
+  const own = await history.eventsOfTurns([{ from: state.turn, to: state.turn }]);
+  const prompt = textOf(own.find((event) => event.type === "user.message")?.parts ?? []);
+  const held = heldRanges(decisions);
+  const ranked = (await recollection.rank(history, state.turn - 1, prompt))
+    .filter(({ turn }) => !held.some((range) => inRange(range, turn)))
+    .slice(0, most + MOST_PASSED_OVER);
+  const turns = ranked.map(({ turn }) => turn);
+  const sizes =
+    budget === undefined ? undefined : await turnSizes(history, toRanges(turns), count, exclusions.pinning(turns));
+  let [taken, left] = [0, room];
+  for (const [at, match] of ranked.entries()) {
+    if (taken === most) break;
+    const size = sizes?.get(match.turn) ?? 0;
+    if (size <= left) {
+      verdicts.set(match.turn, { state: "retrieved", reason: `rank ${at + 1}: ${whyRetrieved(match)}` });
+      [taken, left] = [taken + 1, left - size];
+    } else if (at < most)
+      verdicts.set(match.turn, { state: "left-out", reason: `rank ${at + 1}, but ${overBudget(budget ?? 0)}` });
+  }
+  return { verdicts, room: left };
+}
+
+/** A model may write more than it was asked to. Null when no start of its text fits. */
+async function fitted(text: string, tokens: number, count: TokenCounter): Promise<string | null> {
+  for (let kept = text; kept !== ""; ) {
+    const [size = 0] = await count([summaryBlockText(kept)]);
+    if (size <= tokens) return kept;
+    kept = kept.slice(0, Math.max(0, Math.floor((kept.length * tokens) / size) - 1)).trimEnd();
+  }
+  return null;
+}
+
+async function summarise(
+  input: Input,
+  decisions: TurnDecision[],
+  exclusions: Exclusions,
+  room: number,
+): Promise<Omit<Decided, "exclusions">> {
+  const { history, count, selection, recollection } = input;
+  const turns = mergeRanges(decisions.filter(({ state }) => state === "left-out"));
+  if (!selection.summary || turns.length === 0) return { decisions, summary: null, notes: [] };
+  const { model = "fixture", tokens: asked = SUMMARY_TOKENS } = selection.summary === true ? {} : selection.summary;
+  const by = model === "fixture" ? EXTRACT : model;
+  const tokens = Math.min(asked, room);
+  const touched = exclusions.touched.some((one) => turns.some((other) => one.from <= other.to && other.from <= one.to));
+  const key = sha256(
+    toBytes(JSON.stringify([by, turns, by === EXTRACT ? tokens : asked, touched && exclusions.signature])),
+  ).slice(0, 32);
+  const mayUse: Parameters<Summariser>[0]["mayUse"] = (event) =>
+    !touched || (exclusions.reasonToOmit(event) === null && !exclusions.revisionOf(event.seq));
+  const hasRoom = (await fitted("…", tokens, count)) !== null;
+  const record = hasRoom
+    ? await input.summarise({
+        key,
+        turns,
+        tokens: by === EXTRACT ? tokens : asked,
+        by,
+        mayUse,
+        hasExclusions: touched,
+        history,
+        recollection,
+        count,
+      })
+    : null;
+  const text = record && (await fitted(record.text, tokens, count));
+
+  const relabel = (verdict: (old: TurnDecision) => Verdict): TurnDecision[] =>
+    overrideDecisions(
+      decisions.map((old) => (old.state === "left-out" ? { ...old, ...verdict(old) } : old)),
+      new Map(),
+    );
+  if (!record || !text) {
+    const why = room < asked ? `the summary is ${overBudget(selection.budget ?? 0)}` : "no line of a summary fits";
+    return {
+      decisions: relabel(({ state, reason }) => ({ state, reason: `${reason}; ${why}` })),
+      summary: null,
+      notes: [],
+    };
+  }
+  const block: PlacedBlock = {
+    part: "history",
+    source: "summary",
+    events: [],
+    block: { kind: "user", text: summaryBlockText(text) },
+  };
+  return {
+    decisions: relabel(() => ({ state: "summarised", reason: `in the summary of ${excerpt(turnsLabel(turns), 40)}` })),
+    summary: { record, block },
+    notes: text === record.text ? [] : [{ kind: "cut", events: [], reason: `the summary is cut to ${tokens} tokens` }],
+  };
+}
+
+/** Which earlier turns a selection picks, and why: pins, then the window, then retrieval, then a summary of the rest. */
+export async function decideTurns(given: DecisionInput, exclusions: Exclusions): Promise<Decided> {
+  const input = {
+    ...given,
+    recollection: given.recollection ?? new Recollection(),
+    summarise: given.summarise ?? extractSummary,
+  };
+  const { history, count, state, selection } = input;
+  const earlier = state.turn - 1;
+  const sizes =
+    selection.budget === undefined
+      ? undefined
+      : await turnSizes(history, candidateTurns(selection, earlier), count, exclusions);
+  const picked = select(selection, earlier, (turn) => sizes?.get(turn) ?? 0);
+  const spent = sizes ? heldTurns(picked).reduce((sum, turn) => sum + (sizes.get(turn) ?? 0), 0) : 0;
+  const { verdicts, room } = await retrieve(
+    input,
+    picked,
+    exclusions,
+    (selection.budget ?? Number.POSITIVE_INFINITY) - spent,
+  );
+  const retrieved = [...verdicts].flatMap(([turn, verdict]) => (verdict.state === "retrieved" ? [turn] : []));
+  return {
+    ...(await summarise(input, overrideDecisions(picked, verdicts), exclusions, room)),
+    exclusions: exclusions.pinning(retrieved),
+  };
+}

@@ -1,0 +1,80 @@
+import { z } from "zod";
+import type { Event } from "../events.ts";
+import type { History, TokenCounter } from "../history.ts";
+import { escapeMarkers, MARKERS } from "../markers.ts";
+import { Range } from "../ranges.ts";
+import { pickSentences } from "./extract.ts";
+import type { Recollection } from "./recollection.ts";
+
+export const EXTRACT = "extract";
+export const SUMMARY_TOKENS = 400;
+/** An extract is held to this share of its turns' text, or it would merely be a copy of a short history. */
+const EXTRACT_SHARE = 0.25;
+const CHARS_PER_TOKEN = 4;
+const SHORTEST_EXTRACT = 30;
+
+export const Summary = z
+  .object({
+    /** Equal for summaries of the same text, made in the same way. */
+    key: z.string(),
+    turns: z.array(Range),
+    /** `extract`, or the model that wrote it. */
+    by: z.string(),
+    /** The call in which it did. */
+    request: z.string().nullable(),
+    /** The events that an extract quotes. */
+    events: z.array(z.int()),
+    text: z.string(),
+  })
+  .meta({ id: "Summary" });
+export type Summary = z.infer<typeof Summary>;
+
+export interface SummaryJob {
+  key: string;
+  turns: Range[];
+  /** The most that its block may take. */
+  tokens: number;
+  by: string;
+  /** False for an event that the selection takes out, or that has been revised. Nothing of it may be in the summary. */
+  mayUse(event: Event): boolean;
+  /** Whether that is so of any event at all. */
+  hasExclusions: boolean;
+  history: History;
+  recollection: Recollection;
+  count: TokenCounter;
+}
+
+/** Null when not one line fits. */
+export type Summariser = (job: SummaryJob) => Promise<Summary | null>;
+
+export function summaryBlockText(text: string): string {
+  return `${MARKERS.summary}\n${escapeMarkers(text.toWellFormed())}`;
+}
+
+/** The default summariser: some of the turns' own sentences, in their order. */
+export const extractSummary: Summariser = async ({ key, turns, tokens, mayUse, history, recollection, count }) => {
+  const sentences = (await recollection.sentencesOf(history, turns)).filter(({ event }) => mayUse(event));
+  const size = sentences.reduce((sum, { line }) => sum + line.length, 0) / CHARS_PER_TOKEN;
+  const limit = Math.min(tokens, Math.max(SHORTEST_EXTRACT, Math.round(size * EXTRACT_SHARE)));
+  const candidates = pickSentences(sentences, limit);
+  const [heading = 0, ...sizes] = await count([summaryBlockText(""), ...candidates.map(({ line }) => `${line}\n`)]);
+  const picked = new Set<(typeof candidates)[number]>();
+  let used = heading;
+  for (const [at, sentence] of candidates.entries()) {
+    const after = used + (sizes[at] ?? 0);
+    // The share gives way to a first line. The caller's limit does not.
+    if (after > (picked.size === 0 ? tokens : limit)) continue;
+    picked.add(sentence);
+    used = after;
+  }
+  const lines = sentences.filter((sentence) => picked.has(sentence));
+  if (lines.length === 0) return null;
+  return {
+    key,
+    turns,
+    by: EXTRACT,
+    request: null,
+    events: [...new Set(lines.map(({ event }) => event.seq))],
+    text: lines.map(({ line }) => line).join("\n"),
+  };
+};

@@ -1,0 +1,89 @@
+import { readFile, stat } from "node:fs/promises";
+import { resolve } from "node:path";
+import { allPages, byteSize, fromBytes, LIMITS, messageOf, systemCode, toBytes, UserError } from "@context-lab/core";
+import { fileText, jsonRecords } from "@context-lab/ingest";
+import type { Store } from "@context-lab/store";
+import { type Spec, seedOf } from "../spec.ts";
+import { conversationSample, snapshotOf } from "./conversation.ts";
+import { locomoSample } from "./locomo.ts";
+import { longMemEvalSample } from "./longmemeval.ts";
+import { needleSample } from "./needle.ts";
+import type { Sample } from "./sample.ts";
+
+const FILE_FORMATS = { locomo: locomoSample, longmemeval: longMemEvalSample };
+
+/** Samples are made one at a time, since a data set can be far larger as events than as a file. */
+export interface Samples {
+  count: number;
+  at(index: number): Sample;
+}
+
+/** A file's items as plain JSON, so that however it was saved, it has the same hash. A line that cannot be read is refused. */
+async function readItems(path: string): Promise<Uint8Array> {
+  let bytes: Uint8Array;
+  try {
+    const found = await stat(path);
+    if (!found.isFile()) throw new Error("it is no file");
+    if (found.size > LIMITS.datasetBytes)
+      throw new Error(`it is larger than the limit of ${byteSize(LIMITS.datasetBytes)}`);
+    bytes = await readFile(path);
+  } catch (error) {
+    throw new UserError(
+      "invalid-input",
+      `dataset.path: ${path} ${systemCode(error) === "ENOENT" ? "does not exist" : `cannot be read: ${messageOf(error)}`}.`,
+    );
+  }
+  const refuse = (warning: string): never => {
+    throw new UserError(
+      "invalid-input",
+      `dataset.path: ${path} cannot be used whole: ${warning.replace(", and was passed over", "")}.`,
+    );
+  };
+  const records = jsonRecords(
+    path,
+    fileText(path, bytes, () => undefined, LIMITS.datasetBytes),
+    refuse,
+    "Give the data set's JSON file.",
+  );
+  return toBytes(JSON.stringify(records.flatMap(({ value }) => value)));
+}
+
+/** All that a spec's samples follow from. It is kept with the experiment, which then needs nothing else. */
+export async function gatherData(store: Store, spec: Spec, folder: string): Promise<Uint8Array> {
+  const { dataset } = spec;
+  switch (dataset.format) {
+    case "needle":
+      return toBytes(
+        JSON.stringify(
+          Array.from({ length: dataset.samples }, (_, at) => needleSample(seedOf(spec) ?? 1, at, dataset.turns)),
+        ),
+      );
+    case "conversation": {
+      const { turns } = await store.getConversation(dataset.id);
+      return toBytes(
+        JSON.stringify([
+          conversationSample(
+            snapshotOf(await allPages((after) => store.listEvents(dataset.id, { after })), turns),
+            dataset,
+          ),
+        ]),
+      );
+    }
+    default:
+      return readItems(resolve(folder, dataset.path));
+  }
+}
+
+export function samplesOf({ dataset }: Spec, data: Uint8Array): Samples {
+  const items = JSON.parse(fromBytes(data));
+  if (dataset.format === "conversation") return { count: 1, at: () => items[0] };
+  const { format, samples = items.length, questions: most } = dataset;
+  return {
+    count: Math.min(samples, items.length),
+    at(index) {
+      const { events, questions }: Sample =
+        format === "needle" ? items[index] : FILE_FORMATS[format](items[index], `Item ${index} of the ${format} file`);
+      return { events, questions: questions.slice(0, most) };
+    },
+  };
+}

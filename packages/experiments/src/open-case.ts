@@ -1,0 +1,82 @@
+import { hash } from "node:crypto";
+import { type ExperimentCase, excerpt, LIMITS, type OpenedCase, textOf, UserError } from "@context-lab/core";
+import { findModel, type Runtime } from "@context-lab/runtime";
+import { answerOf, judgeResponse, partsOf } from "@context-lab/wire";
+import { samplesOf } from "./datasets/index.ts";
+import type { Question, Sample } from "./datasets/sample.ts";
+import { parseSpec } from "./spec.ts";
+import { Trial } from "./trial.ts";
+
+const TRACED_CHARS = 120;
+
+/** The text that shows why a case went as it did: the evidence that its request lacks, or else its first. */
+function textToTrace({ events }: Sample, { evidence }: Question, { turns }: ExperimentCase): string | undefined {
+  const placed = evidence?.filter(({ turn }) => turn !== null) ?? [];
+  const { text, turn } = placed.find((each) => !turns.includes(each.turn ?? 0)) ?? placed[0] ?? {};
+  const prompt = events.filter((event) => event.type === "user.message").find((event) => event.turn === turn);
+  return (
+    text ??
+    (textOf(prompt?.parts ?? [])
+      .slice(0, TRACED_CHARS)
+      .toWellFormed()
+      .trim() ||
+      undefined)
+  );
+}
+
+/** Makes a conversation of a case: its sample's history, then its question with the very request that was measured. */
+export async function openCase(runtime: Runtime, id: string, position: number): Promise<OpenedCase> {
+  const { store, meter, clock } = runtime;
+  const log = store.experiments;
+  const known = (await log.records<OpenedCase>(id, "opened")).get(position);
+  if (known && (await store.getConversation(known.conversation).catch(() => null))) return known;
+
+  const { title, yaml } = await log.get(id);
+  const own = (await log.records<ExperimentCase>(id, "case")).get(position);
+  const spec = parseSpec(yaml);
+  const sample = own && samplesOf(spec, await log.data(id)).at(own.sample);
+  const question = own && sample?.questions[own.question];
+  if (!own || !sample || !question)
+    throw new UserError("not-found", `Experiment ${id} has no case ${position}, or has not reached it.`);
+  const trial = new Trial(sample, spec, findModel(runtime, spec.model), meter.tally(null).count);
+  const prompt = trial.promptOf(question);
+  const request = await trial.request(prompt, spec.selections[own.selection] ?? {});
+  if (hash("sha256", request.body, "hex") !== own.sha256)
+    throw new UserError(
+      "invalid-input",
+      "This version builds another request for that case than the one which was measured. Run the spec again.",
+    );
+
+  const response = own.answered === null ? null : await log.response(id, position);
+  const reply = response && judgeResponse(request.format, response.status, response.body);
+  const opened = await store.create(async (add): Promise<OpenedCase> => {
+    const writer = await add({
+      title: excerpt(`${title} · ${own.selection} · ${question.text}`, LIMITS.titleChars),
+      origin: "lab",
+      createdAt: clock.now().toISOString(),
+    });
+    await writer.append([...sample.events, prompt]);
+    const lease = await writer.acquire("call");
+    const saved = await writer.saveRequest(lease, request);
+    const text = reply
+      ? answerOf(reply.blocks)
+      : "No model was asked: the experiment measured only what this request holds.";
+    await writer.finishRequest(saved, {
+      status: reply ? "answered" : "interrupted",
+      text,
+      usage: reply?.usage ?? null,
+      response,
+    });
+    await writer.release(lease);
+    const stamp = { turn: prompt.turn, at: prompt.at };
+    await writer.append([
+      { ...stamp, type: "request.saved", request: saved, round: 1 },
+      ...(reply ? [{ ...stamp, type: "model.message", parts: partsOf(reply.blocks), request: saved } as const] : []),
+      { ...stamp, type: "turn.closed", status: "completed", ending: "recorded" },
+    ]);
+    return { conversation: writer.conversation.id, request: saved, trace: textToTrace(sample, question, own) };
+  });
+  await meter.keep(opened.conversation);
+  await log.noteOpened(id, position, opened);
+  return opened;
+}

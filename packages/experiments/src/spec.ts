@@ -1,0 +1,98 @@
+import { readdir, readFile } from "node:fs/promises";
+import { basename, join } from "node:path";
+import { Format, Prompt, Selection, SoughtText, type SpecFile, Title } from "@context-lab/core";
+import { parseYaml } from "@context-lab/workspace";
+import { z } from "zod";
+
+const MOST_SELECTIONS = 40;
+const MOST_NEEDLE_TURNS = 200_000;
+const seed = z
+  .int()
+  .min(0)
+  .max(2 ** 32 - 1);
+/** The first so many samples, and the first so many questions of each. */
+const limits = { samples: z.int().min(1).optional(), questions: z.int().min(1).optional() };
+
+const Dataset = z.discriminatedUnion("format", [
+  z
+    .strictObject({
+      format: z.literal("needle"),
+      seed: seed.optional(),
+      samples: z.int().min(1).max(1000).default(8),
+      turns: z.int().min(50).max(20_000).default(150),
+      questions: limits.questions,
+    })
+    .refine(
+      ({ samples, turns }) => samples * turns <= MOST_NEEDLE_TURNS,
+      `samples times turns may be at most ${MOST_NEEDLE_TURNS}`,
+    ),
+  z.strictObject({ format: z.literal("locomo"), path: z.string().min(1), ...limits }),
+  z.strictObject({ format: z.literal("longmemeval"), path: z.string().min(1), ...limits }),
+  z.strictObject({
+    format: z.literal("conversation"),
+    id: z.string(),
+    questions: z
+      .array(
+        z.strictObject({
+          ask: Prompt,
+          expect: z.union([SoughtText, z.number().transform(String)]),
+          evidence: z.array(z.int().min(1)).min(1).optional(),
+        }),
+      )
+      .min(1),
+  }),
+]);
+export type Dataset = z.infer<typeof Dataset>;
+export type DatasetOf<F extends Dataset["format"]> = Extract<Dataset, { format: F }>;
+
+const Policy = Selection.superRefine((selection, context) => {
+  const refuse = (path: string[], message: string): void => context.addIssue({ code: "custom", path, message });
+  for (const key of ["without", "restore"] as const)
+    if (selection[key]) refuse([key], "names single events, which an experiment cannot");
+  if (typeof selection.summary === "object" && (selection.summary.model ?? "fixture") !== "fixture")
+    refuse(["summary", "model"], "an experiment has only the extractive summary");
+});
+
+const Spec = z
+  .strictObject({
+    title: Title.optional(),
+    dataset: Dataset,
+    seed: seed.optional(),
+    model: z.string().default("fixture"),
+    format: Format.optional(),
+    maxCalls: z.int().min(1).optional(),
+    selections: z
+      .record(Title, Policy)
+      .refine((all) => Object.keys(all).length > 0, "must name at least one selection")
+      .refine((all) => Object.keys(all).length <= MOST_SELECTIONS, `may name at most ${MOST_SELECTIONS} selections`),
+  })
+  .refine(({ model, maxCalls }) => maxCalls !== undefined || /^fixture(\/|$)/.test(model), {
+    path: ["model"],
+    message: "a real model may cost money, so the spec must also state maxCalls, the most calls that it may make",
+  });
+export type Spec = z.infer<typeof Spec>;
+
+export function parseSpec(text: string, what = "The spec"): Spec {
+  return parseYaml(Spec, text, what);
+}
+
+/** Null for a data set in which nothing is random. */
+export function seedOf({ dataset, seed: general }: Spec): number | null {
+  return dataset.format === "needle" ? (dataset.seed ?? general ?? 1) : null;
+}
+
+export function titleOf({ title, dataset }: Spec): string {
+  return title ?? dataset.format;
+}
+
+export async function loadSpecs(folder: string): Promise<SpecFile[]> {
+  const files = (await readdir(folder)).filter((file) => file.endsWith(".yaml")).sort();
+  const specs = await Promise.all(
+    files.map(async (file) => {
+      const yaml = await readFile(join(folder, file), "utf8");
+      const spec = parseSpec(yaml, file);
+      return { name: basename(file, ".yaml"), title: titleOf(spec), yaml, needsFile: "path" in spec.dataset };
+    }),
+  );
+  return specs.sort((a, b) => Number(a.needsFile) - Number(b.needsFile));
+}

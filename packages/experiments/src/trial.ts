@@ -1,0 +1,152 @@
+import { hash } from "node:crypto";
+import {
+  type Block,
+  blockText,
+  DEPTH_BANDS,
+  defaultFormatOf,
+  type Event,
+  type ExperimentCase,
+  type History,
+  heldTurns,
+  memoryHistory,
+  partTokensOf,
+  Recollection,
+  type RoundState,
+  type Selection,
+  sumTokens,
+  type TokenCounter,
+  textParts,
+  totalTokens,
+  withPending,
+} from "@context-lab/core";
+import { holdsText, isSameBlock } from "@context-lab/diagnose";
+import { type ChosenModel, exchangeFor } from "@context-lab/runtime";
+import type { NewRequest } from "@context-lab/store";
+import { decodeRequest, prepareRequest } from "@context-lab/wire";
+import type { Question, Sample } from "./datasets/sample.ts";
+import type { Spec } from "./spec.ts";
+
+const FRONT = {
+  instructions:
+    "Answer the last question from the conversation, in a few words. If the conversation does not say, say so.",
+  tools: [],
+};
+/** Cache reuse is measured over this many of a history's last turns. */
+const REUSE_TURNS = 20;
+
+export type Measured = Pick<
+  ExperimentCase,
+  "turns" | "text" | "kind" | "depth" | "evidenceRecall" | "expected" | "tokens" | "sha256"
+>;
+
+/** Builds one sample's requests, with the very code that builds a lab's. */
+export class Trial {
+  readonly sample: Sample;
+  private readonly turns: number;
+  private readonly history: History;
+  private readonly recollection = new Recollection();
+  private readonly spec: Spec;
+  private readonly model: ChosenModel;
+  private readonly count: TokenCounter;
+
+  constructor(sample: Sample, spec: Spec, model: ChosenModel, count: TokenCounter) {
+    this.sample = sample;
+    this.turns = sample.events.at(-1)?.turn ?? 0;
+    this.history = memoryHistory(sample.events);
+    this.spec = spec;
+    this.model = model;
+    // Every question counts the same turns again, and looking a text up here costs less than hashing it.
+    const counts = new Map<string, number>();
+    this.count = async (texts) => {
+      const fresh = texts.filter((text) => !counts.has(text));
+      for (const [at, tokens] of (await count(fresh)).entries()) counts.set(fresh[at] ?? "", tokens);
+      return texts.map((text) => counts.get(text) ?? 0);
+    };
+  }
+
+  promptOf({ text }: Question): Event {
+    const { events } = this.sample;
+    return {
+      type: "user.message",
+      parts: textParts(text),
+      seq: events.length + 1,
+      turn: this.turns + 1,
+      at: events.at(-1)?.at ?? new Date(0).toISOString(),
+    };
+  }
+
+  /** The first request of the turn that a prompt opens. */
+  async request(prompt: Event, selection: Selection): Promise<NewRequest> {
+    const { model, count, recollection } = this;
+    const format = this.spec.format ?? defaultFormatOf(model.name);
+    const state: RoundState = { turn: prompt.turn, upTo: prompt.seq, agent: FRONT, live: null };
+    const history = withPending(this.history, [prompt]);
+    const prepared = await prepareRequest({
+      history,
+      count,
+      state,
+      selection,
+      recollection,
+      format,
+      model: model.wireName,
+      stream: model.upstream !== null,
+    });
+    return {
+      ...prepared,
+      state,
+      format,
+      model: model.name,
+      at: prompt.at,
+      purpose: "round",
+      round: 1,
+      replayOf: null,
+      exchange: exchangeFor(model, format),
+    };
+  }
+
+  /** What a request holds of a question's evidence. No model is needed for it. */
+  measure({ text, kind, evidence, expected }: Question, { body, format, derivation }: NewRequest): Measured {
+    const turns = heldTurns(derivation.turns);
+    const given = evidence?.some((each) => each.text)
+      ? decodeRequest(format, body)
+          .filter((_, at) => derivation.blocks[at]?.part !== "turn")
+          .map(blockText)
+      : [];
+    const sent = evidence?.filter(({ turn, text: sought }) =>
+      sought ? given.some((block) => holdsText(block, sought)) : turn !== null && turns.includes(turn),
+    );
+    const oldest = Math.min(...(evidence ?? []).flatMap(({ turn }) => turn ?? []));
+    return {
+      ...{ turns, text, kind, expected },
+      depth: Number.isFinite(oldest)
+        ? Math.min(DEPTH_BANDS - 1, Math.floor(((this.turns - oldest) * DEPTH_BANDS) / Math.max(this.turns, 1)))
+        : null,
+      evidenceRecall: evidence && sent ? (evidence.length === 0 ? 1 : sent.length / evidence.length) : null,
+      tokens: totalTokens(partTokensOf(derivation.blocks)),
+      sha256: hash("sha256", body, "hex"),
+    };
+  }
+
+  /**
+   * For each selection, the share of tokens that a request repeats from the start of the one before, as the history's last
+   * turns go by with their own prompts. That is the most that a prefix cache could save. Null for a history of one turn.
+   */
+  async cacheReuse(selections: readonly Selection[]): Promise<(number | null)[]> {
+    const prompts = this.sample.events.filter(({ type }) => type === "user.message").slice(-REUSE_TURNS - 1);
+    const tallies: { selection: Selection; shared: number; total: number; before: Block[] }[] = selections.map(
+      (selection) => ({ selection, shared: 0, total: 0, before: [] }),
+    );
+    // Turns go in the outer loop, so that the search index only grows.
+    for (const [step, prompt] of prompts.entries()) {
+      for (const tally of tallies) {
+        const { body, format, derivation } = await this.request(prompt, tally.selection);
+        const blocks = decodeRequest(format, body);
+        const differs = blocks.findIndex((block, at) => !tally.before[at] || !isSameBlock(block, tally.before[at]));
+        tally.shared += sumTokens(derivation.blocks.slice(0, differs < 0 ? undefined : differs));
+        if (step > 0) tally.total += sumTokens(derivation.blocks);
+        tally.before = blocks;
+      }
+    }
+    return tallies.map(({ shared, total }) => (total > 0 ? shared / total : null));
+  }
+}

@@ -1,0 +1,291 @@
+import {
+  EXPERIMENTS_CHANGED,
+  type Experiment,
+  type ExperimentFacts,
+  type ExperimentResult,
+  excerpt,
+  type Page,
+  UserError,
+} from "@context-lab/core";
+import type { Selectable, Updateable } from "kysely";
+import { markChanged } from "./changes.ts";
+import type { ChunkMemory, PutAlike } from "./chunk-memory.ts";
+import { checkedBytes, getBytes, putBytes } from "./chunks.ts";
+import type { Database } from "./database.ts";
+import { newId } from "./ids.ts";
+import { HEARTBEAT_MS, isAbandoned } from "./leases.ts";
+import type { Owner } from "./owner.ts";
+import { type PageQuery, readPage } from "./paging.ts";
+import type { RequestOutcome } from "./requests.ts";
+import { sweepChunks } from "./sweep.ts";
+import { batches, type Db, type Tables } from "./tables.ts";
+
+type Row = Selectable<Tables["experiments"]>;
+type RecordKind = Tables["experiment_records"]["kind"];
+
+/** The right to go on with an experiment. A cancel or a later start ends it. */
+export interface ExperimentRun {
+  id: string;
+  run: number;
+}
+
+export interface ExperimentRecord {
+  kind: RecordKind;
+  position: number;
+  data: unknown;
+}
+
+export interface ExperimentReply {
+  call: number;
+  response: RequestOutcome["response"];
+}
+
+async function findRow(db: Db, id: string): Promise<Row> {
+  const row = await db.selectFrom("experiments").selectAll().where("id", "=", id).executeTakeFirst();
+  if (row) return row;
+  throw new UserError("not-found", `No experiment has the id ${excerpt(id, 60)}. GET /api/experiments lists them.`);
+}
+
+async function putRecords(db: Db, experiment: number, records: readonly ExperimentRecord[]): Promise<void> {
+  for (const batch of batches(records)) {
+    await db
+      .insertInto("experiment_records")
+      .values(batch.map(({ data, ...record }) => ({ ...record, experiment, data: JSON.stringify(data) })))
+      .onConflict((conflict) =>
+        conflict.columns(["experiment", "kind", "position"]).doUpdateSet(({ ref }) => ({ data: ref("excluded.data") })),
+      )
+      .execute();
+  }
+}
+
+/** Experiments, with their data, their cases and every call that they made. */
+export class ExperimentLog {
+  private readonly database: Database;
+  private readonly memory: ChunkMemory;
+  private readonly owner: Owner;
+
+  constructor(database: Database, memory: ChunkMemory, owner: Owner) {
+    this.database = database;
+    this.memory = memory;
+    this.owner = owner;
+  }
+
+  private toExperiment(row: Row): Experiment {
+    const { id, done, error } = row;
+    const status = row.status === "running" && isAbandoned(row, this.owner, Date.now()) ? "interrupted" : row.status;
+    return {
+      id,
+      ...JSON.parse(row.facts),
+      status,
+      done,
+      error,
+      ...JSON.parse(row.result ?? '{"result": null, "matches": null}'),
+    };
+  }
+
+  private change<T>(id: string, work: (db: Db, row: Row, put: PutAlike) => Promise<T>): Promise<T> {
+    return this.memory.during<T>(this.database.write, async (db, put) => {
+      await markChanged(db, EXPERIMENTS_CHANGED);
+      return work(db, await findRow(db, id), put);
+    });
+  }
+
+  private changeUnder<T>(
+    { id, run }: ExperimentRun,
+    work: (db: Db, row: Row, put: PutAlike) => Promise<T>,
+  ): Promise<T> {
+    return this.change(id, (db, row, put) => {
+      if (row.run === run && row.status === "running") return work(db, row, put);
+      throw new UserError("lease-lost", `Experiment ${id} was cancelled, or taken over by another process.`);
+    });
+  }
+
+  private async update(db: Db, { key }: Row, fields: Updateable<Tables["experiments"]>): Promise<void> {
+    await db.updateTable("experiments").set(fields).where("key", "=", key).execute();
+  }
+
+  /** Experiments with one `fingerprint` should give the same result. */
+  create(facts: ExperimentFacts, fingerprint: string, data: Uint8Array): Promise<ExperimentRun> {
+    return this.database.write(async (db) => {
+      const run = { id: newId("x"), run: 1 };
+      const state = { status: "running", owner: JSON.stringify(this.owner), heartbeat: Date.now(), done: 0 } as const;
+      await db
+        .insertInto("experiments")
+        .values({ ...run, ...state, facts: JSON.stringify(facts), fingerprint, data: await putBytes(db, data) })
+        .execute();
+      await markChanged(db, EXPERIMENTS_CHANGED);
+      return run;
+    });
+  }
+
+  get(id: string): Promise<Experiment> {
+    return this.database.read(async (db) => this.toExperiment(await findRow(db, id)));
+  }
+
+  list(query: PageQuery = {}): Promise<Page<Experiment>> {
+    return this.database.read((db) =>
+      readPage(
+        query,
+        (after, limit) =>
+          db.selectFrom("experiments").selectAll().where("key", ">", after).orderBy("key").limit(limit).execute(),
+        (row) => row.key,
+        (rows) => rows.map((row) => this.toExperiment(row)),
+      ),
+    );
+  }
+
+  data(id: string): Promise<Uint8Array> {
+    return this.database.read(async (db) => {
+      const row = await findRow(db, id);
+      return checkedBytes(db, row.data, this.toExperiment(row).dataHash, `the data of experiment ${id}`);
+    });
+  }
+
+  /** By position, in order. */
+  records<T>(id: string, kind: RecordKind): Promise<Map<number, T>> {
+    return this.database.read(async (db) => {
+      const { key: experiment } = await findRow(db, id);
+      const rows = await db
+        .selectFrom("experiment_records")
+        .select(["position", "data"])
+        .where((where) => where.and({ experiment, kind }))
+        .orderBy("position")
+        .execute();
+      return new Map(rows.map(({ position, data }) => [position, JSON.parse(data)]));
+    });
+  }
+
+  /** The response to the last attempt at a case, if one came. */
+  response(id: string, position: number): Promise<RequestOutcome["response"]> {
+    return this.database.read(async (db) => {
+      const { key: experiment } = await findRow(db, id);
+      const call = await db
+        .selectFrom("experiment_calls")
+        .selectAll()
+        .where((where) => where.and({ experiment, position }))
+        .orderBy("key", "desc")
+        .limit(1)
+        .executeTakeFirst();
+      return call?.head && call.response ? { ...JSON.parse(call.head), body: await getBytes(db, call.response) } : null;
+    });
+  }
+
+  /** Saves requests before they are sent, and returns a number for each. Past `maxCalls` in all, it refuses. */
+  saveCalls(
+    run: ExperimentRun,
+    calls: readonly { position: number; body: Uint8Array }[],
+    maxCalls: number | undefined,
+  ): Promise<number[]> {
+    return this.changeUnder(run, async (db, { key: experiment }, put) => {
+      if (maxCalls !== undefined) {
+        const { made } = await db
+          .selectFrom("experiment_calls")
+          .select(({ fn }) => fn.countAll().as("made"))
+          .where("experiment", "=", experiment)
+          .executeTakeFirstOrThrow();
+        if (Number(made) + calls.length > maxCalls)
+          throw new UserError(
+            "over-budget",
+            `The experiment has made the ${maxCalls} calls that maxCalls allows, retries included. Raise it, and run the spec again.`,
+          );
+      }
+      const keys: number[] = [];
+      for (const { position, body } of calls) {
+        const row = { experiment, position, body: await put(`experiment ${experiment}`, body) };
+        keys.push((await db.insertInto("experiment_calls").values(row).returning("key").executeTakeFirstOrThrow()).key);
+      }
+      return keys;
+    });
+  }
+
+  /** A reply that was paid for is kept even if the run has been cancelled meanwhile. Returns whether the run still holds. */
+  record(
+    { id, run }: ExperimentRun,
+    records: readonly ExperimentRecord[],
+    replies: readonly ExperimentReply[] = [],
+  ): Promise<boolean> {
+    return this.change(id, async (db, row) => {
+      for (const { call, response } of replies) {
+        if (!response) continue;
+        const { body, ...head } = response;
+        await db
+          .updateTable("experiment_calls")
+          .set({ head: JSON.stringify(head), response: await putBytes(db, body) })
+          .where("key", "=", call)
+          .execute();
+      }
+      if (row.run !== run) return false;
+      await putRecords(db, row.key, records);
+      await this.update(db, row, {
+        done: row.done + records.filter(({ kind }) => kind === "case").length,
+        heartbeat: Date.now(),
+      });
+      return row.status === "running";
+    });
+  }
+
+  /** Remembers the conversation in which a case can be looked at. */
+  noteOpened(id: string, position: number, data: unknown): Promise<void> {
+    return this.change(id, (db, { key }) => putRecords(db, key, [{ kind: "opened", position, data }]));
+  }
+
+  /** Ends a run. Its result is compared with that of the latest earlier run of the same spec and data. */
+  finish(run: ExperimentRun, outcome: { result: ExperimentResult } | { error: string }): Promise<void> {
+    return this.changeUnder(run, async (db, row) => {
+      if ("error" in outcome) return this.update(db, row, { status: "failed", error: outcome.error });
+      const alike = db
+        .selectFrom("experiments")
+        .selectAll()
+        .where("fingerprint", "=", row.fingerprint)
+        .where("status", "=", "done");
+      const earlier = await alike.orderBy("key", "desc").limit(1).executeTakeFirst();
+      const matches = earlier
+        ? { experiment: earlier.id, same: this.toExperiment(earlier).result?.hash === outcome.result.hash }
+        : null;
+      return this.update(db, row, { status: "done", result: JSON.stringify({ ...outcome, matches }) });
+    });
+  }
+
+  cancel(id: string): Promise<void> {
+    return this.change(id, async (db, row) =>
+      row.status === "running" ? this.update(db, row, { status: "cancelled" }) : undefined,
+    );
+  }
+
+  resume(id: string): Promise<ExperimentRun> {
+    return this.change(id, async (db, row) => {
+      const { status } = this.toExperiment(row);
+      if (status === "running" || status === "done")
+        throw new UserError("turn-running", `Experiment ${id} is ${status}, so there is nothing to resume.`);
+      await this.update(db, row, {
+        status: "running",
+        run: row.run + 1,
+        owner: JSON.stringify(this.owner),
+        heartbeat: Date.now(),
+        error: null,
+      });
+      return { id, run: row.run + 1 };
+    });
+  }
+
+  /** Keeps a run alive while `work` runs, and aborts the signal that it gives it once the run no longer holds. */
+  async holding<T>(run: ExperimentRun, work: (lost: AbortSignal) => Promise<T>): Promise<T> {
+    const lost = new AbortController();
+    const beat = (): Promise<unknown> =>
+      this.record(run, []).then((holds) => holds || lost.abort(new Error("The experiment was cancelled.")));
+    const heartbeat = setInterval(() => beat().catch(() => undefined), HEARTBEAT_MS).unref();
+    try {
+      return await work(lost.signal);
+    } finally {
+      clearInterval(heartbeat);
+    }
+  }
+
+  async delete(id: string): Promise<void> {
+    await this.change(id, async (db, { key }) => {
+      await db.deleteFrom("experiments").where("key", "=", key).execute();
+      await sweepChunks(db);
+    });
+    await this.database.shrink();
+  }
+}
