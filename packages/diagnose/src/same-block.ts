@@ -20,11 +20,13 @@ export function meaningOf(block: Block): string {
   );
 }
 
-/** How many characters two texts share at their start, and then at their end. */
+/** How many characters two texts share at their start, and then at their end. No surrogate pair is split. */
 export function sharedEnds(one: string, other: string): { start: number; end: number } {
   const most = Math.min(one.length, other.length);
   let [start, end] = [0, 0];
   while (start < most && one[start] === other[start]) start++;
+  if (/[\uD800-\uDBFF]/.test(one.charAt(start - 1))) start--;
   while (start + end < most && one.at(-1 - end) === other.at(-1 - end)) end++;
+  if (/[\uDC00-\uDFFF]/.test(one.charAt(one.length - end))) end--;
   return { start, end };
 }

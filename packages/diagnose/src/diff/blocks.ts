@@ -19,22 +19,30 @@ export type BlockChange =
   | { kind: "changed" | "moved"; before: DiffBlock; after: DiffBlock };
 
 /** What makes two blocks the same one, whatever they now say: a tool's name, an event, or else the content itself. */
-function identitiesOf(side: readonly DiffBlock[], sameHistory: boolean): string[] {
-  const uses = new Map<string, number>();
-  return side.map(({ block, traced: { source, events, piece } }) => {
-    const isTraced = sameHistory && events.length > 0 && !source;
-    const identity =
-      block.kind === "tool-definition"
-        ? `tool ${block.name}`
-        : isTraced
-          ? `${block.kind} ${events[0]} ${piece ?? ""}`
-          : source && source !== "edit" && source !== "request"
-            ? `${block.kind} ${source}`
-            : JSON.stringify(block);
-    const use = uses.get(identity) ?? 0;
-    uses.set(identity, use + 1);
-    return `${use} ${identity}`;
-  });
+function identityOf({ block, traced: { source, events, piece } }: DiffBlock, sameHistory: boolean): string {
+  if (block.kind === "tool-definition") return `tool ${block.name}`;
+  if (sameHistory && events.length > 0 && !source) return `${block.kind} ${events[0]} ${piece ?? ""}`;
+  return source && source !== "edit" && source !== "request" ? `${block.kind} ${source}` : JSON.stringify(block);
+}
+
+/** For each identity of `after`, its place in `before`, where it is in the longest sequence that the two share. */
+function align(before: readonly number[], after: readonly number[]): (number | undefined)[] {
+  // What only one side has cannot be paired, and would only slow the comparison.
+  const sharedPlaces = (side: readonly number[], other: ReadonlySet<number>): number[] =>
+    side.flatMap((identity, at) => (other.has(identity) ? [at] : []));
+  const [ours, theirs] = [sharedPlaces(before, new Set(after)), sharedPlaces(after, new Set(before))];
+  const from: (number | undefined)[] = after.map(() => undefined);
+  let [one, other] = [0, 0];
+  for (const { added, removed, count } of diffArrays(
+    ours.map((at) => before[at]),
+    theirs.map((at) => after[at]),
+  )) {
+    if (!added && !removed)
+      for (const [offset, at] of theirs.slice(other, other + count).entries()) from[at] = ours[one + offset];
+    if (!added) one += count;
+    if (!removed) other += count;
+  }
+  return from;
 }
 
 /** Pairs each block of `after` with one of `before`, and says which pairs kept their order. */
@@ -43,18 +51,30 @@ function pairUp(
   after: readonly DiffBlock[],
   sameHistory: boolean,
 ): { from: (number | undefined)[]; inOrder: Set<number> } {
-  const places = new Map(identitiesOf(before, sameHistory).map((identity, at) => [identity, at]));
-  const from = identitiesOf(after, sameHistory).map((identity) => places.get(identity));
-  const common = from.filter((place) => place !== undefined);
-  const inOrder = new Set(
-    diffArrays(
-      common.toSorted((a, b) => a - b),
-      common,
-    ).flatMap(({ added, removed, value }) => (added || removed ? [] : value)),
+  const numbers = new Map<string, number>();
+  const [were = [], are = []] = [before, after].map((side) =>
+    side.map((block) => {
+      const identity = identityOf(block, sameHistory);
+      if (!numbers.has(identity)) numbers.set(identity, numbers.size);
+      return numbers.get(identity) ?? 0;
+    }),
   );
+  const from = align(were, are);
+  // Of two blocks alike, the one that was kept is the one whose turn was kept.
+  for (let at = from.length - 2; at >= 0; at--) {
+    const [place = -1, following = -1] = [from[at], from[at + 1]];
+    const isOneTurn =
+      after[at]?.turn === after[at + 1]?.turn && before[following - 1]?.turn === before[following]?.turn;
+    if (place >= 0 && following > place && isOneTurn && were[following - 1] === are[at]) from[at] = following - 1;
+  }
+  const inOrder = new Set(from.filter((place) => place !== undefined));
+  const spare = new Map<number, number[]>();
+  for (const [place, identity] of were.entries())
+    if (!inOrder.has(place)) spare.set(identity, [...(spare.get(identity) ?? []), place]);
+  for (const [at, identity] of are.entries()) from[at] ??= spare.get(identity)?.shift();
 
   // Without events to go by, a new block that stands where one of its kind went is that block, changed.
-  const taken = new Set(common);
+  const taken = new Set(from);
   let next = 0;
   for (const [at, { block, traced }] of after.entries()) {
     const place = from[at];
