@@ -53,7 +53,8 @@ class Search {
   best: { turns: number[]; request: string } | null = null;
   /** The last reason why a replay got no answer. */
   failure: string | null = null;
-  failures = 0;
+  /** The sets whose replay got no answer. They show neither that a turn is needed nor that it is not. */
+  readonly unanswered = new Set<string>();
   readonly tried = new Map<string, boolean>();
   readonly maxCalls: number;
   private readonly job: BisectJob;
@@ -72,7 +73,11 @@ class Search {
     const { request, answer, error } = await job.replay(turns);
     const works = answer !== null && holdsText(answer, job.answerHas);
     tried.set(turns.join(), works);
-    if (answer === null) [this.failure, this.failures] = [error ?? "no answer", this.failures + 1];
+    if (answer === null) {
+      if (job.cancel?.aborted) throw new OutOfCalls();
+      this.failure = error ?? "no answer";
+      this.unanswered.add(turns.join());
+    }
     if (works && turns.length < (this.best?.turns.length ?? Number.POSITIVE_INFINITY)) this.best = { turns, request };
     job.onProgress?.({ calls: tried.size, maxCalls, best: this.best?.turns ?? null });
     return works;
@@ -113,25 +118,30 @@ class Search {
     // One turn that holds the whole text may do what several did together.
     for (const turn of needed.length > 1 ? this.job.suspects.slice(0, MOST_SUSPECTS) : [])
       if (await this.works([turn])) return;
-    for (let at = 0; at < needed.length; at++) {
-      if (await this.works(needed.toSpliced(at, 1))) [needed, at] = [needed.toSpliced(at, 1), -1];
+    // The best set need not be the one that the halving ended on, and it is the one that is reported.
+    for (let at = 0; this.best && at < this.best.turns.length; at++) {
+      if (await this.works(this.best.turns.toSpliced(at, 1))) at = -1;
     }
+  }
+
+  /** Whether each set with one turn fewer than the best got an answer. */
+  isProven(): boolean {
+    const turns = this.best?.turns;
+    return turns?.every((_, at) => !this.unanswered.has(turns.toSpliced(at, 1).join())) ?? false;
   }
 }
 
-function messageOf(
-  { best, failure, failures, tried }: Search,
-  { answerHas, cancel }: BisectJob,
-  finished: boolean,
-): string {
+function messageOf(search: Search, { answerHas, cancel }: BisectJob, finished: boolean): string {
+  const { best, failure, unanswered, tried } = search;
   const quoted = `“${excerpt(answerHas, 60)}”`;
   const stop = cancel?.aborted ? "It was cancelled" : `It reached its limit of ${plural(tried.size, "call")}`;
-  const failed = failure === null ? "" : ` ${plural(failures, "replay")} got no answer: ${failure}`;
+  const failed = failure === null ? "" : ` ${plural(unanswered.size, "replay")} got no answer: ${failure}`;
   if (!best) return `${finished ? "" : `${stop}. `}No set of turns that was tried gives ${quoted}.${failed}`;
   if (best.turns.length === 0)
     return `The answer holds ${quoted} with no earlier turn at all, so it comes from the front, from this turn or from the model itself.`;
   const set = turnsLabel(toRanges(best.turns));
   if (!finished) return `${stop}. The smallest set so far that gives ${quoted} is ${set}.${failed}`;
+  if (!search.isProven()) return `The answer holds ${quoted} with just ${set}, and fewer may do.${failed}`;
   return `The answer holds ${quoted} with just ${set}, and not without ${best.turns.length === 1 ? "it" : "any one of them"}.${failed}`;
 }
 
@@ -152,7 +162,7 @@ export async function bisect(given: BisectJob): Promise<BisectResult> {
     turns: best?.turns ?? null,
     calls: tried.size,
     maxCalls,
-    minimal: finished && best !== null,
+    minimal: finished && search.isProven(),
     request: best?.request ?? null,
     message: messageOf(search, job, finished),
   };
