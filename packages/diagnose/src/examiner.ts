@@ -11,7 +11,7 @@ import { pairing } from "./findings/pairing.ts";
 import { reasoningLost } from "./findings/reasoning.ts";
 import { staleFiles } from "./findings/stale-files.ts";
 import { transcriptView } from "./transcript-view.ts";
-import type { View } from "./view.ts";
+import { deferredTools, type View } from "./view.ts";
 
 const HOUR_MS = 3_600_000;
 
@@ -63,7 +63,8 @@ export class Examiner {
     const earlier = this.sources.at(-1);
     const broken = earlier ? findBreak(earlier, prefix, eligible) : null;
     this.sources.push(prefix);
-    const tokens = view.blocks.reduce((sum, { traced }) => sum + traced.tokens, 0);
+    const deferred = deferredTools(view);
+    const tokens = view.blocks.reduce((sum, seen) => sum + (deferred.has(seen) ? 0 : seen.traced.tokens), 0);
     return {
       findings: this.detect(view, events, broken).map((fault) => findingOf(view.summary, fault)),
       cache: {

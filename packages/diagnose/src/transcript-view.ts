@@ -1,4 +1,4 @@
-import { type Block, type Event, type RequestSummary, textOf } from "@context-lab/core";
+import { type Block, type Event, inRange, type RequestSummary, textOf } from "@context-lab/core";
 import type { SeenBlock, View } from "./view.ts";
 
 /** A call and its result share the call's event number as their id, which is how the importer paired them. */
@@ -24,8 +24,10 @@ function blockOf(event: Event): Block | null {
 /** The messages before a reconstructed request, as the file has them. Its bytes would not do: they have been repaired. */
 export function transcriptView(summary: RequestSummary, events: readonly Event[]): View {
   const blocks: SeenBlock[] = [];
-  for (const event of events.slice(0, summary.upTo)) {
-    const block = blockOf(event);
+  const before = events.slice(0, summary.upTo);
+  const rewound = before.flatMap((event) => (event.type === "history.rewound" ? [event.drops] : []));
+  for (const event of before) {
+    const block = rewound.some((range) => inRange(range, event.seq)) ? null : blockOf(event);
     if (block)
       blocks.push({
         block,

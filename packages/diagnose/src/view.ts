@@ -7,7 +7,7 @@ import {
   type RequestSummary,
   type RoundState,
 } from "@context-lab/core";
-import { CODECS, type Json, layOut, parseBody, recordsIn } from "@context-lab/wire";
+import { CODECS, type Json, layOut, parseBody, recordOr, recordsIn } from "@context-lab/wire";
 
 /** A block of a request, with its account in the manifest and its place in the body. */
 export interface SeenBlock {
@@ -48,6 +48,14 @@ export function viewOf({ summary, derivation, state, exchange, ...bytes }: ViewS
 
 export function messagesOf({ summary, body }: View): Json[] {
   return recordsIn(body[CODECS[summary.format].list]);
+}
+
+/** The tools that the provider loads only when the model searches for them. Until then they are no part of the input. */
+export function deferredTools({ body, blocks }: View): Set<SeenBlock> {
+  const names = new Set(
+    recordsIn(body.tools).flatMap((tool) => (tool.defer_loading ? [tool.name ?? recordOr(tool.function).name] : [])),
+  );
+  return new Set(blocks.filter(({ block }) => block.kind === "tool-definition" && names.has(block.name)));
 }
 
 /** Where a block stands, as someone who reads the body would say it. */

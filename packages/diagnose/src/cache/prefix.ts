@@ -1,7 +1,7 @@
 import { canonicalJson, roleOf } from "@context-lab/core";
 import { type Json, recordOr, recordsIn, textOr } from "@context-lab/wire";
 import { isSameBlock } from "../same-block.ts";
-import { messagesOf, type SeenBlock, type View } from "../view.ts";
+import { deferredTools, messagesOf, type SeenBlock, type View } from "../view.ts";
 import { ATTRIBUTION, type CacheRules, LIFETIMES, rulesFor, SETTINGS } from "./rules.ts";
 
 /** A request as a provider's cache reads it. */
@@ -26,7 +26,8 @@ function inReadingOrder(view: View, rules: CacheRules, isFixture: boolean): Seen
     block.kind !== "system" ||
     item !== null ||
     !(rules.instructionsLast || (index === 0 && ignoresAttribution && block.text.startsWith(ATTRIBUTION.opens)));
-  return view.blocks.filter(isRead).sort((a, b) => rank(a) - rank(b));
+  const deferred = deferredTools(view);
+  return view.blocks.filter((seen) => isRead(seen) && !deferred.has(seen)).sort((a, b) => rank(a) - rank(b));
 }
 
 function breakpointsOf(view: View, blocks: readonly SeenBlock[]): number[] {

@@ -1,7 +1,8 @@
-import { type Block, excerpt, isRecord, plural, textOf, tryJson, unlabelResult } from "@context-lab/core";
+import { excerpt, isRecord, plural, textOf, tryJson, unlabelResult } from "@context-lab/core";
 import { sharedEnds } from "../same-block.ts";
 import { eventOf, pathOf, type SeenBlock } from "../view.ts";
 import type { Fault, Scene } from "./detector.ts";
+import { wordsOf } from "./tool-name.ts";
 
 interface Damage {
   subject: string;
@@ -15,13 +16,31 @@ function quoteAround(text: string, at: number): string {
   return `“${excerpt(text.slice(Math.max(0, at - 30), at + 130), 160)}”`;
 }
 
+/** Who wrote a text. A `program` is one that a tool ran, and what it printed is no doing of the agent's. */
+type Author = "system" | "user" | "tool" | "program";
+
+const RUNS_PROGRAMS = /\b(bash|shell|powershell|sh|terminal|exec|execute|run|command|python|repl|eval)\b/;
+const WARNS_OF_IT = /\b(never|not|don't|avoid|instead)\b/i;
+const REPORTS_AN_ERROR = /error|exception|uncaught|warning|received|expected/i;
+
 /** In a prompt or a result it may well be what is being discussed, so there it must be all of a line or of a value. */
-function stringifiedObject(text: string, { kind }: Block): Damage | null {
+function stringifiedObject(text: string, author: Author): Damage | null {
+  if (author === "program") return null;
   const pattern =
-    kind === "system" ? /(?<!["'`“])\[object Object\]|^(undefined|null|None)$/ : /(^|:) ?(\[object Object\][, ]*)+$/m;
-  const found = pattern.exec(text);
+    author === "system"
+      ? /(?<!["'`“])\[object Object\]|^(undefined|null|None)$/g
+      : /(^|:) ?(\[object Object\][, ]*)+$/gm;
+  const isDiscussed = ({ index }: RegExpExecArray): boolean => {
+    const lead =
+      text
+        .slice(Math.max(0, index - 60), index)
+        .split(/\n|[.!?] /)
+        .at(-1) ?? "";
+    return author === "system" ? WARNS_OF_IT.test(lead) : author === "user" && REPORTS_AN_ERROR.test(lead);
+  };
+  const found = [...text.matchAll(pattern)].find((match) => !isDiscussed(match));
   const count = text.split("[object Object]").length - 1;
-  if (!found || (kind === "tool-result" && count * 60 < text.length)) return null;
+  if (!found || (author === "tool" && count * 60 < text.length)) return null;
   return {
     subject: "object",
     says:
@@ -33,13 +52,15 @@ function stringifiedObject(text: string, { kind }: Block): Damage | null {
   };
 }
 
-function pythonRepr(text: string): Damage | null {
-  if (
-    !/^\s*(meta=None content=)?[[(]?\s*([A-Z]\w*(Content|Block|Part|Message|Result|Document)\(\w+=|<[\w.]+ object( \w+)? at 0x[\da-f]+>)/.test(
-      text,
-    )
-  )
-    return null;
+const WRAPPER_REPR = /^\s*(meta=None content=)?[[(]?\s*(?=[A-Z])\w*(Content|Block|Part|Message|Result|Document)\(\w+=/;
+const OBJECT_REPR = /^\s*[[(]?\s*<[\w.]+ object( \w+)? at 0x[\da-f]+>/;
+
+/** A record that wraps no text reads well enough as a repr, and a person who quotes one goes on to say something. */
+function pythonRepr(text: string, author: Author): Damage | null {
+  const isRepr = WRAPPER_REPR.test(text)
+    ? /[( ](text|data|(page_)?content)=/.test(text)
+    : author !== "program" && OBJECT_REPR.test(text);
+  if (!isRepr || (author === "user" && !/[)\]>]$/.test(text.trimEnd()))) return null;
   return {
     subject: "repr",
     says: "is a Python repr, not the text itself",
@@ -48,12 +69,16 @@ function pythonRepr(text: string): Damage | null {
   };
 }
 
-function doublyEncoded(text: string, { kind }: Block): Damage | null {
-  const value = kind === "tool-result" && /^\s*["[{]/.test(text) ? tryJson(text) : undefined;
-  const parts = isRecord(value) ? value.content : value;
+/** The members of an MCP result. Any other record with `content` is the tool's own data. */
+const ENVELOPE = new Set(["content", "isError", "is_error", "structuredContent", "_meta", "meta"]);
+
+function doublyEncoded(text: string, author: Author): Damage | null {
+  const value = (author === "tool" || author === "program") && /^\s*["[{]/.test(text) ? tryJson(text) : undefined;
+  const parts = isRecord(value) && Object.keys(value).every((key) => ENVELOPE.has(key)) ? value.content : value;
   const isPart = (part: unknown): part is { text: string } =>
     isRecord(part) && part.type === "text" && typeof part.text === "string";
-  const isJsonString = typeof value === "string" && /^\s*[[{]/.test(value) && tryJson(value) !== undefined;
+  const isJsonString =
+    author === "tool" && typeof value === "string" && /^\s*[[{]/.test(value) && tryJson(value) !== undefined;
   const decoded = isJsonString
     ? value
     : Array.isArray(parts) && parts.length > 0 && parts.every(isPart)
@@ -95,7 +120,7 @@ function base64Media(text: string): Damage | null {
 /** The marks that agents leave where they cut. The word alone is not one. */
 const CUT = new RegExp(
   [
-    String.raw`[\[<(]\s*(\.\.\.|…)?\s*((tool )?(output|content|result|response|text|file) (was |has been |is )?)?(truncated|clipped)\b[^\]>)\n]{0,80}[\]>)]`,
+    String.raw`(?!(?<=[\w\])])[\[<(]truncated[\]>)]|(?<=\b(if|while) )\()[\[<(]\s*(\.\.\.|…)?\s*((tool )?(output|content|result|response|text|file) (was |has been |is )?)?(truncated|clipped)\b[^\]>)\n]{0,80}[\]>)]`,
     String.raw`[\[<(]\s*(\.\.\.|…)?\s*omitted \d[^\]>)\n]{0,60}[\]>)]`,
     String.raw`(\.\.\.|…|\[)\s*\(?\d[\d,]* (more )?(tokens|lines|chars|characters|bytes) (truncated|omitted|elided)`,
     String.raw`^(warning: )?(truncated output|output truncated)\b`,
@@ -123,12 +148,20 @@ function nameOf({ view }: Scene, seen: SeenBlock): string {
   return `${what} (${pathOf(view, seen)})`;
 }
 
+function authorOf({ events }: Scene, seen: SeenBlock): Author {
+  if (seen.block.kind !== "tool-result") return seen.block.kind === "system" ? "system" : "user";
+  const result = events[(eventOf(seen) ?? 0) - 1];
+  const call = result?.type === "tool.result" ? events[(result.call ?? 0) - 1] : undefined;
+  return call?.type === "tool.call" && RUNS_PROGRAMS.test(wordsOf(call.name)) ? "program" : "tool";
+}
+
 export function mangledContent(scene: Scene): Fault[] {
   return scene.fresh.flatMap((seen): Fault[] => {
     const text = givenText(seen);
+    const author = authorOf(scene, seen);
     const damage =
       text &&
-      (stringifiedObject(text, seen.block) ?? pythonRepr(text) ?? doublyEncoded(text, seen.block) ?? base64Media(text));
+      (stringifiedObject(text, author) ?? pythonRepr(text, author) ?? doublyEncoded(text, author) ?? base64Media(text));
     if (!damage) return [];
     const { says, ...rest } = damage;
     return [

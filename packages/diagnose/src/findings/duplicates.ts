@@ -4,6 +4,8 @@ import type { Fault, Scene } from "./detector.ts";
 
 /** A shorter exchange than this, such as "go on" and "OK", repeats in ordinary talk. */
 const SHORTEST_CHARS = 24;
+/** So does a round of such nudges, so a run that does not begin the history must say more. */
+const SHORTEST_LATER_CHARS = 120;
 
 /** Ids are left out, since a history that is sent twice often gets fresh ones. */
 function isSameContent({ block: one }: SeenBlock, { block: other }: SeenBlock): boolean {
@@ -40,7 +42,9 @@ export function duplicateHistory({ view, events }: Scene): Fault[] {
     const chars = run.reduce((sum, { block }) => sum + blockText(block).length, 0);
     // One exchange that stands twice counts only when it is the whole history so far.
     const isHistory =
-      prompts.size > 1 || (first === 0 && end < 0 && chars >= SHORTEST_CHARS) || eventOf(seen) === eventOf(original);
+      (prompts.size > 1 && (first === 0 || chars >= SHORTEST_LATER_CHARS)) ||
+      (first === 0 && end < 0 && chars >= SHORTEST_CHARS) ||
+      eventOf(seen) === eventOf(original);
     if (!isHistory || !run.some((each, offset) => isRepeatedReply(each, at + offset))) continue;
     return [
       {

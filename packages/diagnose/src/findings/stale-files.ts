@@ -1,10 +1,11 @@
 import { blockText, type Event, excerpt, isRecord, isRef, textOf, tryJson } from "@context-lab/core";
 import { textOr } from "@context-lab/wire";
 import type { Detector, Fault, Scene } from "./detector.ts";
+import { wordsOf } from "./tool-name.ts";
 
 const PATH_ARGUMENTS = ["path", "file_path", "filePath", "target_file", "filename", "file", "ref"];
-const READS = /read|view|open|(^|[_.])cat($|_)/i;
-const WRITES = /write|edit|patch|replace|insert|create|save|append|update/i;
+const READS = /\b(read|view|open|cat)(file)?\b/;
+const WRITES = /\b(over|re|multi)?(write|edit|editor|patch|replace|insert|create|save|append|update)(file)?\b/;
 const CHANGE_WORDS = /modif|chang|edited|updated/i;
 const REFUSED_AS_STALE = /(modified|changed) since (it was |you )?(last )?read/i;
 
@@ -25,7 +26,7 @@ function fileCall(call: Event | undefined): { path: string; kind: "read" | "writ
   const path = PATH_ARGUMENTS.map((name) => textOr(input[name]))
     .find(Boolean)
     ?.replace(/^\.\//, "");
-  const action = /^\w+$/.test(textOr(input.command)) ? textOr(input.command) : call.name;
+  const action = wordsOf(/^\w+$/.test(textOr(input.command)) ? textOr(input.command) : call.name);
   const kind = READS.test(action) ? "read" : WRITES.test(action) ? "write" : null;
   return path && kind ? { path, kind } : null;
 }

@@ -7,9 +7,11 @@ export function foldText(text: string): string {
   return text.normalize("NFKC").toUpperCase().toLowerCase().replaceAll("ς", "σ").normalize("NFKC").replace(/\s+/g, " ");
 }
 
-/** JSON with its escapes resolved, also where its strings hold JSON. Any other text is left as it is. */
+/** JSON with its escapes resolved, also where its strings hold JSON, or it is a line among others. Any other text is left as it is. */
 export function decodeEscapes(text: string, depth = DEEPEST_NESTING): string {
-  if (depth === 0 || !text.includes("\\") || !/^\s*["[{]/.test(text) || tryJson(text) === undefined) return text;
+  if (depth === 0 || !text.includes("\\")) return text;
+  if (!/^\s*["[{]/.test(text) || tryJson(text) === undefined)
+    return text.includes("\n") ? text.replace(/(?<=^|\n)[[{][^\n]*/g, (line) => decodeEscapes(line, depth)) : text;
   const pieces: string[] = [];
   let from = 0;
   for (let opening = text.indexOf('"'); opening >= 0; opening = text.indexOf('"', from)) {

@@ -71,6 +71,8 @@ function outcome(judgement: Judgement, number: number, first: Passage | undefine
       : "";
   const shortfall = shortfallOf(summary, sighting);
   if (shortfall !== null) return `request ${number} held it${through}, but ${shortfall}, so the server may have cut it`;
+  if (summary.fidelity === "exact" && summary.status !== "answered")
+    return `request ${number} held it${through}, but ${summary.status === "saved" ? "has no answer yet" : "got no answer"}`;
   if (summary.fidelity === "reconstructed")
     return `request ${number}, as reconstructed, holds it${through}, so the model saw it unless the agent sent less than the file shows`;
   return `request ${number} held it${through}, so if the answer misses it, the model had it and ignored it`;
@@ -103,7 +105,8 @@ export function sentenceOf(
   const lost = judgements[lostAt];
 
   const held = sent.length > 0 ? `, was sent in ${requestsLabel(sent)}` : "";
-  const verb = sent.some((number) => number <= lostAt) ? "dropped out at" : "was missing from";
+  const surely = sent.some((number) => number <= lostAt) ? "dropped out at" : "was missing from";
+  const verb = lost?.verdict === "unknown" ? "cannot be followed into" : surely;
   const loss = lost && `${verb} request ${lostAt + 1} (turn ${lost.summary.turn}), which ${whyNot(lost)}`;
   if (!loss && !held) return `${quoted} ${origin}, after the last request, so none has held it yet.`;
   const story = loss ? `${quoted} ${origin}${held}, and ${loss}` : `${quoted} ${origin}, and${held.slice(1)}`;

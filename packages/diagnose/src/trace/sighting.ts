@@ -15,6 +15,7 @@ import {
   type Verdict,
   type Visibility,
 } from "@context-lab/core";
+import { deferredTools, type View } from "../view.ts";
 import type { Passage } from "./hits.ts";
 
 /** What one request held, small enough to keep for every request of a conversation. */
@@ -32,6 +33,8 @@ export interface Sighting extends Omit<Visibility, "request"> {
   ignoredBefore: number | null;
   /** A low estimate of what the provider should count. */
   certainTokens: number;
+  /** The part of it that is tool definitions. */
+  toolTokens: number;
   innerSystemTokens: number;
 }
 
@@ -47,9 +50,11 @@ export function eventOfKey(key: number): number {
   return Math.floor(key / PIECES);
 }
 
-/** Providers write tools more compactly than JSON, and may count neither reasoning nor attachments as we do. */
+/** Providers write tools more compactly than JSON. */
+const TOOL_SHARE = 0.25;
+/** They may count neither reasoning nor attachments as we do. */
 const CERTAIN_SHARE: Partial<Record<ManifestBlock["kind"], number>> = {
-  "tool-definition": 0.25,
+  "tool-definition": TOOL_SHARE,
   reasoning: 0,
   opaque: 0,
   image: 0,
@@ -101,9 +106,10 @@ export function sightingOf(
 
   const keys: number[] = [];
   const held = new Set<number>();
-  let [certainTokens, innerSystemTokens] = [0, 0];
+  let [certainTokens, toolTokens, innerSystemTokens] = [0, 0, 0];
   for (const { events: behind, source, kind, piece, part, tokens } of read) {
     certainTokens += tokens * (CERTAIN_SHARE[kind] ?? 1);
+    if (kind === "tool-definition") toolTokens += tokens * TOOL_SHARE;
     if (kind === "system" && part !== "front") innerSystemTokens += tokens;
     for (const seq of behind) held.add(seq);
     if (source) continue;
@@ -120,7 +126,7 @@ export function sightingOf(
     return absent.length > 0 ? [{ events: toRanges(absent), reason }] : [];
   });
   return {
-    ...{ turns, selection, omissions, innerSystemTokens },
+    ...{ turns, selection, omissions, toolTokens, innerSystemTokens },
     keys: Float64Array.from(keys),
     missing: mergeRanges(omissions.flatMap((omission) => omission.events)),
     otherTexts: otherTextsOf(derivation, state, before),
@@ -132,6 +138,12 @@ export function sightingOf(
     ignoredBefore: ignores ? (summary?.events[0] ?? null) : null,
     certainTokens: Math.round(certainTokens),
   };
+}
+
+/** A manifest does not say which tools were deferred, so a sighting counts them until its body has been read. */
+export function withoutDeferredTools(sighting: Sighting, view: View): Sighting {
+  const tokens = [...deferredTools(view)].reduce((sum, { traced }) => sum + traced.tokens, 0);
+  return { ...sighting, certainTokens: Math.round(sighting.certainTokens - tokens * TOOL_SHARE) };
 }
 
 /** A reconstructed request holds every earlier event but those that were rewound or compacted. */
@@ -176,6 +188,7 @@ export function reconstructedSighting(
       hidden: null,
       ignoredBefore: null,
       certainTokens: 0,
+      toolTokens: 0,
       innerSystemTokens: 0,
     },
     turns: overrideDecisions([all], verdicts),

@@ -8,9 +8,11 @@ import {
   type Round,
   reconstructedSighting,
   type Sighting,
+  shortfallOf,
   sightingOf,
   type View,
   viewOf,
+  withoutDeferredTools,
 } from "@context-lab/diagnose";
 import type { RequestReader, Store } from "@context-lab/store";
 
@@ -36,10 +38,13 @@ export class Diagnosis {
   private readonly store: Store;
   private readonly id: string;
   private readonly sightings = new Map<string, Sighting>();
+  private readonly recounted = new Set<string>();
   private rounds: Round[] = [];
   private cursor: number | null = null;
   private examiner: Examiner | undefined;
   private examined = 0;
+  /** The calls that were in flight when a later one was examined, and so were taken to have written to the cache. */
+  private readonly trusted = new Set<string>();
   /** Two queues, so that a trace does not wait for every body to be read. */
   private sighted: Promise<unknown> = Promise.resolve();
   private swept: Promise<unknown> = Promise.resolve();
@@ -49,7 +54,7 @@ export class Diagnosis {
     this.id = id;
   }
 
-  /** Every round, with what it held. This reads manifests and events, and no body. */
+  /** Every round, with what it held. This reads manifests and events, and a body only where its tools may explain a low count. */
   sight(): Promise<Round[]> {
     const done = this.sighted.then(() => this.readManifests());
     this.sighted = done.catch(() => undefined);
@@ -91,6 +96,7 @@ export class Diagnosis {
       }
       await breathe();
     }
+    for (const summary of summaries) await this.recount(reader, summary);
     this.rounds = summaries.flatMap((summary) => {
       const sighting = sightings.get(summary.id);
       return sighting ? [{ summary, sighting }] : [];
@@ -99,11 +105,28 @@ export class Diagnosis {
     return this.rounds;
   }
 
+  private async recount(reader: RequestReader, summary: RequestSummary): Promise<void> {
+    const sighting = this.sightings.get(summary.id);
+    if (!sighting || this.recounted.has(summary.id) || shortfallOf(summary, sighting) === null) return;
+    // A count that is short even without the tools needs no second look.
+    const rest = { ...sighting, certainTokens: sighting.certainTokens - sighting.toolTokens };
+    const saved = shortfallOf(summary, rest) === null ? await reader.saved(summary.id) : null;
+    const view = saved && viewOf(saved);
+    if (view) this.sightings.set(summary.id, withoutDeferredTools(sighting, view));
+    this.recounted.add(summary.id);
+  }
+
   private async readBodies(): Promise<Round[]> {
     const rounds = await this.sight();
     const summaries = rounds.map(({ summary }) => summary);
+    const failed = new Set(summaries.flatMap(({ id, status }) => (status === "failed" ? [id] : [])));
+    if ([...this.trusted].some((id) => failed.has(id))) {
+      [this.examiner, this.examined, this.transcriptFindings] = [undefined, 0, []];
+      this.trusted.clear();
+    }
     const [first] = summaries;
     if (!first || this.examined >= summaries.length) return rounds;
+    for (const { id, status } of summaries.slice(0, -1)) if (status === "saved") this.trusted.add(id);
     const { events } = this.history;
     const reader = this.store.requestReader();
     const isReconstructed = ({ fidelity }: RequestSummary): boolean => fidelity === "reconstructed";
@@ -111,7 +134,6 @@ export class Diagnosis {
     const reconstructed = summaries.slice(this.examined).filter(isReconstructed);
     this.transcriptFindings = this.transcriptFindings.concat(this.examiner.examineTranscript(reconstructed, events));
 
-    const failed = new Set(summaries.flatMap(({ id, status }) => (status === "failed" ? [id] : [])));
     for (const summary of summaries.slice(this.examined)) {
       const saved = isReconstructed(summary) ? null : await reader.saved(summary.id);
       const view = saved && viewOf(saved);

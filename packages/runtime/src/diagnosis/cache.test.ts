@@ -1,0 +1,171 @@
+import { describe, expect, test } from "vitest";
+import { callFacts } from "../../../ingest/src/index.ts";
+import { calls, PATHS, requestBody, result, says, user } from "../../../ingest/test/client-bodies.ts";
+import { openRecorder } from "../../../ingest/test/recorder.ts";
+import { endpointOf } from "../../../wire/src/index.ts";
+import { counted, FORMATS, minutesOn, named, prose, talk } from "../../test/diagnosed.ts";
+import { listCache, priceFile, savePrices } from "../index.ts";
+import { keptDiagnoses } from "./diagnoses.ts";
+
+const MODELS = { "anthropic-messages": "claude-sonnet-4-6", "openai-chat": "gpt-4o", "openai-responses": "gpt-5.6" };
+const FIRST = [...talk(1, 1), user("Find it."), calls("a"), result("a", `the ledger ${prose(200)}`)];
+const SECOND = [...FIRST, says("Found."), user("Thanks.")];
+const marked = (messages) => messages.with(-1, { ...messages.at(-1), marked: true });
+
+/** The cache row of the second of two calls. `edit` changes a body, and the other options are those of `requestBody`. */
+async function secondRow(format, first, second) {
+  const recorder = await openRecorder(format);
+  const ids = [];
+  for (const [given, usual] of [
+    [first, FIRST],
+    [second, SECOND],
+  ]) {
+    const { messages = usual, edit = () => {}, minutes = 0, url = null, mark = marked, read = 0, ...options } = given;
+    const sent = format === "anthropic-messages" ? mark(messages) : messages;
+    const body = requestBody(format, sent, { model: MODELS[format], system: prose(1400), ...options });
+    edit(body);
+    const path = PATHS[format];
+    const facts = callFacts(
+      { at: minutesOn(minutes), upstream: "mock", url, path, ...named() },
+      endpointOf("POST", path),
+    );
+    const id = await recorder.store.inbox.save(facts, Buffer.from(JSON.stringify(body)));
+    ids.push(await recorder.end(id, counted(format, says("Found."), 2000, read)));
+  }
+  const { cache } = await recorder.manifest(ids[1]);
+  const rows = await listCache(recorder.runtime, await recorder.home(ids[1]));
+  expect(rows.map(({ request }) => request)).toEqual(ids);
+  expect(cache.eligible).toBe(rows[1].eligible);
+  return rows[1];
+}
+
+const withSchema = (schema) => ({
+  edit: ({ tools: [tool] }) =>
+    Object.assign(tool.function ?? tool, { [tool.input_schema ? "input_schema" : "parameters"]: schema }),
+});
+
+describe.each(FORMATS)("in %s", (format) => {
+  const effort = {
+    "anthropic-messages": { tool_choice: { type: "any" } },
+    "openai-chat": { reasoning_effort: "high" },
+    "openai-responses": { reasoning: { effort: "high" } },
+  }[format];
+  const at = (time) => ({ system: `It is ${time}. ${prose(1400)}` });
+
+  test.each([
+    ["system-changed", at("09:00:01"), at("09:00:07"), /clock value/],
+    ["tools-changed", {}, { tools: ["locate", "count", "weigh"] }, /added weigh/],
+    ["tools-reordered", {}, { tools: ["count", "locate"] }, /count stands where locate stood/],
+    [
+      "keys-reordered",
+      withSchema({ type: "object", title: "A" }),
+      withSchema({ title: "A", type: "object" }),
+      /equal as JSON, but its keys moved/,
+    ],
+    ["history-edited", {}, { messages: SECOND.with(4, result("a", "[pruned]")) }, /became “\[pruned\]”/],
+    ["history-dropped", {}, { messages: SECOND.slice(2) }, /invoice 1.” is gone/],
+    ["model-changed", {}, { model: `${MODELS[format]}-b` }, /became/],
+    ["settings-changed", {}, effort, /The setting/],
+    ["expired", {}, { minutes: 45 }, /45 minutes passed/],
+  ])("%s", async (cause, first, second, words) => {
+    const found = (await secondRow(format, first, second)).break;
+    expect(found.cause).toBe(cause);
+    expect(`${found.detail} ${found.evidence}`).toMatch(words);
+    expect(found.lost).toBeGreaterThan(0);
+  });
+
+  test("a longer history, a moved marker, a short wait and another temperature break nothing", async () => {
+    const row = await secondRow(format, {}, { minutes: 4, temperature: 0.2 });
+    expect(row.break).toBeNull();
+    expect(row.eligible / row.tokens).toBeGreaterThan(0.9);
+  });
+
+  test("a tool that is loaded on demand is no part of the prefix", async () => {
+    const edit = ({ tools }) => Object.assign(tools[2], { defer_loading: true });
+    expect((await secondRow(format, {}, { tools: ["locate", "count", "weigh"], edit })).break).toBeNull();
+  });
+
+  test("nothing under the minimum is eligible", async () => {
+    expect(await secondRow(format, { system: "Short." }, { system: "Short." })).toMatchObject({ eligible: 0 });
+  });
+
+  test("the prediction ignores what the provider reported", async () => {
+    const [missed, hit] = [await secondRow(format, {}, {}), await secondRow(format, {}, { read: 1500 })];
+    expect([missed.read, hit.read, hit.eligible]).toEqual([0, 1500, missed.eligible]);
+  });
+});
+
+describe("Anthropic's rules", () => {
+  const row = (first, second) => secondRow("anthropic-messages", first, second);
+
+  test("the minimum depends on the model, and nothing is cached without a marker", async () => {
+    const haiku = { model: "claude-haiku-4-5-20251001" };
+    expect(await row(haiku, haiku)).toMatchObject({ eligible: 0, rules: expect.stringMatching(/4,096.*as of/) });
+    expect((await row({ mark: (messages) => messages }, {})).eligible).toBe(0);
+  });
+
+  test("an entry is found up to 20 positions back", async () => {
+    const longer = (...more) => ({ messages: [...SECOND, says("Welcome."), ...talk(3, 10), ...more] });
+    expect((await row({}, longer())).eligible).toBeGreaterThan(0);
+    expect((await row({}, longer(user("One more.")))).eligible).toBe(0);
+  });
+
+  test("an hour's entry outlasts a wait that ends the usual one", async () => {
+    const hour = { mark: (messages) => messages, cache_control: { type: "ephemeral", ttl: "1h" } };
+    const kept = await row(hour, { ...hour, minutes: 45 });
+    expect([kept.break, kept.eligible > 0]).toEqual([null, true]);
+  });
+
+  test("the attribution line breaks the prefix only on another host", async () => {
+    const line = (value, url) => ({
+      url,
+      system: [`x-anthropic-billing-header: cch=${value};`, prose(1400)].map((text) => ({ type: "text", text })),
+    });
+    const on = async (url) => (await row(line("a1", url), line("b2", url))).break;
+    // The address is only a recorded fact here. Nothing is sent.
+    expect(await on("https://api.anthropic.com")).toBeNull();
+    expect(await on("http://gateway.test")).toMatchObject({ path: "system[0]", detail: expect.stringMatching(/host/) });
+  });
+});
+
+test("older OpenAI models hit in steps of 128, and explicit mode caches only at a breakpoint", async () => {
+  expect((await secondRow("openai-chat", {}, {})).eligible % 128).toBe(0);
+  const explicit = { prompt_cache_options: { mode: "explicit" } };
+  expect((await secondRow("openai-responses", explicit, explicit)).eligible).toBe(0);
+  const edit = ({ input }) => {
+    input[0].content = [{ type: "input_text", text: input[0].content, prompt_cache_breakpoint: { mode: "explicit" } }];
+  };
+  const asked = { ...explicit, edit };
+  expect((await secondRow("openai-responses", asked, asked)).eligible).toBeGreaterThan(1024);
+});
+
+test("cost follows the price table, which can be edited and reset, and refuses a bad one", async () => {
+  const recorder = await openRecorder();
+  const { runtime } = recorder;
+  const id = await recorder.call([user("Hi.")], counted("openai-chat", says("Hi."), 1000, 400), {
+    model: "small-1-2026-01-31",
+  });
+  const cost = async () => (await listCache(runtime, await recorder.home(id)))[0].cost;
+  const builtIn = await priceFile(runtime);
+  expect(await cost()).toBeNull();
+  await savePrices(runtime, "small-1: { input: 10, output: 100, cacheRead: 1 }");
+  await expect(savePrices(runtime, "a: [")).rejects.toThrow(/not valid YAML/);
+  await expect(savePrices(runtime, "a: { input: -1, output: 1 }")).rejects.toThrow(/input/);
+  expect(await cost()).toBeCloseTo((600 * 10 + 400 + 10 * 100) / 1e6, 9);
+  expect(await savePrices(runtime, " ")).toBe(builtIn);
+  expect(await cost()).toBeNull();
+});
+
+test("a diagnosis that saw a call in flight agrees with a later one once that call has failed", async () => {
+  const recorder = await openRecorder();
+  const { runtime } = recorder;
+  const id = await recorder.home(await recorder.call(FIRST, says("Found."), named()));
+  const slow = await recorder.save(requestBody(recorder.format, SECOND, { system: "Another." }), named());
+  await runtime.stitcher.catchUp();
+  await recorder.call(SECOND, says("Welcome."), named());
+  await listCache(runtime, id);
+  await recorder.end(slow, { error: { message: "Busy." } }, { status: 500 });
+  const cold = await listCache({ ...runtime, diagnoses: keptDiagnoses(runtime.store) }, id);
+  expect(cold).toHaveLength(3);
+  expect(await listCache(runtime, id)).toEqual(cold);
+});
