@@ -50,6 +50,17 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect((await call("listRequests", id)).items).toHaveLength(2);
   expect((await call("listRequests", id, undefined, "?replays=true")).items[2].id).toBe(replay.request);
 
+  expect(await call("trace", id, undefined, "?q=AMBER")).toMatchObject({ droppedAt: asked });
+  expect((await call("listVisibility", id)).items[1]).toMatchObject({ turns: [{ state: "left-out" }] });
+  expect((await call("listFindings", id)).items.map(({ kind }) => kind)).toContain("dropped-turn");
+  expect((await call("listCache", id)).items[1]).toMatchObject({ request: asked, cost: null });
+  expect(await call("bisect", asked, { answerHas: "amber" })).toMatchObject({ turns: [1], calls: 2 });
+  const forked = await call("fork", id, { turn: 1 });
+  expect(forked).toMatchObject({ turns: 1, parent: { id, kind: "fork" } });
+  await call("deleteConversation", forked.id);
+  const prices = await call("savePrices", "", { yaml: "small: { input: 1, output: 2 }" });
+  expect(await call("getPrices")).toEqual(prices);
+
   const publish =
     'call react.write {"path": "git/projects/p/a", "text": "one"}\ncall react.publish {"path": "git/projects/p"}';
   const signal = await call("sendSignal", id, { kind: "followup", text: publish });
@@ -128,8 +139,10 @@ test("bad input gets a fitting status and its cause, and leaves the store as it 
     // Saving an agent under a new name creates it.
     .filter((route) => route.path.includes(":id") && route !== ROUTES.saveAgent)
     .map(({ method, path, body }) => [
-      `${method.toUpperCase()} ${path.replace(":id", "nobody")}?ref=conv:fi:turn_1.files&oid=0&path=p`,
-      [{}, { text: "a" }, { title: "a" }, { kind: "event", text: "a" }].find((value) => body?.safeParse(value).success),
+      `${method.toUpperCase()} ${path.replace(":id", "nobody")}?ref=conv:fi:turn_1.files&oid=0&path=p&q=a`,
+      [{}, { text: "a" }, { title: "a" }, { kind: "event", text: "a" }, { turn: 0 }, { answerHas: "a" }].find(
+        (value) => body?.safeParse(value).success,
+      ),
       404,
       /nobody/,
     ]);
@@ -163,6 +176,10 @@ test("bad input gets a fitting status and its cause, and leaves the store as it 
     [`GET ${here}/events?after=x`, undefined, 400, /after/],
     [replay, { selection: {}, body: "{}" }, 400, /not both/],
     [replay, { model: "other" }, 400, /other/],
+    [`GET ${here}/trace?q=%20`, undefined, 400, /empty/],
+    [`POST ${here}/fork`, { turn: 2 }, 400, /no turn 2/],
+    [replay.replace(/replay$/, "bisect"), { answerHas: "a", maxCalls: 0 }, 400, /maxCalls/],
+    ["PUT /api/prices", { yaml: "a: [" }, 400, /not valid YAML/],
     ["POST /api/import?name=a.txt", "prose", 400, /a\.txt/],
     ["GET /api/conversations/%E0%A4%A", undefined, 404, /No conversation/],
     ["PUT /api/health", undefined, 404, /no route/],
