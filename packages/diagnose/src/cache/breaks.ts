@@ -109,7 +109,9 @@ function historyChange(earlier: Prefix, later: Prefix, at: number, before: SeenB
   const event = eventOf(before);
   const quoted = `“${excerpt(blockText(before.block), 160)}”`;
   const [nextBefore, nextAfter] = [earlier.blocks[at + 1], later.blocks[at + 1]];
+  // The tail is alike whatever became of the history, so it shows nothing.
   const goesOnAlike =
+    at + 1 < stableLength(earlier) &&
     nextBefore &&
     nextAfter &&
     eventOf(nextBefore) === eventOf(nextAfter) &&

@@ -4,7 +4,8 @@ import { calls, PATHS, requestBody, result, says, user } from "../../../ingest/t
 import { openRecorder } from "../../../ingest/test/recorder.ts";
 import { endpointOf } from "../../../wire/src/index.ts";
 import { counted, FORMATS, minutesOn, named, prose, talk } from "../../test/diagnosed.ts";
-import { listCache, priceFile, savePrices } from "../index.ts";
+import { converse, openRuntime } from "../../test/harness.ts";
+import { listCache, priceFile, runTurn, savePrices } from "../index.ts";
 import { keptDiagnoses } from "./diagnoses.ts";
 
 const MODELS = { "anthropic-messages": "claude-sonnet-4-6", "openai-chat": "gpt-4o", "openai-responses": "gpt-5.6" };
@@ -168,4 +169,13 @@ test("a diagnosis that saw a call in flight agrees with a later one once that ca
   const cold = await listCache({ ...runtime, diagnoses: keptDiagnoses(runtime.store) }, id);
   expect(cold).toHaveLength(3);
   expect(await listCache(runtime, id)).toEqual(cold);
+});
+
+test.each(FORMATS)("in the lab, in %s, a prompt that is left out is dropped, not rewritten", async (format) => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime);
+  for (const text of ["remember a=1", "what is the a?", "what is the b?"])
+    await runTurn(runtime, id, { text, format, selection: { turns: [] } });
+  const causes = (await listCache(runtime, id)).map((row) => row.break?.cause);
+  expect(causes).toEqual([undefined, "history-dropped", "history-dropped"]);
 });
