@@ -88,8 +88,9 @@ export function exchangeFor(
 async function unlessCancelled<T>(answer: () => Promise<T>, cancel: AbortSignal | undefined): Promise<T> {
   if (!cancel) return answer();
   cancel.throwIfAborted();
-  const cancelled = once(cancel, "abort").then(() => Promise.reject(cancel.reason));
-  return Promise.race([answer(), cancelled]);
+  const over = new AbortController();
+  const cancelled = once(cancel, "abort", { signal: over.signal }).then(() => Promise.reject(cancel.reason));
+  return Promise.race([answer(), cancelled]).finally(() => over.abort());
 }
 
 /** A remote call that is cancelled gives what had come of its response. */
