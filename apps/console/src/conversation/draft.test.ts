@@ -1,5 +1,14 @@
 import { expect, test } from "vitest";
-import { EVERY_TURN, noTurns, replaySelection, selectionOf, ticksOf, withStep, withTicks } from "./draft.ts";
+import {
+  draftAsCaptured,
+  EVERY_TURN,
+  noTurns,
+  replaySelection,
+  selectionOf,
+  ticksOf,
+  withStep,
+  withTicks,
+} from "./draft.ts";
 
 const index = (count) => Array.from({ length: count }, (_, at) => ({ turn: at + 1, tokens: 100 }));
 const ticked = (draft, count) => [...ticksOf(draft, index(count)).turns];
@@ -41,4 +50,21 @@ test("a replay ignores ticks and steps from its own moment on", () => {
     turns: [1, 2],
     without: [3],
   });
+});
+
+test("a replay keeps retrieval and the summary beside the ticks", () => {
+  const draft = { ...EVERY_TURN, policy: { recent: 2, retrieve: 1, summary: true } };
+  expect(replaySelection(draft, ticksOf(draft, index(5)), { turn: 5, upTo: 20 })).toEqual({
+    turns: [4],
+    retrieve: 1,
+    summary: true,
+  });
+});
+
+test("a pin under retrieval alone ticks no other turn", () => {
+  expect(ticked(withTicks({ ...EVERY_TURN, policy: { retrieve: 2 } }, index(5), [2], true), 5)).toEqual([2]);
+});
+
+test("a capture's ticks start as its request has them", () => {
+  expect(ticked(draftAsCaptured({ turns: [2, 3] }, 4), 5)).toEqual([2, 3, 4, 5]);
 });
