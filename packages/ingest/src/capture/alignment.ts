@@ -1,5 +1,5 @@
 import { type Block, hasMarker, isInjectedText, roleOf } from "@context-lab/core";
-import { isFormOf, isSameKind, readsAsSummary } from "./likeness.ts";
+import { isFormOf, isSameKind, mentionsSummary } from "./likeness.ts";
 import type { ReadBlock } from "./reading.ts";
 import type { Slot, Thread } from "./thread.ts";
 
@@ -39,7 +39,7 @@ function keptBeforeSummary(blocks: readonly ReadBlock[], sequence: readonly Keye
     (read, index) =>
       isKnown(blocks[index - 1]) &&
       !isKnown(read) &&
-      (isCompaction(read.block) || (read.block.kind === "user" && readsAsSummary(read.block.text))),
+      (isCompaction(read.block) || (read.block.kind === "user" && mentionsSummary(read.block.text))),
   );
   return at < 0 ? 0 : sequence.findLastIndex((read) => read === blocks[at - 1]) + 1;
 }

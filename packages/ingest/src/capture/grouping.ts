@@ -1,42 +1,26 @@
-import { blockText, CONVERSATION_HEADER, type Conversation } from "@context-lab/core";
+import { CONVERSATION_HEADER, type Conversation } from "@context-lab/core";
 import type { Naming, ReadingDesk } from "@context-lab/store";
-import { type Alignment, isCompaction, sequenceOf } from "./alignment.ts";
-import { hasSameFront, readsAsSummary } from "./likeness.ts";
+import { continuationOf } from "@context-lab/wire";
+import { type Alignment, align, isCompaction, sequenceOf } from "./alignment.ts";
+import { childOf, delegation, forkedFrom } from "./delegation.ts";
+import { hasSameFront } from "./fronts.ts";
 import { bestOverlap, type Call, type Overlap, orphanResults, overlapOf } from "./overlap.ts";
-import type { Reading } from "./reading.ts";
-import type { Scope } from "./scope.ts";
-import { quotesReply } from "./summaries.ts";
+import { CANDIDATES, type Scope } from "./scope.ts";
+import { SideJobs } from "./side-jobs.ts";
+import { summarisedAmong } from "./summaries.ts";
 import type { Thread } from "./thread.ts";
 
-/** How many conversations are looked at closely for one call. */
-const CANDIDATES = 6;
 const FAMILY = 24;
 const PROBES = 12;
-const SHORTEST_TASK = 12;
 
 /** Where a call belongs. Without a thread, it opens a conversation. */
 export interface Home {
   thread?: Thread;
   alignment?: Alignment;
   parent?: Conversation["parent"];
+  /** A mark by which later calls find it. */
+  mark?: string;
   why: string;
-}
-
-/** The call whose arguments hold this request's prompt. */
-function delegation({ blocks }: Reading, thread: Thread): Conversation["parent"] {
-  const { sequence, body } = sequenceOf(blocks);
-  const prompts =
-    body > 0
-      ? []
-      : sequence.map(({ block }) => blockText(block).trim()).filter(({ length }) => length >= SHORTEST_TASK);
-  const call = thread
-    .openCalls()
-    .find((open) => prompts.some((prompt) => open.arguments.includes(JSON.stringify(prompt).slice(1, -1))));
-  return call ? { id: thread.id, seq: call.seq, kind: "sub-agent" } : null;
-}
-
-function childOf(thread: Thread): Conversation["parent"] {
-  return { id: thread.id, seq: thread.openCalls().at(-1)?.seq ?? thread.events.length, kind: "sub-agent" };
 }
 
 /** Decides which conversation a call belongs to. */
@@ -52,8 +36,27 @@ export class Grouping {
   }
 
   async home(): Promise<Home> {
+    const { reading } = this.call;
+    const home = await this.nearest();
+    const { thread } = home;
+    if (!thread || this.isSideCall) return home;
+
+    // A call may hold a conversation's messages, or bear its name, and still be no part of it.
+    const alignment = home.alignment ?? align(reading.blocks, thread);
+    const parent = forkedFrom(reading, alignment, thread);
+    if (parent) return { parent, why: "it inherits the history of a conversation in which a call gave it its task" };
+    const jobs = new SideJobs(this.desk, this.scope, reading);
+    if (!(await jobs.isOne(thread, alignment))) return { ...home, alignment };
+    const mark = jobs.markBeside(thread);
+    const [beside] = await this.threads(await this.marked(mark, 1));
+    return { thread: beside, mark, why: "it takes up another conversation's messages under other instructions" };
+  }
+
+  private async nearest(): Promise<Home> {
     const { naming } = this.call.reading;
     if (naming) return this.byName(naming);
+    const [continued] = await this.threads(await this.continued());
+    if (continued) return { thread: continued, why: "it points to a response in this conversation" };
     const overlap = await this.overlap(await this.similar());
     if (overlap?.why) return { ...overlap, why: overlap.why };
     if (this.isSideCall)
@@ -76,6 +79,13 @@ export class Grouping {
 
   private async marked(mark: string, limit: number): Promise<string[]> {
     return (await this.desk.marked(mark, limit)).map(({ conversation }) => conversation);
+  }
+
+  /** The conversation of the response that the call goes on from. */
+  private async continued(): Promise<string[]> {
+    const { capture, reading } = this.call;
+    const name = continuationOf(capture.format, reading.body);
+    return name === null ? [] : this.marked(this.scope.mark("held", `${capture.format} ${name}`), 1);
   }
 
   private similar(): Promise<string[]> {
@@ -104,6 +114,8 @@ export class Grouping {
       const [above] = await this.threads(parent ? await this.marked(this.scope.mark("name", parent), 1) : []);
       return { why, parent: above ? childOf(above) : null };
     }
+    const [continued] = await this.threads((await this.continued()).filter((each) => family.includes(each)));
+    if (continued && source !== "conversation") return { thread: continued, why };
     const overlap = await this.overlap(family);
     if (overlap?.why) return { ...overlap, why };
     const threads = await this.threads(family);
@@ -134,33 +146,20 @@ export class Grouping {
     const [source] = await this.threads(sealed ? await this.marked(this.scope.mark("message", sealed), 1) : []);
     if (source) return { thread: source, why: "it holds the provider's compaction of this conversation" };
 
-    const [opening] = sequenceOf(reading.blocks).sequence;
+    const { sequence, body } = sequenceOf(reading.blocks);
+    const [opening] = sequence;
     const [counted] = await this.threads(await this.marked(this.scope.mark("stray", opening?.key ?? "-"), 1));
     if (counted?.events.length === 0) return { thread: counted, why: "a token count of it came first" };
 
-    const recent = await this.threads(await this.marked(this.scope.mark("member"), CANDIDATES));
+    const recent = await this.scope.recent(this.desk);
+    // Marks find only messages that came back as they were.
+    const changed = body > 0 ? await this.overlap(recent.map(({ id }) => id)) : undefined;
+    if (changed?.why) return { ...changed, why: changed.why };
     const parent = recent.map((thread) => delegation(reading, thread)).find(Boolean);
     if (parent) return { parent, why: "a call in another conversation gave it its task" };
-    const thread = this.compacted(recent);
+    const thread = summarisedAmong(recent, reading);
     return thread
       ? { thread, why: "it opens with the summary that the model wrote of this conversation" }
       : { why: "it repeats no conversation that was seen" };
-  }
-
-  /** After a compaction that kept nothing, only the summary leads back. It may have been written in a call of its own. */
-  private compacted(recent: readonly Thread[]): Thread | undefined {
-    const { reading } = this.call;
-    const texts = reading.blocks.flatMap(({ block }) =>
-      block.kind === "user" || block.kind === "system" ? [block.text] : [],
-    );
-    const writer = recent.find((thread) =>
-      texts.some((text) => quotesReply(text, thread) && (readsAsSummary(text) || text.trim() === thread.lastReply())),
-    );
-    if (!writer) return undefined;
-    if (hasSameFront(reading, writer) && writer.turn > 1) return writer;
-    const given = writer.slots.flatMap(({ role, text }) => (role === "user" ? [text] : [])).join("\n");
-    const wasGiven = (thread: Thread): boolean =>
-      thread.slots.filter(({ text }) => text.length >= SHORTEST_TASK && given.includes(text)).length > 1;
-    return recent.find((thread) => thread !== writer && hasSameFront(reading, thread) && wasGiven(thread));
   }
 }

@@ -1,9 +1,11 @@
 import { type Block, roleOf } from "@context-lab/core";
 import { canonicalArguments } from "./keys.ts";
-import type { Reading } from "./reading.ts";
-import type { Slot, Thread } from "./thread.ts";
+import type { Slot } from "./thread.ts";
 
 const SHORTEST_QUOTE = 8;
+const SHORTEST_CUT = 20;
+const CUT_MARK_CHARS = 40;
+const CUT_MARK = /[\s.…]*(\[[^\]]*\]|\([^)]*\))?[\s.…]*$/;
 
 /** Whether one text reads as an edit of the other: one holds the other, or they share half at their ends. */
 export function areAlike(one: string, other: string): boolean {
@@ -15,9 +17,26 @@ export function areAlike(one: string, other: string): boolean {
   return start + end >= Math.max(SHORTEST_QUOTE, short.length / 2);
 }
 
-/** Whether a text opens the way that agents introduce a summary of what they dropped. */
-export function readsAsSummary(text: string): boolean {
+/** Whether a text speaks of a summary at its start. So do many prompts and documents. */
+export function mentionsSummary(text: string): boolean {
   return /summar(y|ised|ized)|compacted|conversation so far|(previous|earlier) conversation/i.test(text.slice(0, 300));
+}
+
+/** Whether one text is a sizeable stretch of the other, but for a mark of the cut at its end. */
+export function isCutFrom(one: string, other: string): boolean {
+  const [short = "", long = ""] = [one.trim(), other.trim()].sort((a, b) => a.length - b.length);
+  const kept = short.slice(0, -CUT_MARK_CHARS) + short.slice(-CUT_MARK_CHARS).replace(CUT_MARK, "");
+  return kept.length >= SHORTEST_CUT && long.includes(kept);
+}
+
+/** Whether a text too short for `areAlike` stands in a longer one as words of their own, as a prompt does in a template. */
+function standsIn(text: string, long: string): boolean {
+  const short = text.trim();
+  if (short.length >= SHORTEST_QUOTE) return false;
+  const isWord = (char = ""): boolean => /[\p{L}\p{N}]/u.test(char);
+  for (let at = long.indexOf(short); at >= 0 && at < long.length; at = long.indexOf(short, at + 1))
+    if (!isWord(long[at - 1]) && !isWord(long[at + short.length])) return true;
+  return false;
 }
 
 export function isSameKind(block: Block, { kind, role }: Slot): boolean {
@@ -36,20 +55,7 @@ export function isFormOf(block: Block, slot: Slot): boolean {
     );
   }
   if (block.kind !== "user" && block.kind !== "model") return true;
-  if (readsAsSummary(block.text) && !readsAsSummary(text)) return false;
+  if (mentionsSummary(block.text) && !mentionsSummary(text)) return false;
+  if (block.kind === "user" && standsIn(block.text, text)) return true;
   return areAlike(block.text, text) || canonicalArguments(block.text) === canonicalArguments(text);
-}
-
-function longest(texts: readonly string[]): string {
-  return texts.reduce((best, text) => (text.length > best.length ? text : best), "");
-}
-
-/** Whether a call seems to come from the agent that a conversation belongs to. */
-export function hasSameFront({ blocks }: Reading, thread: Thread): boolean {
-  const own = longest(blocks.flatMap(({ front, block }) => (front && block.kind === "system" ? [block.text] : [])));
-  const known = thread.instructions.filter(({ event }) => event.turn === 0).map(({ text }) => text);
-  const tools = blocks.filter(({ block }) => block.kind === "tool-definition");
-  const sameTools =
-    tools.length > 0 && tools.length === thread.tools.size && tools.every(({ key }) => thread.tools.has(key ?? ""));
-  return thread.events.length === 0 || own === longest(known) || areAlike(own, longest(known)) || sameTools;
 }

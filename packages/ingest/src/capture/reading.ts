@@ -67,11 +67,15 @@ function readBlocks(format: Format, body: Json, expansion: Expansion | null): Re
   }));
 }
 
+function withoutByteOrderMark(bytes: Uint8Array): Uint8Array {
+  return bytes[0] === 0xef && bytes[1] === 0xbb && bytes[2] === 0xbf ? bytes.subarray(3) : bytes;
+}
+
 /** A body that is no request of its format gives a reading without blocks. Tokens are left to `countReading`. */
 export async function readCapture(capture: Capture, held: HeldContext): Promise<Reading> {
   const { format, exchange } = capture;
   try {
-    const decoded = decodeContent(capture.body, exchange.headers);
+    const decoded = withoutByteOrderMark(decodeContent(capture.body, exchange.headers));
     const text = fromBytes(decoded);
     const body = parseBody(text);
     const expansion = await expandContext(format, text, body, held);

@@ -5,13 +5,16 @@ import { Thread } from "./thread.ts";
 
 const REMEMBERED_CHARS = 32 * 1024 * 1024;
 const REMEMBERED_COUNTS = 200_000;
+/** How many conversations are looked at closely for one call. */
+export const CANDIDATES = 6;
 
 /**
  * `message`: a block of its history. `call`: the id of a tool call. `name`: a client's name for it.
  * `held`: the id of a reply or of an item. `member`: every conversation of the scope bears it.
- * `stray`: it took a call that belonged nowhere.
+ * `stray`: it took a call that belonged nowhere. `agent`, `job`: instructions whose reply it went on from, or passed over.
+ * `beside`: it holds the calls of a side job on another conversation.
  */
-type MarkKind = "message" | "call" | "name" | "held" | "member" | "stray";
+type MarkKind = "message" | "call" | "name" | "held" | "member" | "stray" | "agent" | "job" | "beside";
 
 /**
  * The captures that may be stitched together: all live traffic, or one imported file. Everything that it keeps in memory
@@ -42,6 +45,14 @@ export class Scope {
     this.threads.delete(id);
     this.threads.set(id, thread);
     return thread;
+  }
+
+  /** The conversations that changed last. */
+  async recent(desk: ReadingDesk): Promise<Thread[]> {
+    const threads: Thread[] = [];
+    for (const { conversation } of await desk.marked(this.mark("member"), CANDIDATES))
+      threads.push(await this.thread(desk, conversation));
+    return threads;
   }
 
   /** After a write that failed, threads may hold events that the store does not. */

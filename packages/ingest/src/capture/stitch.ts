@@ -1,4 +1,4 @@
-import { blockText, excerpt, measureTurns, type TokenCounter } from "@context-lab/core";
+import { blockText, excerpt, LIMITS, measureTurns, type TokenCounter } from "@context-lab/core";
 import type { Desk, Mark, StoredBody, TokenCounts, Writer } from "@context-lab/store";
 import { holdings } from "@context-lab/wire";
 import { accountFor } from "./account.ts";
@@ -10,6 +10,7 @@ import { type Call, repeatsCall } from "./overlap.ts";
 import type { Reading } from "./reading.ts";
 import type { Scope } from "./scope.ts";
 import { Scribe } from "./scribe.ts";
+import { SideJobs } from "./side-jobs.ts";
 import { findSummary } from "./summaries.ts";
 import { matchKnown, weaveRequest } from "./weave.ts";
 
@@ -21,15 +22,15 @@ export interface Bench {
   desk: Desk;
   scope: Scope;
   tally: { count: TokenCounter; unsaved: TokenCounts };
+  /** The stem of the file that the calls come from, with which their titles begin. */
+  file?: string;
 }
 
-function titleOf({ reading: { naming, blocks } }: Call, isChild: boolean): string {
+function titleOf({ file }: Bench, { reading: { naming, blocks } }: Call, isChild: boolean): string {
+  if (!isChild && naming?.title) return naming.title;
   const prompt = sequenceOf(blocks).sequence.find(({ block }) => block.kind === "user");
-  return (
-    (!isChild && naming?.title) ||
-    excerpt(prompt ? blockText(prompt.block) : "", TITLE_CHARS) ||
-    "Captured conversation"
-  );
+  const opening = excerpt(prompt ? blockText(prompt.block) : "", TITLE_CHARS) || "Captured conversation";
+  return file === undefined ? opening : excerpt(`${file}: ${opening}`, LIMITS.titleChars);
 }
 
 /** Stores what a scribe has added, with its marks and the sizes of the turns that it has closed. */
@@ -76,7 +77,7 @@ export async function stitchRequest(
   const addsEvents = purpose === "round" && unreadable === null;
 
   const home = await new Grouping(desk, scope, call).home();
-  const title = addsEvents ? titleOf(call, Boolean(home.parent)) : (naming?.title ?? STRAY_TITLE);
+  const title = addsEvents ? titleOf(bench, call, Boolean(home.parent)) : (naming?.title ?? STRAY_TITLE);
   const writer = await (home.thread
     ? desk.writers.open(home.thread.id)
     : desk.writers.create({ title, origin: "capture", createdAt: at, parent: home.parent ?? null }));
@@ -88,8 +89,12 @@ export async function stitchRequest(
   const alignment = home.alignment ?? align(blocks, thread);
   const scribe = new Scribe(thread, at);
   const summary = addsEvents
-    ? await findSummary(blocks, alignment, thread, () => eventsHeldBy(desk, latest?.id))
+    ? await findSummary(blocks, alignment, thread, {
+        heldBefore: () => eventsHeldBy(desk, latest?.id),
+        recent: () => scope.recent(desk),
+      })
     : null;
+  const lessons = addsEvents && !summary ? await new SideJobs(desk, scope, reading).lessons(thread, alignment) : [];
   const weave = addsEvents
     ? weaveRequest({ blocks, alignment, summary, lastCall: latest?.status }, scribe)
     : matchKnown(blocks, alignment, thread);
@@ -114,6 +119,8 @@ export async function stitchRequest(
 
   const isStray = !naming && thread.events.length === 0;
   const marks = [
+    ...lessons,
+    ...(home.mark ? [home.mark] : []),
     ...(home.thread ? [] : [scope.mark("member")]),
     ...(naming && !home.thread ? [scope.mark("name", naming.id)] : []),
     ...(isStray ? [scope.mark("stray"), scope.mark("stray", alignment.sequence[0]?.key ?? "")] : []),

@@ -1,5 +1,6 @@
 import { type Event, type EventOf, type Part, type Role, textOf } from "@context-lab/core";
 import { callKey, partKeys, resultKey, toolKey } from "./keys.ts";
+import { areAlike } from "./likeness.ts";
 
 /** What one block of a request can be matched to: a part of a message, a call or a result. */
 export interface Slot {
@@ -37,6 +38,8 @@ export class Thread {
   closing: EventOf<"turn.closed"> | null = null;
   /** The number of the first `request.saved`. All before it came with the opening request. */
   openedAt = Number.POSITIVE_INFINITY;
+  /** Whether any request had instructions that are no edit of the opening ones. */
+  hasOtherInstructions = false;
   size = 0;
   private readonly slotsOfEvents = new Map<number, Slot[]>();
   private readonly placeOf = new Map<Slot, number>();
@@ -102,6 +105,7 @@ export class Thread {
       case "harness.message":
         this.place(event, this.partSlots(event, "user"), true);
         if (event.type === "system.message") this.instructions.push(...this.slotsOf(event.seq));
+        if (event.type === "system.message" && event.turn > 0) this.hasOtherInstructions = true;
         break;
       case "history.compacted":
         // Agents send a summary in either role.
@@ -173,6 +177,7 @@ export class Thread {
     for (const slot of this.slotsOf(of)) {
       const { event, role } = slot;
       const part = parts[slot.part];
+      if (event.type === "system.message") this.hasOtherInstructions ||= !areAlike(slot.text, textOf(parts));
       const keys =
         event.type === "tool.call"
           ? [callKey(event.callId, event.name, textOf(parts))]

@@ -91,11 +91,15 @@ class Weaver {
     const used = new Set(this.weave.values());
     const free = this.thread.instructions.filter((slot) => !used.has(slot));
     const fresh = blocks.filter((read) => !this.weave.has(read));
+    // Other instructions that take up a finished reply are a second agent's, and no revision of the first one's.
+    const last = this.input.blocks.at(-1);
+    const takesUpReply = last?.block.kind === "model" && this.weave.get(last) === this.thread.slots.at(-1);
     for (const read of fresh) {
       const { block } = read;
       if (block.kind !== "system") continue;
       const alike = free.findIndex(({ text }) => areAlike(text, block.text));
-      const [earlier] = alike >= 0 || free[0]?.event.turn === 0 ? free.splice(Math.max(alike, 0), 1) : [];
+      const [earlier] =
+        alike >= 0 || (free[0]?.event.turn === 0 && !takesUpReply) ? free.splice(Math.max(alike, 0), 1) : [];
       if (earlier) this.weave.set(read, earlier);
       else this.addFloating(read, { type: "system.message" });
     }

@@ -37,8 +37,11 @@ export function unitsIn(events: readonly Event[]): Unit[] {
   return [...units.values()];
 }
 
-/** Replies that follow each other with nothing between them answer the same request. Only one of them can be sent. */
-function discardedReplies(units: readonly Unit[], isHeld: (unit: Unit) => boolean): Unit[] {
+/**
+ * Replies that follow each other with nothing between them answer the same prompt. Only one of them can be sent: the
+ * last before other instructions came in, since what follows those is a remark on the answer, such as a guardrail's.
+ */
+function discardedReplies(units: readonly Unit[], isHeld: (unit: Unit) => boolean, events: readonly Event[]): Unit[] {
   const runs: Unit[][] = [];
   for (const unit of units) {
     const before = runs.at(-1)?.at(-1)?.events.at(-1)?.type;
@@ -46,7 +49,12 @@ function discardedReplies(units: readonly Unit[], isHeld: (unit: Unit) => boolea
     if (follows) runs.at(-1)?.push(unit);
     else runs.push([unit]);
   }
-  return runs.flatMap((run) => run.filter((unit) => !isHeld(unit) && (run.some(isHeld) || unit !== run.at(-1))));
+  return runs.flatMap((run) => {
+    const first = run[0]?.seq ?? 0;
+    const change = run.length > 1 && events.find(({ type, seq }) => type === "system.message" && seq > first);
+    const answer = run.findLast(({ seq }) => !change || seq < change.seq);
+    return run.filter((unit) => !isHeld(unit) && (run.some(isHeld) || unit !== answer));
+  });
 }
 
 /** The units that a request lacks, or holds with a call or a result missing. `held` has the events in it. Those of a `restore` count as missing. */
@@ -64,7 +72,7 @@ export function missingUnits(
     const all = unitsIn(ofTurn);
     // What follows the end of the request in its own turn is an answer to it.
     const units = own === turn && all.some(isHeld) ? all.slice(0, all.findLastIndex(isHeld) + 1) : all;
-    const discarded = new Set(discardedReplies(units, isHeld));
+    const discarded = new Set(discardedReplies(units, isHeld, ofTurn));
     return units.filter(
       (unit) =>
         !discarded.has(unit) &&
