@@ -41,7 +41,7 @@ function readFile(
   { name, bytes }: ImportFile,
   at: string,
   warnings: string[],
-): { conversations: Titled[]; captures: Capture[] } {
+): { conversations: Titled[]; captures: Capture[]; stem: string } {
   const own: string[] = [];
   const warn = (warning: string): void => void own.push(warning);
   const records = jsonRecords(name, fileText(name, bytes, warn), warn);
@@ -58,6 +58,7 @@ function readFile(
     warnings.push(...[...own.slice(0, WARNINGS_PER_FILE), ...more].map((warning) => `${name}: ${warning}`));
     const stem = excerpt(parse(name.replace(/\.gz$/i, "")).name, LIMITS.titleChars - 20) || "Import";
     return {
+      stem,
       captures,
       conversations: conversations.map((conversation, index) => ({
         ...conversation,
@@ -95,13 +96,13 @@ export async function importFiles(
 ): Promise<ImportResult> {
   const at = context.now.toISOString();
   const warnings: string[] = [];
-  const read: { name: string; measured: Measured[]; captures: Capture[] }[] = [];
+  const read: { name: string; measured: Measured[]; captures: Capture[]; stem: string }[] = [];
   for await (const file of files) {
     try {
-      const { conversations, captures } = readFile(file, at, warnings);
+      const { conversations, ...calls } = readFile(file, at, warnings);
       const measured: Measured[] = [];
       for (const conversation of conversations) measured.push(await measure(conversation, context));
-      read.push({ name: file.name, measured, captures });
+      read.push({ name: file.name, measured, ...calls });
     } catch (error) {
       if (!file.optional || !(error instanceof UserError)) throw error;
       warnings.push(error.message);
@@ -112,7 +113,7 @@ export async function importFiles(
 
   return context.store.writeAtDesk(async (desk) => {
     const added: Conversation[] = [];
-    for (const { name, measured, captures } of read) {
+    for (const { name, measured, ...calls } of read) {
       for (const { title, events, recipes, turns, counts } of measured) {
         const writer = await desk.writers.create({ title, origin: "import", createdAt: at });
         await writer.append(events);
@@ -121,7 +122,7 @@ export async function importFiles(
         added.push(writer.conversation);
       }
       added.push(
-        ...(await stitchFile(desk, captures, context.newTally, (warning) => warnings.push(`${name}: ${warning}`))),
+        ...(await stitchFile(desk, calls, context.newTally, (warning) => warnings.push(`${name}: ${warning}`))),
       );
     }
     return { conversations: added.map(({ id, title, turns }) => ({ id, title, turns })), warnings };

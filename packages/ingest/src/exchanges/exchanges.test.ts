@@ -1,10 +1,12 @@
 import { brotliCompressSync, constants, gzipSync } from "node:zlib";
-import { FORMATS } from "@context-lab/core";
+import { FORMATS, LIMITS } from "@context-lab/core";
 import { expect, test } from "vitest";
+import { NOW } from "../../../runtime/test/harness.ts";
 import { dumpStore } from "../../../store/test/database-file.ts";
 import { calls, PATHS, replyBody, requestBody, result, says, user } from "../../test/client-bodies.ts";
 import { openRecorder, storyOf } from "../../test/recorder.ts";
 import { importContents } from "../../test/transcripts.ts";
+import { importFiles } from "../import.ts";
 
 const SCRIPT = [
   user("Where is the crème?"),
@@ -54,7 +56,7 @@ test.each(FORMATS)(
     for (const content of [lines(exchanges), exchanges]) {
       const { conversations, warnings, ids } = await imported(recorder, content);
       expect({ conversations, warnings }).toMatchObject({
-        conversations: [{ title: SCRIPT[0].text, turns: 2 }],
+        conversations: [{ title: `books: ${SCRIPT[0].text}`, turns: 2 }],
         warnings: [],
       });
       expect(await recorder.story(ids[0])).toEqual(storyOf(SCRIPT));
@@ -150,4 +152,34 @@ test("a HAR body may be plain, base64, or a list of compressed chunks", async ()
     const { requests } = await imported(recorder, { log: { entries: [entry(5, content, encoding)] } });
     expect([content, requests[0].outcome]).toEqual([content, "Welcome."]);
   }
+});
+
+test("a HAR file without response bodies says so", async () => {
+  const recorder = await openRecorder();
+  const entries = [entry(1, {}), entry(3, { text: "" }), entry(5)];
+  const { warnings, ids } = await imported(recorder, { log: { entries } });
+  expect(warnings).toEqual([expect.stringContaining("no response body for 2 calls")]);
+  expect(await recorder.story(ids[0])).toEqual(storyOf(SCRIPT));
+});
+
+test("a request body with a byte-order mark keeps its bytes, and is read without the mark", async () => {
+  const recorder = await openRecorder();
+  const { requestBody: plain } = exchange(1);
+  const { warnings, ids } = await imported(recorder, lines([{ ...exchange(1), requestBody: `\ufeff${plain}` }]));
+  const { body, context } = (await recorder.store.getRequest(ids[0])).saved;
+  expect([warnings, String(body), String(context)]).toEqual([[], `\ufeff${plain}`, plain]);
+  await recorder.expectAccounted(ids);
+});
+
+test("a title keeps to the limit behind a long file name, and a name from a header stands alone", async () => {
+  const recorder = await openRecorder();
+  const named = { ...exchange(1), requestHeaders: { "x-context-lab-conversation": "Run" } };
+  const file = { name: `${"x".repeat(300)}.jsonl`, bytes: Buffer.from(lines([exchange(1), named])) };
+  const { conversations } = await importFiles([file], {
+    store: recorder.store,
+    now: NOW,
+    newTally: () => ({ count: async (texts) => texts.map(() => 1), unsaved: new Map() }),
+  });
+  expect(conversations.map(({ title }) => title)).toEqual([expect.stringMatching(/^x+…: Where is/), "Run"]);
+  expect(conversations[0].title.length).toBeLessThanOrEqual(LIMITS.titleChars);
 });

@@ -1,5 +1,5 @@
 import { isUtf8 } from "node:buffer";
-import { excerpt, isRecord, splitQuery, toBytes } from "@context-lab/core";
+import { excerpt, isRecord, plural, splitQuery, toBytes } from "@context-lab/core";
 import type { Capture } from "@context-lab/store";
 import { endpointOf } from "@context-lab/wire";
 import { callFacts, type RawHeaders, storableResponse } from "../capture/call-facts.ts";
@@ -93,6 +93,13 @@ export function capturesOf(calls: readonly RecordedCall[], at: string, warn: (wa
       },
     ];
   });
+  const bare = captures.filter(
+    ({ ending }) => ending?.response && ending.response.status < 300 && ending.response.body.length === 0,
+  );
+  if (bare.length > 0)
+    warn(
+      `the file has no response body for ${plural(bare.length, "call")}, so a reply shows only where a later request repeats it`,
+    );
   const kinds = [...passed].map(([kind, count]) => `${kind} (${count})`);
   const more = kinds.length > 5 ? `, and ${kinds.length - 5} more` : "";
   if (kinds.length > 0)

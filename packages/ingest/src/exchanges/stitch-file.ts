@@ -10,14 +10,14 @@ import { type Bench, closeRecording, stitchOutcome, stitchRequest } from "../cap
 /** Stitches one file's calls as the proxy's would be, but only with each other. */
 export async function stitchFile(
   desk: Desk,
-  captures: readonly Capture[],
+  { stem, captures }: { stem: string; captures: readonly Capture[] },
   newTally: () => Bench["tally"],
   warn: (warning: string) => void,
 ): Promise<Conversation[]> {
   const scope = new Scope(randomUUID());
   const touched = new Set<string>();
   for (const [index, capture] of captures.entries()) {
-    const bench = { desk, scope, tally: newTally() };
+    const bench = { desk, scope, tally: newTally(), file: stem };
     const reading = await readCapture(capture, heldContext(desk, scope, capture.format));
     if (reading.unreadable !== null) warn(`call ${index + 1} is kept as bytes only: ${reading.unreadable}`);
     await countReading(reading, bench.tally.count, scope.counts);
