@@ -16,6 +16,8 @@ export interface CodeViewProps {
 export interface Platform {
   source: Source;
   CodeView: ComponentType<CodeViewProps>;
+  /** It runs from an exported file, where only replays on the fixture can be added, and last until a reload. */
+  isFile?: boolean;
 }
 
 export const PlatformContext = createContext<Platform | null>(null);

@@ -100,6 +100,15 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
     listCache: async ({ id, query }) => pageOf(await listCache(runtime, id), query),
     bisect: ({ id, body, context }) => bisectRequest(runtime, id, body, { cancel: context.req.raw.signal }),
     fork: async ({ id, body, context }) => context.json(await fork(runtime, id, body.turn), 201),
+    listBookmarks: async ({ id, query }) => pageOf(await store.listBookmarks(id), query),
+    async saveBookmark({ id, body }) {
+      await store.setBookmark(id, body);
+      return { request: id, ...body };
+    },
+    async deleteBookmark({ id }) {
+      await store.setBookmark(id, null);
+      return { ok: true };
+    },
     getPrices: async () => ({ yaml: await priceFile(runtime) }),
     savePrices: async ({ body }) => ({ yaml: await savePrices(runtime, body.yaml) }),
 

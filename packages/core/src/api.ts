@@ -14,6 +14,7 @@ import {
   TurnInput,
   TurnResult,
 } from "./api-shapes.ts";
+import { Bookmark, BookmarkInput } from "./bookmark.ts";
 import { Conversation, Title } from "./conversation.ts";
 import { BisectInput, BisectResult, CacheRow, Finding, PriceFile, SoughtText, Trace, Visibility } from "./diagnosis.ts";
 import { UpstreamInfo } from "./exchange.ts";
@@ -257,6 +258,26 @@ export const ROUTES = {
     summary: "Finds by replays a smallest set of earlier turns whose answer holds a text. Hanging up cancels it",
     body: BisectInput,
     reply: BisectResult,
+  },
+  listBookmarks: {
+    method: "get",
+    path: "/api/conversations/:id/bookmarks",
+    summary: "Its bookmarks, in the order of their requests",
+    query: z.object(paging),
+    reply: page(Bookmark),
+  },
+  saveBookmark: {
+    method: "put",
+    path: "/api/requests/:id/bookmark",
+    summary: "Bookmarks a request, or changes its note",
+    body: BookmarkInput,
+    reply: Bookmark,
+  },
+  deleteBookmark: {
+    method: "delete",
+    path: "/api/requests/:id/bookmark",
+    summary: "Removes a request's bookmark",
+    reply: z.object({ ok: z.boolean() }),
   },
   getPrices: { method: "get", path: "/api/prices", summary: "The price table", reply: PriceFile },
   savePrices: {

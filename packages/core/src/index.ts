@@ -9,6 +9,7 @@ export * from "./assembly/measure.ts";
 export * from "./assembly/render-turn.ts";
 export * from "./assembly/round-state.ts";
 export * from "./blocks.ts";
+export * from "./bookmark.ts";
 export * from "./conversation.ts";
 export * from "./decode-text.ts";
 export * from "./diagnosis.ts";

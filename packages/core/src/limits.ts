@@ -14,6 +14,7 @@ export const LIMITS = {
   pendingSignals: 20,
   agentChars: 100_000,
   titleChars: 200,
+  noteChars: 1000,
   datasetBytes: 500 * MB,
   experimentCases: 500_000,
   soughtChars: 2000,

@@ -44,6 +44,8 @@ export const RequestSummary = z
     /** The start of the reply, or of the reason why there is none. */
     outcome: z.string().nullable(),
     usage: Usage.nullable(),
+    /** An export has altered it or its response, so its bytes and hash are not those that were sent. */
+    redacted: z.boolean().optional(),
   })
   .meta({ id: "RequestSummary" });
 export type RequestSummary = z.infer<typeof RequestSummary>;

@@ -55,6 +55,7 @@ export function toSummary(row: RequestRow, conversation: string): RequestSummary
     upTo: row.up_to,
     partTokens: JSON.parse(row.part_tokens),
     usage: JSON.parse(row.usage ?? "null"),
+    ...(row.redacted && { redacted: true }),
   };
 }
 

@@ -1,6 +1,8 @@
 import {
   type AgentFile,
   AMENDMENT_TYPES,
+  type Bookmark,
+  type BookmarkInput,
   type Conversation,
   type Event,
   type EventOf,
@@ -14,6 +16,7 @@ import {
   UserError,
 } from "@context-lab/core";
 import { findAgent, saveAgent, savedAgents } from "./agents.ts";
+import { listBookmarks } from "./bookmarks.ts";
 import { type Changes, changesSince, markChanged } from "./changes.ts";
 import { ChunkMemory } from "./chunk-memory.ts";
 import { findConversation, insertConversation, listConversations, toConversation } from "./conversations.ts";
@@ -135,6 +138,17 @@ export class Store {
 
   listSummaries(conversation: string, query: PageQuery = {}): Promise<Page<Summary>> {
     return this.readIn(conversation, (db, key) => listSummaries(db, key, query));
+  }
+
+  listBookmarks(conversation: string): Promise<Bookmark[]> {
+    return this.readIn(conversation, listBookmarks);
+  }
+
+  /** Null removes it. */
+  setBookmark(request: string, input: BookmarkInput | null): Promise<void> {
+    return this.commit(async (db, { open }) =>
+      (await open((await findRequest(db, request)).summary.conversation)).setBookmark(request, input),
+    );
   }
 
   getSetting(name: SettingName): Promise<string | null> {

@@ -71,6 +71,7 @@ export interface Tables {
     /** The body as the model saw it, where that differs from the bytes. */
     context: ChunkList | null;
     exchange: string | null;
+    redacted: 1 | null;
   };
   /** Calls that the proxy has saved. A row goes once both its request and its `ending` are part of a conversation. */
   captures: {
@@ -91,6 +92,7 @@ export interface Tables {
   objects: { conversation: number; oid: string; type: ObjectType; size: number; content: ChunkList };
   /** Every version that was saved or used. The latest row with `saved` set is an agent's present version. */
   agents: { key: Generated<number>; name: string; version: string; yaml: string; saved: 0 | 1 };
+  bookmarks: { request: string; conversation: number; data: string };
   settings: { name: "prices"; value: string };
   summaries: { position: Generated<number>; conversation: number; key: string; author: string; content: ChunkList };
   /** `run` grows with each start, so that a process which has been overtaken cannot write. */

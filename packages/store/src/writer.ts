@@ -1,5 +1,6 @@
 import {
   type AgentFile,
+  type BookmarkInput,
   type Conversation,
   type Event,
   type EventBody,
@@ -13,6 +14,7 @@ import {
 } from "@context-lab/core";
 import type { Updateable } from "kysely";
 import { keepAgent } from "./agents.ts";
+import { setBookmark } from "./bookmarks.ts";
 import { markChanged } from "./changes.ts";
 import type { PutAlike } from "./chunk-memory.ts";
 import { type ConversationRow, findConversation, toConversation } from "./conversations.ts";
@@ -112,6 +114,10 @@ export class Writer {
   /** A call that another program made. It needs no lease: the inbox knows whether it is still in flight. */
   addCaptured(request: NewRequest, stored?: StoredBody): Promise<string> {
     return insertRequest(this.db, this.put, { conversation: this.row.key, fence: null, stored }, request);
+  }
+
+  setBookmark(request: string, input: BookmarkInput | null): Promise<void> {
+    return setBookmark(this.db, this.row.key, request, input);
   }
 
   putMarks(marks: readonly Mark[]): Promise<void> {

@@ -5,6 +5,7 @@ import { createWorkspace } from "./002-workspace.ts";
 import { createCapture } from "./003-capture.ts";
 import { createSettings } from "./004-settings.ts";
 import { createRecall } from "./005-recall.ts";
+import { createShare } from "./006-share.ts";
 
 /** Append only: a released migration never changes. */
 const MIGRATIONS: ((db: Db) => Promise<void>)[] = [
@@ -13,6 +14,7 @@ const MIGRATIONS: ((db: Db) => Promise<void>)[] = [
   createCapture,
   createSettings,
   createRecall,
+  createShare,
 ];
 
 /** How many migrations a store still needs. One from a newer version, or another program's database, is refused. */
