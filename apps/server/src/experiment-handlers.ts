@@ -1,4 +1,4 @@
-import { excerpt, toBytes, UserError } from "@context-lab/core";
+import { excerpt, pageOf, toBytes, UserError } from "@context-lab/core";
 import {
   createExperiment,
   listCases,
@@ -9,7 +9,7 @@ import {
 } from "@context-lab/experiments";
 import type { Runtime } from "@context-lab/runtime";
 import type { ExperimentRun } from "@context-lab/store";
-import { attachment, pageOf } from "./replies.ts";
+import { attachment } from "./replies.ts";
 import type { Handlers } from "./routing.ts";
 
 type ExperimentRoute = Extract<

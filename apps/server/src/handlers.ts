@@ -1,5 +1,6 @@
-import { withText } from "@context-lab/core";
+import { pageOf } from "@context-lab/core";
 import { importFiles } from "@context-lab/ingest";
+import { readingAnswers } from "@context-lab/inspect";
 import {
   bisectRequest,
   createConversation,
@@ -8,32 +9,23 @@ import {
   findAgentFile,
   fork,
   listAgents,
-  listCache,
-  listFiles,
-  listFindings,
-  listProjects,
-  listSources,
-  listVisibility,
   openRequest,
   previewReplay,
   previewTurn,
   priceFile,
   type Runtime,
-  readCommit,
   readContent,
   replay,
-  requestManifest,
   requestResponse,
   saveAgent,
   savePrices,
   sendSignal,
   startTurn,
-  trace,
 } from "@context-lab/runtime";
 import { findLab, labInfo, loadLabs, runLab } from "@context-lab/walkthrough";
 import { changeStream } from "./change-stream.ts";
 import { experimentHandlers } from "./experiment-handlers.ts";
-import { attachment, exactBytes, pageOf } from "./replies.ts";
+import { attachment, exactBytes } from "./replies.ts";
 import type { Handlers } from "./routing.ts";
 
 export interface ServerParts {
@@ -50,12 +42,11 @@ export interface ServerParts {
 export function createHandlers({ runtime, version, labsFolder, report }: ServerParts): Handlers {
   const { store, meter, clock, upstreams } = runtime;
   return {
+    ...readingAnswers(runtime),
     health: () => ({ ok: true, version }),
     changes: ({ context }) => changeStream(context, runtime),
 
-    listConversations: ({ query }) => store.listConversations(query),
     createConversation: async ({ body, context }) => context.json(await createConversation(runtime, body.title), 201),
-    getConversation: ({ id }) => store.getConversation(id),
     renameConversation: ({ id, body }) =>
       store.write(id, async (writer) => {
         await writer.rename(body.title);
@@ -68,7 +59,6 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
       return { ok: true };
     },
 
-    listTurns: ({ id, query }) => store.listTurns(id, query),
     async sendTurn({ id, query, body, context }) {
       const { turn, done } = await startTurn(runtime, id, body);
       if (query.wait !== "false") return done;
@@ -77,30 +67,17 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
     },
     previewTurn: ({ id, body }) => previewTurn(runtime, id, body),
     sendSignal: ({ id, body }) => sendSignal(runtime, id, body),
-    async listEvents({ id, query }) {
-      const { items, next } = await store.listEvents(id, query);
-      return { items: items.map(withText), next };
-    },
 
     listSummaries: ({ id, query }) => store.listSummaries(id, query),
-    listSources: async ({ id, query }) => pageOf(await listSources(runtime, id), query),
-    listFiles: async ({ id, query }) => pageOf(await listFiles(runtime, id, query.ref, query.upTo), query),
     getContent: async ({ id, query, context }) =>
       attachment(context, await readContent(runtime, id, query.oid), "application/octet-stream", query.oid),
-    listProjects: async ({ id, query }) => pageOf(await listProjects(runtime, id), query),
-    getCommit: ({ id, query }) => readCommit(runtime, id, query.oid),
     async getRepository({ id, query, context }) {
       const { name, zip } = await downloadRepository(runtime, id, query.path);
       return attachment(context, zip, "application/zip", `${name}.zip`);
     },
 
-    trace: ({ id, query }) => trace(runtime, id, query.q, query.request),
-    listVisibility: async ({ id, query }) => pageOf(await listVisibility(runtime, id), query),
-    listFindings: async ({ id, query }) => pageOf(await listFindings(runtime, id), query),
-    listCache: async ({ id, query }) => pageOf(await listCache(runtime, id), query),
     bisect: ({ id, body, context }) => bisectRequest(runtime, id, body, { cancel: context.req.raw.signal }),
     fork: async ({ id, body, context }) => context.json(await fork(runtime, id, body.turn), 201),
-    listBookmarks: async ({ id, query }) => pageOf(await store.listBookmarks(id), query),
     async saveBookmark({ id, body }) {
       await store.setBookmark(id, body);
       return { request: id, ...body };
@@ -112,8 +89,6 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
     getPrices: async () => ({ yaml: await priceFile(runtime) }),
     savePrices: async ({ body }) => ({ yaml: await savePrices(runtime, body.yaml) }),
 
-    listRequests: ({ id, query }) => store.listRequests(id, { ...query, replays: query.replays === "true" }),
-    getRequest: ({ id }) => requestManifest(runtime, id),
     getBody: async ({ id, context }) => exactBytes(context, await openRequest(runtime, id)),
     async getContext({ id, context }) {
       const request = await openRequest(runtime, id);

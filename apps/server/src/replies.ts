@@ -1,4 +1,4 @@
-import { fromBytes, type Page, type RequestSummary } from "@context-lab/core";
+import { fromBytes, type RequestSummary } from "@context-lab/core";
 import { isEventStream } from "@context-lab/wire";
 import type { Context } from "hono";
 
@@ -25,13 +25,4 @@ export function attachment(context: Context, bytes: Uint8Array, type: string, na
     "content-type": type,
     "content-disposition": `attachment; filename*=UTF-8''${encoded}`,
   });
-}
-
-/** A list that is read whole is paged by position. */
-export function pageOf<T>(
-  all: readonly T[],
-  { limit, after = "0" }: { limit: number; after?: string | undefined },
-): Page<T> {
-  const end = Number(after) + limit;
-  return { items: all.slice(Number(after), end), next: end < all.length ? String(end) : null };
 }

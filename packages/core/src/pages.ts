@@ -1,3 +1,4 @@
+import { LIMITS } from "./limits.ts";
 export interface Page<T> {
   items: T[];
   next: string | null;
@@ -12,4 +13,15 @@ export async function allPages<T>(read: (after: string | undefined) => Promise<P
     after = page.next;
   }
   return pages.flat();
+}
+
+export interface PageQuery {
+  limit?: number | undefined;
+  after?: string | undefined;
+}
+
+/** A list that is read whole is paged by position. */
+export function pageOf<T>(all: readonly T[], { limit = LIMITS.pageItems, after = "0" }: PageQuery): Page<T> {
+  const end = Number(after) + limit;
+  return { items: all.slice(Number(after), end), next: end < all.length ? String(end) : null };
 }

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { type Event, TurnStatus } from "./events.ts";
+import { type Event, groupByTurn, TurnStatus } from "./events.ts";
 
 /** One row of the turn index. A turn's events are numbered without a break, from `firstSeq` on. */
 export const TurnEntry = z.object({
@@ -33,4 +33,21 @@ export function shapeOf(event: Event): string {
 
 export function isClosed({ status }: Pick<TurnEntry, "status">): boolean {
   return status !== "running" && status !== "waiting";
+}
+
+/** The index rows that these events make or extend. `latest` is the row of the turn that came before them. */
+export function indexTurns(events: readonly Event[], latest: TurnEntry | undefined): TurnEntry[] {
+  return [...groupByTurn(events)].map(([turn, own]) => {
+    const before = latest?.turn === turn ? latest : undefined;
+    const prompted = own.some(({ type }) => type === "user.message");
+    const closing = own.findLast((event) => event.type === "turn.closed");
+    return {
+      turn,
+      firstSeq: before?.firstSeq ?? own[0]?.seq ?? 0,
+      lastSeq: own.at(-1)?.seq ?? 0,
+      status: closing?.status ?? (prompted ? "running" : (before?.status ?? (turn === 0 ? "completed" : "waiting"))),
+      tokens: null,
+      shape: (before?.shape ?? "") + own.map(shapeOf).join(""),
+    };
+  });
 }

@@ -6,11 +6,12 @@ import {
   type ExperimentResult,
   excerpt,
   messageOf,
+  type NewRequest,
   UserError,
 } from "@context-lab/core";
 import { holdsText } from "@context-lab/diagnose";
 import { type ChosenModel, callModel, checkCallable, findModel, type Runtime } from "@context-lab/runtime";
-import type { ExperimentRecord, ExperimentReply, ExperimentRun, NewRequest } from "@context-lab/store";
+import type { ExperimentRecord, ExperimentReply, ExperimentRun } from "@context-lab/store";
 import { samplesOf } from "./datasets/index.ts";
 import { isBroken } from "./datasets/sample.ts";
 import { rowsOf } from "./report/rows.ts";

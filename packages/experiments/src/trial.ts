@@ -9,6 +9,7 @@ import {
   type History,
   heldTurns,
   memoryHistory,
+  type NewRequest,
   partTokensOf,
   Recollection,
   type RoundState,
@@ -21,7 +22,6 @@ import {
 } from "@context-lab/core";
 import { holdsText, isSameBlock } from "@context-lab/diagnose";
 import { type ChosenModel, exchangeFor } from "@context-lab/runtime";
-import type { NewRequest } from "@context-lab/store";
 import { decodeRequest, prepareRequest } from "@context-lab/wire";
 import type { Question, Sample } from "./datasets/sample.ts";
 import type { Spec } from "./spec.ts";

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
 import { FIXTURE_MODEL } from "@context-lab/fixture";
+import { openRequest } from "@context-lab/inspect";
 import { CODECS } from "@context-lab/wire";
-import { openRequest } from "./inspect.ts";
 import { keyHeader } from "./providers/remote-call.ts";
 import { keyVariable, nameForHost } from "./providers/upstreams.ts";
 import { buildReplay } from "./replay.ts";

@@ -1,8 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { type Block, messageOf } from "@context-lab/core";
+import { type Block, messageOf, type NewRequest, type RequestOutcome } from "@context-lab/core";
 import type { ModelResponse } from "@context-lab/fixture";
 import { decodeContent } from "@context-lab/ingest";
-import type { NewRequest, RequestOutcome } from "@context-lab/store";
 import { judgeResponse } from "@context-lab/wire";
 import { type ChosenModel, send, withKeyAdvice } from "./providers/models.ts";
 import { retryDelay } from "./providers/retry.ts";

@@ -1,18 +1,15 @@
 import {
   type CachePoint,
-  fromBytes,
   type History,
-  manifestOf,
+  type NewRequest,
   type Preview,
-  partTokensOf,
   type RoundState,
-  sha256,
+  remoteMap,
   type TurnInput,
   withPending,
 } from "@context-lab/core";
-import type { NewRequest } from "@context-lab/store";
+import { previewOf } from "@context-lab/inspect";
 import { prepareRequest } from "@context-lab/wire";
-import { remoteMap } from "@context-lab/workspace";
 import { frontOf } from "./agent.ts";
 import { exchangeFor } from "./providers/models.ts";
 import type { Runtime } from "./runtime.ts";
@@ -92,26 +89,6 @@ export async function nextRequest(
   const { events: upTo } = await store.getConversation(plan.conversation);
   const cached = previous.derivation.cache?.points ?? [];
   return buildRound(runtime, plan, store.history(plan.conversation), { round, now: clock.now(), upTo, cached });
-}
-
-export function previewOf(
-  conversation: string,
-  { body, derivation, state, exchange, context: _context, ...request }: NewRequest,
-): Preview {
-  const facts = {
-    ...request,
-    conversation,
-    turn: state.turn,
-    upTo: state.upTo,
-    sha256: sha256(body),
-    bytes: body.length,
-  };
-  const unsent = { id: "", status: "saved", attempt: 1, fidelity: "exact", outcome: null, usage: null } as const;
-  const manifest = manifestOf(
-    { ...facts, ...unsent, partTokens: partTokensOf(derivation.blocks) },
-    { derivation, state, exchange },
-  );
-  return { ...manifest, id: null, status: null, body: fromBytes(body) };
 }
 
 export async function previewTurn(runtime: Runtime, conversation: string, input: TurnInput): Promise<Preview> {

@@ -1,12 +1,14 @@
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import type { Conversation } from "@context-lab/core";
 import { fixtureModel, type Model } from "@context-lab/fixture";
-import { Stitcher } from "@context-lab/ingest";
+import { decodeContent, Stitcher } from "@context-lab/ingest";
+import { type Diagnoser, keptDiagnoses } from "@context-lab/inspect";
 import type { Store } from "@context-lab/store";
 import type { Library } from "./agent.ts";
 import { Arrivals } from "./arrivals.ts";
 import { type Clock, systemClock } from "./clock.ts";
-import { type Diagnoses, keptDiagnoses } from "./diagnosis/diagnoses.ts";
+import { readPrices } from "./diagnosis/prices.ts";
 import { createHost, type Host, type HostSetup } from "./host.ts";
 import { PATIENCE, type Patience } from "./providers/retry.ts";
 import { type Environment, type Upstream, Upstreams } from "./providers/upstreams.ts";
@@ -18,7 +20,7 @@ import { TOOLS } from "./tools/catalog.ts";
 import type { Tool } from "./tools/tool.ts";
 
 /** Everything that a turn depends on. A lab or a test replaces a part by spreading. */
-export interface Runtime {
+export interface Runtime extends Diagnoser {
   store: Store;
   meter: TokenMeter;
   fixture: Model;
@@ -26,7 +28,7 @@ export interface Runtime {
   patience: Patience;
   arrivals: Arrivals;
   stitcher: Stitcher;
-  diagnoses: Diagnoses;
+
   recollections: Recollections;
   tools: readonly Tool[];
   host: Host;
@@ -65,7 +67,9 @@ export function createRuntime(store: Store, setup: RuntimeSetup): Runtime {
     upstreams: new Upstreams(setup.upstreams ?? [], setup.environment ?? {}),
     patience: PATIENCE,
     arrivals: new Arrivals(),
-    diagnoses: keptDiagnoses(store),
+    diagnoses: keptDiagnoses(store, setImmediate),
+    decode: decodeContent,
+    prices: () => readPrices({ store, library }),
     recollections: keptRecollections(),
     stitcher: new Stitcher({ store, newTally: () => meter.tally(null), report: setup.report }),
     tools: TOOLS,

@@ -1,5 +1,5 @@
-import type { ReplayResult } from "@context-lab/core";
-import type { Lease, NewRequest } from "@context-lab/store";
+import type { NewRequest, ReplayResult } from "@context-lab/core";
+import type { Lease } from "@context-lab/store";
 import { callModel } from "./model-call.ts";
 import { type ChosenModel, checkCallable } from "./providers/models.ts";
 import type { Runtime } from "./runtime.ts";

@@ -1,6 +1,5 @@
-import type { GitObject } from "@context-lab/core";
+import type { GitObject, ObjectStore } from "@context-lab/core";
 import { objectId, type Store } from "@context-lab/store";
-import type { ObjectStore } from "@context-lab/workspace";
 
 /** A conversation's git objects. New ones wait in `unsaved` for the write that refers to them, so a preview saves none. */
 export class StoredObjects implements ObjectStore {

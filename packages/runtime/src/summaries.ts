@@ -7,6 +7,7 @@ import {
   fromRanges,
   inRange,
   manifestBlocks,
+  type NewRequest,
   overrideDecisions,
   type PlacedBlock,
   type Summariser,
@@ -17,7 +18,6 @@ import {
   UserError,
   type Verdict,
 } from "@context-lab/core";
-import type { NewRequest } from "@context-lab/store";
 import { encodeRequest } from "@context-lab/wire";
 import { type ChosenModel, exchangeFor, findModel } from "./providers/models.ts";
 import type { Runtime } from "./runtime.ts";

@@ -3,12 +3,13 @@ import {
   type EventBody,
   type EventOf,
   excerpt,
+  type NewRequest,
   type Part,
   pendingSignals,
   textOf,
   textParts,
 } from "@context-lab/core";
-import type { Lease, NewRequest, Writer } from "@context-lab/store";
+import type { Lease, Writer } from "@context-lab/store";
 import { callEvents, partsOf } from "@context-lab/wire";
 import type { CallResult } from "./model-call.ts";
 import { type Runtime, UNTITLED } from "./runtime.ts";

@@ -1,5 +1,4 @@
-import { messageOf, type TurnInput, type TurnResult } from "@context-lab/core";
-import type { NewRequest } from "@context-lab/store";
+import { messageOf, type NewRequest, type TurnInput, type TurnResult } from "@context-lab/core";
 import { callModel } from "./model-call.ts";
 import { checkCallable } from "./providers/models.ts";
 import { firstRequest, nextRequest } from "./round-request.ts";

@@ -8,13 +8,13 @@ import {
   type EventBody,
   type Format,
   type Layout,
-  plural,
   type Selection,
   type TurnInput,
   textParts,
   toBytes,
   UserError,
 } from "@context-lab/core";
+import { checkPins } from "@context-lab/inspect";
 import { Disk, Workspace } from "@context-lab/workspace";
 import { type Agent, DEFAULT_AGENT, findAgentFile, readAgent } from "./agent.ts";
 import { Ledger } from "./ledger.ts";
@@ -51,15 +51,6 @@ export function refuseCaptured({ origin }: Conversation): void {
   throw new UserError(
     "invalid-input",
     "A captured conversation holds only what its agent did, so nothing can be sent in it. Replay one of its requests, or fork it at a turn.",
-  );
-}
-
-export function checkPins({ turns = [] }: Selection, conversation: Conversation): void {
-  const unknown = turns.find((turn) => turn > conversation.turns);
-  if (unknown === undefined) return;
-  throw new UserError(
-    "invalid-input",
-    `selection.turns names turn ${unknown}, but this conversation has ${plural(conversation.turns, "turn")}. Pin only turns that exist.`,
   );
 }
 

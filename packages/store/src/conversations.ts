@@ -1,7 +1,7 @@
-import { type Conversation, excerpt, type Page, UserError } from "@context-lab/core";
+import { type Conversation, excerpt, type Page, type PageQuery, UserError } from "@context-lab/core";
 import type { Selectable } from "kysely";
 import { newId } from "./ids.ts";
-import { type PageQuery, readPage } from "./paging.ts";
+import { readPage } from "./paging.ts";
 import type { Db, Tables } from "./tables.ts";
 
 export type ConversationRow = Selectable<Tables["conversations"]>;

@@ -1,18 +1,8 @@
-import type { Event, RequestSummary } from "@context-lab/core";
+import type { Event, Provenance, RequestOutcome, RequestSummary, SavedRequest } from "@context-lab/core";
 import { findConversation, type NewConversation } from "./conversations.ts";
-import type { Provenance } from "./derivations.ts";
 import { eventRowsAfter, toEvents } from "./events.ts";
 import type { WaitingCapture } from "./inbox.ts";
-import {
-  findRequest,
-  latestRound,
-  provenanceOf,
-  type RequestOutcome,
-  type SavedRequest,
-  savedRequest,
-  savedResponse,
-  toSummary,
-} from "./requests.ts";
+import { findRequest, latestRound, provenanceOf, savedRequest, savedResponse, toSummary } from "./requests.ts";
 import type { Db } from "./tables.ts";
 import type { Writer } from "./writer.ts";
 

@@ -1,9 +1,9 @@
-import type { Event, EventOf, EventType, Page, Range } from "@context-lab/core";
+import type { Event, EventOf, EventType, Page, PageQuery, Range } from "@context-lab/core";
 import type { Selectable, SelectQueryBuilder } from "kysely";
 import { cutPart, joinParts } from "./chunker.ts";
 import { hashOf, loadChunks, putChunks } from "./chunks.ts";
 import { packIds, unpackIds } from "./id-lists.ts";
-import { type PageQuery, readPage } from "./paging.ts";
+import { readPage } from "./paging.ts";
 import { batches, type Db, type Tables } from "./tables.ts";
 
 export type EventRow = Selectable<Tables["events"]>;

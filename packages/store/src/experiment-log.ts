@@ -5,6 +5,8 @@ import {
   type ExperimentResult,
   excerpt,
   type Page,
+  type PageQuery,
+  type RequestOutcome,
   UserError,
 } from "@context-lab/core";
 import type { Selectable, Updateable } from "kysely";
@@ -15,8 +17,7 @@ import type { Database } from "./database.ts";
 import { newId } from "./ids.ts";
 import { HEARTBEAT_MS, isAbandoned } from "./leases.ts";
 import type { Owner } from "./owner.ts";
-import { type PageQuery, readPage } from "./paging.ts";
-import type { RequestOutcome } from "./requests.ts";
+import { readPage } from "./paging.ts";
 import { sweepChunks } from "./sweep.ts";
 import { batches, type Db, type Tables } from "./tables.ts";
 

@@ -1,5 +1,4 @@
 export type { ExperimentRecord, ExperimentReply, ExperimentRun } from "./experiment-log.ts";
-export type { RequestReader } from "./request-reader.ts";
 
 import { openSqlite } from "./sqlite.ts";
 import { Store } from "./store.ts";
@@ -10,7 +9,7 @@ export type { Lease } from "./leases.ts";
 export type { Mark } from "./marks.ts";
 export { objectId } from "./objects.ts";
 export { hasEnded, thisProcess } from "./owner.ts";
-export type { NewRequest, Recipe, RequestOutcome, SavedRequest, StoredBody } from "./requests.ts";
+export type { Recipe, StoredBody } from "./requests.ts";
 export { STORE_FILE } from "./sqlite.ts";
 export type { Store } from "./store.ts";
 export type { TokenCounts } from "./token-counts.ts";

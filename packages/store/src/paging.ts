@@ -1,9 +1,4 @@
-import { LIMITS, type Page } from "@context-lab/core";
-
-export interface PageQuery {
-  limit?: number | undefined;
-  after?: string | undefined;
-}
+import { LIMITS, type Page, type PageQuery } from "@context-lab/core";
 
 /** Fetches one row more than asked for, to learn whether another page follows. */
 export async function readPage<Row, Item>(

@@ -1,8 +1,8 @@
-import type { RequestSummary } from "@context-lab/core";
+import type { Provenance, RequestSummary, SavedRequest } from "@context-lab/core";
 import type { LoadedChunks } from "./chunks.ts";
 import type { Database } from "./database.ts";
-import { getProvenance, type Provenance } from "./derivations.ts";
-import { findRequest, type SavedRequest, savedRequest } from "./requests.ts";
+import { getProvenance } from "./derivations.ts";
+import { findRequest, savedRequest } from "./requests.ts";
 
 const MOST_CHUNKS = 50_000;
 

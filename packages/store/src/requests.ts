@@ -1,33 +1,29 @@
 import {
   type Exchange,
   excerpt,
-  type HeaderMap,
+  type NewRequest,
   type Page,
+  type PageQuery,
+  type Provenance,
   partTokensOf,
+  provenanceBytes,
+  type RequestOutcome,
   type RequestSummary,
-  type Usage,
+  type SavedRequest,
   UserError,
 } from "@context-lab/core";
 import type { Insertable, Selectable } from "kysely";
 import type { PutAlike } from "./chunk-memory.ts";
 import { checkedBytes, getBytes, hashOf, type LoadedChunks, putBytes } from "./chunks.ts";
-import { getProvenance, type Provenance, provenanceBytes } from "./derivations.ts";
+import { getProvenance } from "./derivations.ts";
 import { newId } from "./ids.ts";
-import { type PageQuery, readPage } from "./paging.ts";
+import { readPage } from "./paging.ts";
 import { batches, type Db, type Tables } from "./tables.ts";
 
 const OUTCOME_CHARS = 300;
 
 export type RequestRow = Selectable<Tables["requests"]>;
 type Common = Pick<RequestSummary, "round" | "format" | "model" | "at">;
-
-export interface NewRequest extends Common, Provenance, Pick<RequestSummary, "purpose" | "replayOf"> {
-  body: Uint8Array;
-  attempt?: number;
-  /** The body as the model saw it, where that differs from the bytes. */
-  context?: Uint8Array | null;
-  exchange?: Exchange | null;
-}
 
 /** A body that the proxy has already stored, under the id that its request will have. */
 export interface StoredBody {
@@ -38,14 +34,6 @@ export interface StoredBody {
 
 /** A request that was never recorded. Its bytes are made on demand, from the events up to `upTo`. */
 export type Recipe = Common & Pick<RequestSummary, "turn" | "upTo" | "partTokens"> & { outcome: string };
-
-export interface RequestOutcome {
-  status: Exclude<RequestSummary["status"], "saved">;
-  /** The answer, or the reason why there is none. */
-  text: string;
-  usage: Usage | null;
-  response: { status: number; headers?: HeaderMap | undefined; body: Uint8Array } | null;
-}
 
 export function toSummary(row: RequestRow, conversation: string): RequestSummary {
   const { id, turn, round, purpose, attempt, fidelity, status, format, model, at, sha256, bytes, outcome } = row;
@@ -147,8 +135,6 @@ export async function findRequest(db: Db, id: string): Promise<{ row: RequestRow
     `No request has the id ${excerpt(id, 60)}. GET /api/conversations/:id/requests lists them.`,
   );
 }
-
-export type SavedRequest = Provenance & { body: Uint8Array; context: Uint8Array | null; exchange: Exchange | null };
 
 function responseHead({ response_status: status, response_headers: headers }: RequestRow): Exchange["response"] {
   return status === null ? undefined : { status, headers: JSON.parse(headers ?? "{}") };

@@ -10,7 +10,11 @@ import {
   type GitObject,
   type History,
   type Page,
+  type PageQuery,
+  type Provenance,
+  type RequestOutcome,
   type RequestSummary,
+  type SavedRequest,
   type Summary,
   type TurnEntry,
   UserError,
@@ -21,7 +25,6 @@ import { type Changes, changesSince, markChanged } from "./changes.ts";
 import { ChunkMemory } from "./chunk-memory.ts";
 import { findConversation, insertConversation, listConversations, toConversation } from "./conversations.ts";
 import type { Database } from "./database.ts";
-import type { Provenance } from "./derivations.ts";
 import { Desk, ReadingDesk, type Writers } from "./desk.ts";
 import { eventsAt, eventsOfTurns, eventsOfTypes, listEvents } from "./events.ts";
 import { ExperimentLog } from "./experiment-log.ts";
@@ -29,16 +32,13 @@ import { Inbox } from "./inbox.ts";
 import { allLeases, HEARTBEAT_MS, isAbandoned, type Lease, type LeaseRow, renewLeases } from "./leases.ts";
 import { getObjects, objectSizes } from "./objects.ts";
 import { type Owner, thisProcess } from "./owner.ts";
-import type { PageQuery } from "./paging.ts";
 import { RequestReader } from "./request-reader.ts";
 import {
   findRequest,
   latestRound,
   listRequests,
   provenanceOf,
-  type RequestOutcome,
   type RequestQuery,
-  type SavedRequest,
   savedRequest,
   savedResponse,
 } from "./requests.ts";

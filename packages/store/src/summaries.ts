@@ -1,6 +1,6 @@
-import type { Page, Summary } from "@context-lab/core";
+import type { Page, PageQuery, Summary } from "@context-lab/core";
 import { getBytes, putBytes } from "./chunks.ts";
-import { type PageQuery, readPage } from "./paging.ts";
+import { readPage } from "./paging.ts";
 import type { Db } from "./tables.ts";
 
 async function toSummaries(db: Db, rows: readonly { content: Buffer }[]): Promise<Summary[]> {

@@ -1,28 +1,11 @@
-import { type Event, groupByTurn, type Page, type Range, shapeOf, type TurnEntry } from "@context-lab/core";
+import type { Page, PageQuery, Range, TurnEntry } from "@context-lab/core";
 import type { Selectable } from "kysely";
-import { type PageQuery, readPage } from "./paging.ts";
+import { readPage } from "./paging.ts";
 import { batches, type Db, type Tables } from "./tables.ts";
 
 function toEntry(row: Selectable<Tables["turns"]>): TurnEntry {
   const { turn, status, tokens, shape } = row;
   return { turn, firstSeq: row.first_seq, lastSeq: row.last_seq, status, tokens, shape };
-}
-
-/** The index rows that these events make or extend. `latest` is the row of the turn that came before them. */
-export function indexTurns(events: readonly Event[], latest: TurnEntry | undefined): TurnEntry[] {
-  return [...groupByTurn(events)].map(([turn, own]) => {
-    const before = latest?.turn === turn ? latest : undefined;
-    const prompted = own.some(({ type }) => type === "user.message");
-    const closing = own.findLast((event) => event.type === "turn.closed");
-    return {
-      turn,
-      firstSeq: before?.firstSeq ?? own[0]?.seq ?? 0,
-      lastSeq: own.at(-1)?.seq ?? 0,
-      status: closing?.status ?? (prompted ? "running" : (before?.status ?? (turn === 0 ? "completed" : "waiting"))),
-      tokens: null,
-      shape: (before?.shape ?? "") + own.map(shapeOf).join(""),
-    };
-  });
 }
 
 export async function latestTurn(db: Db, conversation: number): Promise<TurnEntry | undefined> {

@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Event, EventBody, messageOf, plural, type TurnEntry } from "@context-lab/core";
+import { type Event, EventBody, indexTurns, messageOf, plural, type TurnEntry } from "@context-lab/core";
 import { checkedBytes, openChunk } from "./chunks.ts";
 import type { ConversationRow } from "./conversations.ts";
 import { eventRowsAfter, matchesHash, toEvents } from "./events.ts";
 import { verifyObjects } from "./objects.ts";
 import { type RequestRow, savedRequest, savedResponse } from "./requests.ts";
 import type { Db } from "./tables.ts";
-import { indexTurns, listTurns } from "./turn-index.ts";
+import { listTurns } from "./turn-index.ts";
 
 const PAGE = 500;
 

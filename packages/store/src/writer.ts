@@ -8,7 +8,10 @@ import {
   type EventType,
   EXTRACT,
   type GitObject,
+  indexTurns,
   type LabReport,
+  type NewRequest,
+  type RequestOutcome,
   type Summary,
   UserError,
 } from "@context-lab/core";
@@ -29,16 +32,14 @@ import {
   insertRecipes,
   insertRequest,
   interruptRequests,
-  type NewRequest,
   type Recipe,
-  type RequestOutcome,
   type StoredBody,
 } from "./requests.ts";
 import { keepSummary } from "./summaries.ts";
 import { sweepChunks } from "./sweep.ts";
 import type { Db, Tables } from "./tables.ts";
 import { keepCounts, type TokenCounts } from "./token-counts.ts";
-import { indexTurns, keepTurnTokens, latestTurn, putTurns, type TurnCount } from "./turn-index.ts";
+import { keepTurnTokens, latestTurn, putTurns, type TurnCount } from "./turn-index.ts";
 
 export type NewEvent = EventBody & { turn: number; at: string };
 

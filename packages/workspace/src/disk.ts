@@ -11,8 +11,7 @@ import {
 import { rm } from "node:fs/promises";
 import { dirname, join } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
-import { byteSize, LIMITS } from "@context-lab/core";
-import { byPath, foldersAbove, isWithin, joinPath, refuse } from "./paths.ts";
+import { byPath, byteSize, foldersAbove, isWithin, joinPath, LIMITS, refuse } from "@context-lab/core";
 
 /** Synchronous calls are several times faster on many small files. This often, the server gets its turn. */
 const FILES_PER_BREATH = 200;

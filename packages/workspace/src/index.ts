@@ -1,10 +1,6 @@
 export { Disk } from "./disk.ts";
 
-export * from "./git/commit-diff.ts";
-export { type ObjectReader, type ObjectStore, readObject } from "./git/objects.ts";
 export * from "./git/repository.ts";
-export { checkWritable, cleanPath, isWithin, refuse } from "./paths.ts";
-export * from "./published.ts";
 export * from "./reader/reader.ts";
 export { type Mounts, parseMounts } from "./refs/mounts.ts";
 export * from "./refs/resolver.ts";

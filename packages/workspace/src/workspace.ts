@@ -1,8 +1,21 @@
 import { basename } from "node:path/posix";
-import { type EventBody, encodeCommit, type LocalFile, type RemoteEntry, repositoryOf } from "@context-lab/core";
+import {
+  checkWritable,
+  cleanPath,
+  type EventBody,
+  encodeCommit,
+  isWithin,
+  isWritable,
+  joinPath,
+  type LocalFile,
+  type ObjectStore,
+  type RemoteEntry,
+  refuse,
+  relativeTo,
+  repositoryOf,
+  writeTree,
+} from "@context-lab/core";
 import { type Disk, type DiskFile, type NewFile, paced } from "./disk.ts";
-import { type ObjectStore, writeTree } from "./git/objects.ts";
-import { checkWritable, cleanPath, isWithin, isWritable, joinPath, refuse, relativeTo } from "./paths.ts";
 import { type Content, SOURCES_FOLDER } from "./refs/target.ts";
 
 /** File times are coarse, so a file that changed this recently could change again without its times showing it. */

@@ -1,5 +1,5 @@
-import { type Block, fromBytes, messageOf, plural, tryJson, UserError } from "@context-lab/core";
-import type { CallEnding, CallFacts, RequestOutcome } from "@context-lab/store";
+import { type Block, fromBytes, messageOf, plural, type RequestOutcome, tryJson, UserError } from "@context-lab/core";
+import type { CallEnding, CallFacts } from "@context-lab/store";
 import { type Json, judgeResponse, recordOr } from "@context-lab/wire";
 import { decodeContent } from "./content-encoding.ts";
 

@@ -1,6 +1,6 @@
 import { type BisectInput, type BisectResult, heldTurns } from "@context-lab/core";
 import { type BisectJob, bisect, bisectSelection, defaultMaxCalls } from "@context-lab/diagnose";
-import { openRequest } from "../inspect.ts";
+import { openRequest } from "@context-lab/inspect";
 import { checkCallable, findModel } from "../providers/models.ts";
 import { buildReplay, sendReplay } from "../replay.ts";
 import type { Runtime } from "../runtime.ts";

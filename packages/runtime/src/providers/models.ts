@@ -1,7 +1,6 @@
 import { once } from "node:events";
-import { type Exchange, excerpt, type Format, type HeaderMap, UserError } from "@context-lab/core";
+import { type Exchange, excerpt, type Format, type HeaderMap, type NewRequest, UserError } from "@context-lab/core";
 import { FIXTURE_MODEL, type ModelResponse } from "@context-lab/fixture";
-import type { NewRequest } from "@context-lab/store";
 import { CODECS, endpointOf } from "@context-lab/wire";
 import type { Runtime } from "../runtime.ts";
 import { callRemote } from "./remote-call.ts";

@@ -1,15 +1,17 @@
 import {
+  cleanPath,
   type EventBody,
   type EventOf,
   eventRef,
   isRecord,
   isRef,
   plural,
+  refuse,
   textOf,
   textParts,
   tryJson,
 } from "@context-lab/core";
-import { cleanPath, refuse, resolveRef } from "@context-lab/workspace";
+import { resolveRef } from "@context-lab/workspace";
 import { z } from "zod";
 import { defineTool, type Tool, type ToolContext } from "./tool.ts";
 

@@ -1,5 +1,4 @@
-import { fileRef, plural, repositoryOf, type UserError } from "@context-lab/core";
-import { isWithin, publishedFiles, refuse } from "@context-lab/workspace";
+import { fileRef, isWithin, plural, publishedFiles, refuse, repositoryOf, type UserError } from "@context-lab/core";
 import type { ToolContext } from "./tool.ts";
 
 const NAMED_FILES = 5;

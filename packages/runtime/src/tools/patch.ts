@@ -1,5 +1,13 @@
-import { byteSize, decodeText, fromBytes, isBinary, toBytes } from "@context-lab/core";
-import { checkWritable, cleanPath, refuse } from "@context-lab/workspace";
+import {
+  byteSize,
+  checkWritable,
+  cleanPath,
+  decodeText,
+  fromBytes,
+  isBinary,
+  refuse,
+  toBytes,
+} from "@context-lab/core";
 import { z } from "zod";
 import { notLocal } from "./not-local.ts";
 import { defineTool, type Tool } from "./tool.ts";

@@ -1,6 +1,5 @@
 import { basename } from "node:path/posix";
-import { fileRef, repositoryOf } from "@context-lab/core";
-import { cleanPath, isWithin, publishedFiles, refuse } from "@context-lab/workspace";
+import { cleanPath, fileRef, isWithin, publishedFiles, refuse, repositoryOf } from "@context-lab/core";
 import { z } from "zod";
 import { notLocal, someFiles } from "./not-local.ts";
 import { defineTool, type Tool } from "./tool.ts";

@@ -1,5 +1,5 @@
-import { type Event, isRef, textOf } from "@context-lab/core";
-import { cleanPath, namesIn, objectRefOf, type Readable, resolveRef, toReadable } from "@context-lab/workspace";
+import { cleanPath, type Event, isRef, textOf } from "@context-lab/core";
+import { namesIn, objectRefOf, type Readable, resolveRef, toReadable } from "@context-lab/workspace";
 import { z } from "zod";
 import { notLocal } from "./not-local.ts";
 import { defineTool, type Tool, type ToolContext } from "./tool.ts";

@@ -1,4 +1,4 @@
-import { cleanPath, refuse } from "@context-lab/workspace";
+import { cleanPath, refuse } from "@context-lab/core";
 import { z } from "zod";
 import { notLocal } from "./not-local.ts";
 import { defineTool, type Tool } from "./tool.ts";

@@ -1,5 +1,5 @@
-import { citationOf, excerpt, toBytes } from "@context-lab/core";
-import { fetchAllowed, parseUrl, refuse, toReadable, type WebPage } from "@context-lab/workspace";
+import { citationOf, excerpt, refuse, toBytes } from "@context-lab/core";
+import { fetchAllowed, parseUrl, toReadable, type WebPage } from "@context-lab/workspace";
 import { z } from "zod";
 import type { SourceEvent } from "../ledger.ts";
 import { defineTool, type Tool, type ToolContext } from "./tool.ts";

@@ -1,4 +1,4 @@
-import { refuse } from "@context-lab/workspace";
+import { refuse } from "@context-lab/core";
 
 export const READ_CHARS = 8_000;
 export const MOST_READ_CHARS = 50_000;

@@ -1,5 +1,4 @@
-import { byteSize, fileRef, repositoryOf, toBytes } from "@context-lab/core";
-import { cleanPath } from "@context-lab/workspace";
+import { byteSize, cleanPath, fileRef, repositoryOf, toBytes } from "@context-lab/core";
 import { z } from "zod";
 
 import { defineTool, type Tool } from "./tool.ts";

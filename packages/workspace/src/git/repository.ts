@@ -1,9 +1,8 @@
 import fs from "node:fs";
 import { join, relative, sep } from "node:path";
-import { linksOf } from "@context-lab/core";
+import { linksOf, type ObjectReader, readObjects } from "@context-lab/core";
 import type { Zippable } from "fflate";
 import { paced } from "../disk.ts";
-import { type ObjectReader, readObjects } from "./objects.ts";
 
 const BRANCH = "main";
 

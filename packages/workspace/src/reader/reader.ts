@@ -1,5 +1,4 @@
-import { byteSize, decodeText, excerpt, imageTypeOf, isBinary } from "@context-lab/core";
-import { refuse } from "../paths.ts";
+import { byteSize, decodeText, excerpt, imageTypeOf, isBinary, refuse } from "@context-lab/core";
 import { runOnThread } from "../thread.ts";
 import type { ReaderJob, ReaderResult } from "./jobs.ts";
 

@@ -1,8 +1,17 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
 import { isAbsolute, join, relative, sep } from "node:path";
-import { LIMITS, systemCode, UserError } from "@context-lab/core";
+import {
+  cleanPath,
+  foldersAbove,
+  isGitFolder,
+  joinPath,
+  LIMITS,
+  refuse,
+  relativeTo,
+  systemCode,
+  UserError,
+} from "@context-lab/core";
 import { checkSizes, type NewFile, paced } from "../disk.ts";
-import { cleanPath, foldersAbove, isGitFolder, joinPath, refuse, relativeTo } from "../paths.ts";
 import type { Content } from "./target.ts";
 
 /** The real folder of each authorised owner. */

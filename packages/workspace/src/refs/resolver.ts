@@ -1,8 +1,24 @@
-import { type Event, eventRef, excerpt, fileRef, isRef, type Source, toBytes } from "@context-lab/core";
+import {
+  cleanPath,
+  type Event,
+  eventRef,
+  excerpt,
+  fileRef,
+  isRef,
+  joinPath,
+  type ObjectReader,
+  type Publications,
+  parseFileRef,
+  publishedFiles,
+  REF_FORMS,
+  readObject,
+  readObjects,
+  refuse,
+  relativeTo,
+  type Source,
+  toBytes,
+} from "@context-lab/core";
 import { checkSizes } from "../disk.ts";
-import { type ObjectReader, readObject, readObjects } from "../git/objects.ts";
-import { cleanPath, joinPath, refuse, relativeTo } from "../paths.ts";
-import { type Publications, publishedFiles } from "../published.ts";
 import type { Skill } from "../skills.ts";
 import { type Mounts, mountedContent } from "./mounts.ts";
 import { type Content, loneFile, namesIn, SOURCES_FOLDER, type Target } from "./target.ts";
@@ -16,14 +32,6 @@ export interface Reach {
   eventAt(seq: number): Promise<Event | undefined>;
   mounts: Mounts;
   skills: readonly Skill[];
-}
-
-const FORMS = "A ref looks like conv:fi:turn_1.files/a.md, conv:ev:turn_1.4, S1, sk:NAME or OWNER:path.";
-
-export function parseFileRef(ref: string): { turn: number; path: string } {
-  const [, turn, path = ""] = /^conv:fi:turn_(\d{1,9})(?:\.(.*))?$/s.exec(ref) ?? [];
-  if (turn === undefined) throw refuse(`${excerpt(ref, 120)} is not a well-formed ref. ${FORMS}`);
-  return { turn: Number(turn), path: cleanPath(path) };
 }
 
 async function published({ turn: now, publications, objects }: Reach, given: string): Promise<Content> {
@@ -92,7 +100,7 @@ function skill({ skills }: Reach, ref: string): Content {
 
 /** The one place that authorises a ref, for read, pull and checkout alike. */
 export async function resolveRef(reach: Reach, ref: string): Promise<Target> {
-  if (!isRef(ref)) throw refuse(`${excerpt(ref, 120)} is not a ref. ${FORMS}`);
+  if (!isRef(ref)) throw refuse(`${excerpt(ref, 120)} is not a ref. ${REF_FORMS}`);
   if (ref.startsWith("conv:ev:")) return occurrence(reach, ref);
   if (ref.startsWith("conv:")) return published(reach, ref);
   if (ref.startsWith("sk:")) return skill(reach, ref);

@@ -1,6 +1,6 @@
 import type { Event } from "@context-lab/core";
+import { relativeTo } from "@context-lab/core";
 import type { NewFile } from "../disk.ts";
-import { relativeTo } from "../paths.ts";
 
 /** Where copies of web sources go, inside `pulled/turn_N/`. */
 export const SOURCES_FOLDER = "sources";

@@ -1,6 +1,15 @@
-import { byteSize, decodeText, isBinary, LIMITS, toBytes } from "@context-lab/core";
+import {
+  byteSize,
+  checkWritable,
+  cleanPath,
+  decodeText,
+  isBinary,
+  isWithin,
+  LIMITS,
+  refuse,
+  toBytes,
+} from "@context-lab/core";
 import type { Disk, NewFile } from "../disk.ts";
-import { checkWritable, cleanPath, isWithin, refuse } from "../paths.ts";
 import { SANDBOX_LIMITS } from "./job.ts";
 
 /** The `fs` of one job. Writes are held back until the code has succeeded, so code that fails changes nothing. */

@@ -1,5 +1,4 @@
-import { byteSize, excerpt, messageOf, readUpTo, UserError } from "@context-lab/core";
-import { refuse } from "../paths.ts";
+import { byteSize, excerpt, messageOf, readUpTo, refuse, UserError } from "@context-lab/core";
 
 const REDIRECTS = 5;
 const FETCH_MS = 20_000;

@@ -1,12 +1,7 @@
-import {
-  decodeTree,
-  encodeTree,
-  type GitObject,
-  type PublishedFile,
-  type TreeEntry,
-  UserError,
-} from "@context-lab/core";
-import { byPath, joinPath } from "../paths.ts";
+import type { PublishedFile } from "../api-shapes.ts";
+import { UserError } from "../errors.ts";
+import { decodeTree, encodeTree, type GitObject, type TreeEntry } from "../git.ts";
+import { byPath, joinPath } from "./paths.ts";
 
 /** One conversation's git objects. An object that is not there is absent from a reply. */
 export interface ObjectReader {

@@ -1,6 +1,15 @@
-import { type CommitDiff, decodeText, isBinary, linksOf, type PublishedFile, UserError } from "@context-lab/core";
+import {
+  type CommitDiff,
+  decodeText,
+  isBinary,
+  linksOf,
+  listTree,
+  type ObjectReader,
+  type PublishedFile,
+  readObject,
+  UserError,
+} from "@context-lab/core";
 import { structuredPatch } from "diff";
-import { listTree, type ObjectReader, readObject } from "./objects.ts";
 
 const PATCHED_FILES = 100;
 const PATCHED_BYTES = 512 * 1024;

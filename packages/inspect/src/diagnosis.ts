@@ -1,4 +1,3 @@
-import { setImmediate as breathe } from "node:timers/promises";
 import { allPages, type Finding, isAmendment, type RequestSummary } from "@context-lab/core";
 import {
   CACHE_SOURCES,
@@ -14,12 +13,15 @@ import {
   viewOf,
   withoutDeferredTools,
 } from "@context-lab/diagnose";
-import type { RequestReader, Store } from "@context-lab/store";
+import type { Records, RequestReading } from "./inspector.ts";
 
 const MANIFESTS_AT_ONCE = 50;
 
+/** Lets other work run in the middle of a long reading. */
+export type Breathe = () => Promise<unknown>;
+
 /** The calls whose cache entries a request may have met. */
-export async function viewsBefore(reader: RequestReader, id: string): Promise<View[]> {
+export async function viewsBefore(reader: RequestReading, id: string): Promise<View[]> {
   const views: View[] = [];
   for (const earlier of await reader.callsBefore(id, CACHE_SOURCES)) {
     const saved = await reader.saved(earlier);
@@ -35,8 +37,9 @@ export class Diagnosis {
   /** By request. Those whose body is unreadable, and reconstructed ones, have none. */
   readonly examinations = new Map<string, Examination>();
   transcriptFindings: Finding[] = [];
-  private readonly store: Store;
+  private readonly store: Records;
   private readonly id: string;
+  private readonly breathe: Breathe;
   private readonly sightings = new Map<string, Sighting>();
   private readonly recounted = new Set<string>();
   private rounds: Round[] = [];
@@ -49,8 +52,9 @@ export class Diagnosis {
   private sighted: Promise<unknown> = Promise.resolve();
   private swept: Promise<unknown> = Promise.resolve();
 
-  constructor(store: Store, id: string) {
+  constructor(store: Records, id: string, breathe: Breathe) {
     this.store = store;
+    this.breathe = breathe;
     this.id = id;
   }
 
@@ -94,7 +98,7 @@ export class Diagnosis {
           : reconstructedSighting(summary, events, amendments);
         sightings.set(summary.id, before);
       }
-      await breathe();
+      await this.breathe();
     }
     for (const summary of summaries) await this.recount(reader, summary);
     this.rounds = summaries.flatMap((summary) => {
@@ -105,7 +109,7 @@ export class Diagnosis {
     return this.rounds;
   }
 
-  private async recount(reader: RequestReader, summary: RequestSummary): Promise<void> {
+  private async recount(reader: RequestReading, summary: RequestSummary): Promise<void> {
     const sighting = this.sightings.get(summary.id);
     if (!sighting || this.recounted.has(summary.id) || shortfallOf(summary, sighting) === null) return;
     // A count that is short even without the tools needs no second look.
@@ -143,7 +147,7 @@ export class Diagnosis {
           this.examiner.examine(view, events, (id) => failed.has(id)),
         );
       this.examined++;
-      if (view) await breathe();
+      if (view) await this.breathe();
     }
     return rounds;
   }

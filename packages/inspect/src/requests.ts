@@ -5,6 +5,7 @@ import {
   NO_EXCLUSIONS,
   type RequestSummary,
   renderTurn,
+  type SavedRequest,
   type Selection,
   sha256,
   sortedUnique,
@@ -12,16 +13,15 @@ import {
   UserError,
 } from "@context-lab/core";
 import { eligibleTokens, prefixOf, viewOf } from "@context-lab/diagnose";
-import { decodeContent } from "@context-lab/ingest";
-import type { SavedRequest } from "@context-lab/store";
 import { CODECS, jsonBytes, prepareRequest } from "@context-lab/wire";
-import { viewsBefore } from "./diagnosis/diagnosis.ts";
-import type { Runtime } from "./runtime.ts";
+import type { Diagnoser } from "./diagnoses.ts";
+import { viewsBefore } from "./diagnosis.ts";
+import type { Inspector } from "./inspector.ts";
 
 export type OpenedRequest = SavedRequest & { summary: RequestSummary };
 
 /** A request with its bytes: the saved ones, or for a reconstructed request those that its recipe gives. */
-export async function openRequest({ store, meter }: Runtime, id: string): Promise<OpenedRequest> {
+export async function openRequest({ store, meter }: Inspector, id: string): Promise<OpenedRequest> {
   const { summary, saved } = await store.getRequest(id);
   if (saved) return { ...saved, summary };
   const { conversation, turn, upTo, format, model } = summary;
@@ -45,7 +45,7 @@ export async function openRequest({ store, meter }: Runtime, id: string): Promis
 }
 
 /** By the provider's rules, for a round that went to one. A diagnosis that has got this far already knows. */
-async function eligibleFor({ store, diagnoses }: Runtime, request: OpenedRequest): Promise<number | undefined> {
+async function eligibleFor({ store, diagnoses }: Diagnoser, request: OpenedRequest): Promise<number | undefined> {
   const { id, conversation, purpose } = request.summary;
   if (purpose !== "round" || !request.exchange) return undefined;
   const known = diagnoses.peek(conversation)?.examinations.get(id)?.cache.eligible;
@@ -55,7 +55,7 @@ async function eligibleFor({ store, diagnoses }: Runtime, request: OpenedRequest
 
 /** The turns that a captured request holds, less the steps of which it holds nothing. */
 async function selectionAsCaptured(
-  { store }: Runtime,
+  { store }: Inspector,
   { conversation, turns, notes, events }: Manifest,
 ): Promise<Selection> {
   const held = new Set(events);
@@ -67,19 +67,19 @@ async function selectionAsCaptured(
   return { turns: heldTurns(turns), ...(without.length > 0 && { without }) };
 }
 
-export async function requestManifest(runtime: Runtime, id: string): Promise<Manifest> {
-  const request = await openRequest(runtime, id);
+export async function requestManifest(inspector: Diagnoser, id: string): Promise<Manifest> {
+  const request = await openRequest(inspector, id);
   const manifest = manifestOf(request.summary, request);
   const isCaptured = request.state.captured && manifest.purpose !== "replay";
   return {
     ...manifest,
-    ...(isCaptured && { asCaptured: await selectionAsCaptured(runtime, manifest) }),
-    cache: { ...manifest.cache, eligible: (await eligibleFor(runtime, request)) ?? manifest.cache.eligible },
+    ...(isCaptured && { asCaptured: await selectionAsCaptured(inspector, manifest) }),
+    cache: { ...manifest.cache, eligible: (await eligibleFor(inspector, request)) ?? manifest.cache.eligible },
   };
 }
 
 /** The model message that follows a reconstructed request, written as its format would have sent it. */
-async function reconstructResponse({ store }: Runtime, request: RequestSummary): Promise<Uint8Array> {
+async function reconstructResponse({ store }: Inspector, request: RequestSummary): Promise<Uint8Array> {
   const { conversation, turn, upTo, format, model } = request;
   const events = await store.history(conversation).eventsOfTurns([{ from: turn, to: turn }]);
   const said = events.filter((event) => stepOf(event) === upTo + 1 && event.type !== "tool.result");
@@ -91,13 +91,13 @@ async function reconstructResponse({ store }: Runtime, request: RequestSummary):
 }
 
 export async function requestResponse(
-  runtime: Runtime,
+  inspector: Inspector,
   id: string,
   decoded = false,
 ): Promise<{ summary: RequestSummary; body: Uint8Array }> {
-  const { summary, response } = await runtime.store.getResponse(id);
-  if (response) return { summary, body: decoded ? decodeContent(response.body, response.headers) : response.body };
-  if (summary.fidelity === "reconstructed") return { summary, body: await reconstructResponse(runtime, summary) };
+  const { summary, response } = await inspector.store.getResponse(id);
+  if (response) return { summary, body: decoded ? inspector.decode(response.body, response.headers) : response.body };
+  if (summary.fidelity === "reconstructed") return { summary, body: await reconstructResponse(inspector, summary) };
   const why =
     summary.status === "saved"
       ? "The model has not answered yet."

@@ -1,12 +1,7 @@
-import {
-  type EventOf,
-  fileRef,
-  type Project,
-  type PublishedFile,
-  type RemoteEntry,
-  type WorkspaceMap,
-} from "@context-lab/core";
-import { listTree, type ObjectReader } from "./git/objects.ts";
+import type { Project, PublishedFile } from "../api-shapes.ts";
+import type { EventOf } from "../events.ts";
+import { fileRef, type RemoteEntry, type WorkspaceMap } from "../present/workspace-map.ts";
+import { listTree, type ObjectReader } from "./objects.ts";
 import { byPath, foldersAbove, isWithin } from "./paths.ts";
 
 /** What is durable in a conversation follows from these events alone, oldest first. */

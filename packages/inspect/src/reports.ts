@@ -1,10 +1,9 @@
 import type { CacheRow, Finding, Trace, Visibility } from "@context-lab/core";
 import { costOf, serverTruncation, traceText } from "@context-lab/diagnose";
-import type { Runtime } from "../runtime.ts";
-import { readPrices } from "./prices.ts";
+import type { Diagnoser } from "./diagnoses.ts";
 
 export async function trace(
-  { diagnoses }: Runtime,
+  { diagnoses }: Diagnoser,
   conversation: string,
   text: string,
   request?: string,
@@ -13,12 +12,12 @@ export async function trace(
   return traceText(diagnosis.history, await diagnosis.sight(), text, request);
 }
 
-export async function listVisibility({ diagnoses }: Runtime, conversation: string): Promise<Visibility[]> {
+export async function listVisibility({ diagnoses }: Diagnoser, conversation: string): Promise<Visibility[]> {
   const rounds = await diagnoses.memo(conversation).sight();
   return rounds.map(({ summary, sighting: { turns, missing } }) => ({ request: summary.id, turns, missing }));
 }
 
-export async function listFindings({ diagnoses }: Runtime, conversation: string): Promise<Finding[]> {
+export async function listFindings({ diagnoses }: Diagnoser, conversation: string): Promise<Finding[]> {
   const diagnosis = diagnoses.memo(conversation);
   const rounds = await diagnosis.examine();
   const places = new Map(rounds.map(({ summary }, at) => [summary.id, at]));
@@ -33,9 +32,12 @@ export async function listFindings({ diagnoses }: Runtime, conversation: string)
   );
 }
 
-export async function listCache(runtime: Runtime, conversation: string): Promise<CacheRow[]> {
-  const diagnosis = runtime.diagnoses.memo(conversation);
-  const [rounds, prices] = [await diagnosis.examine(), await readPrices(runtime)];
+export async function listCache(
+  { diagnoses, prices: readPrices }: Diagnoser,
+  conversation: string,
+): Promise<CacheRow[]> {
+  const diagnosis = diagnoses.memo(conversation);
+  const [rounds, prices] = [await diagnosis.examine(), await readPrices()];
   return rounds.flatMap(({ summary: { id, model, usage } }) => {
     const examination = diagnosis.examinations.get(id);
     if (!examination) return [];

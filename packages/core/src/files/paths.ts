@@ -1,4 +1,6 @@
-import { excerpt, repositoryOf, UserError } from "@context-lab/core";
+import { UserError } from "../errors.ts";
+import { repositoryOf } from "../present/workspace-map.ts";
+import { excerpt, toBytes } from "../text.ts";
 
 const NAME_BYTES = 255;
 const PATH_BYTES = 800;
@@ -20,7 +22,7 @@ function faultOf(input: string, names: readonly string[]): string | null {
     return "holds a backslash or a control character. Separate folders with /";
   if (names.includes("..")) return "holds .., which could lead outside. Give the path without it";
   if (names.some(isGitFolder)) return "holds .git, which belongs to git. Choose another name";
-  const tooLong = Buffer.byteLength(input) > PATH_BYTES || names.some((name) => Buffer.byteLength(name) > NAME_BYTES);
+  const tooLong = toBytes(input).length > PATH_BYTES || names.some((name) => toBytes(name).length > NAME_BYTES);
   return tooLong ? `is too long. A name may have ${NAME_BYTES} bytes, and a path ${PATH_BYTES}` : null;
 }
 
@@ -67,4 +69,12 @@ export function checkWritable(file: string): void {
 
 export function byPath(a: { path: string }, b: { path: string }): number {
   return a.path < b.path ? -1 : Number(a.path > b.path);
+}
+
+export const REF_FORMS = "A ref looks like conv:fi:turn_1.files/a.md, conv:ev:turn_1.4, S1, sk:NAME or OWNER:path.";
+
+export function parseFileRef(ref: string): { turn: number; path: string } {
+  const [, turn, path = ""] = /^conv:fi:turn_(\d{1,9})(?:\.(.*))?$/s.exec(ref) ?? [];
+  if (turn === undefined) throw refuse(`${excerpt(ref, 120)} is not a well-formed ref. ${REF_FORMS}`);
+  return { turn: Number(turn), path: cleanPath(path) };
 }
