@@ -4,6 +4,7 @@ import { type BisectOptions, bisectAnswer } from "./commands/bisect.ts";
 import { type CaptureOptions, capture } from "./commands/capture.ts";
 import { type CheckOptions, check } from "./commands/check.ts";
 import { type ExperimentOptions, experiment } from "./commands/experiment.ts";
+import { type ExportOptions, exportConversation } from "./commands/export.ts";
 import { importPaths } from "./commands/import.ts";
 import { listLabs, runNamedLab } from "./commands/lab.ts";
 import { type ServeOptions, serve } from "./commands/serve.ts";
@@ -68,6 +69,19 @@ program
   .description("import chat transcripts, exchange files and HAR files")
   .argument("<path...>", "files or folders")
   .action((paths: string[]) => importPaths(paths, shared()));
+
+program
+  .command("export")
+  .description("write a conversation to one file, with its secrets redacted")
+  .argument("<conversation>")
+  .option("--out <file>", "by its ending: .json (for import), .html (the console), .md (a report) or .har")
+  .option("--redact <pattern>", "also redact what this regular expression matches; can be repeated", collect)
+  .option("--review", "only list what would be redacted")
+  .option("--keep <id>", "leave this found secret in; can be repeated", collect)
+  .option("--keep-secrets", "leave every found secret in")
+  .option("--trace <text>", "trace this text in the report or the page")
+  .option("--yes", "do not ask before redacting")
+  .action((id: string, options: ExportOptions) => exportConversation(id, { ...shared(), ...options }));
 
 program
   .command("verify")

@@ -1,4 +1,5 @@
 import { pageOf } from "@context-lab/core";
+import { planExport, reviewOf, writeExport } from "@context-lab/export";
 import { importFiles } from "@context-lab/ingest";
 import { readingAnswers } from "@context-lab/inspect";
 import {
@@ -25,7 +26,7 @@ import {
 import { findLab, labInfo, loadLabs, runLab } from "@context-lab/walkthrough";
 import { changeStream } from "./change-stream.ts";
 import { experimentHandlers } from "./experiment-handlers.ts";
-import { attachment, exactBytes } from "./replies.ts";
+import { attachment, exactBytes, streamedAttachment } from "./replies.ts";
 import type { Handlers } from "./routing.ts";
 
 export interface ServerParts {
@@ -86,6 +87,16 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
       await store.setBookmark(id, null);
       return { ok: true };
     },
+    reviewExport: async ({ id, body }) => reviewOf(await planExport(runtime, id, body)),
+    exportConversation: async ({ id, body, context }) =>
+      streamedAttachment(
+        context,
+        writeExport(runtime, await planExport(runtime, id, body), body, {
+          version,
+          distFolder: runtime.host.distFolder,
+        }),
+        `${id}.${body.format}`,
+      ),
     getPrices: async () => ({ yaml: await priceFile(runtime) }),
     savePrices: async ({ body }) => ({ yaml: await savePrices(runtime, body.yaml) }),
 

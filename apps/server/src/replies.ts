@@ -1,4 +1,4 @@
-import { fromBytes, type RequestSummary } from "@context-lab/core";
+import { fromBytes, type RequestSummary, toBytes } from "@context-lab/core";
 import { isEventStream } from "@context-lab/wire";
 import type { Context } from "hono";
 
@@ -19,10 +19,28 @@ export function exactBytes(
 }
 
 /** A user's file is only ever a download, so that no browser takes it for a page of this origin. */
-export function attachment(context: Context, bytes: Uint8Array, type: string, name: string): Response {
+function downloadHeaders(type: string, name: string): Record<string, string> {
   const encoded = encodeURIComponent(name).replace(/['()*]/g, (char) => `%${char.charCodeAt(0).toString(16)}`);
-  return context.body(new Uint8Array(bytes), 200, {
-    "content-type": type,
-    "content-disposition": `attachment; filename*=UTF-8''${encoded}`,
+  return { "content-type": type, "content-disposition": `attachment; filename*=UTF-8''${encoded}` };
+}
+
+export function attachment(context: Context, bytes: Uint8Array, type: string, name: string): Response {
+  return context.body(new Uint8Array(bytes), 200, downloadHeaders(type, name));
+}
+
+/** The first piece is awaited, so that a refusal still gets its status. */
+export async function streamedAttachment(
+  context: Context,
+  pieces: AsyncGenerator<string>,
+  name: string,
+): Promise<Response> {
+  let next = await pieces.next();
+  const stream = new ReadableStream<Uint8Array>({
+    async pull(controller) {
+      if (next.done) return controller.close();
+      controller.enqueue(toBytes(next.value));
+      next = await pieces.next();
+    },
   });
+  return context.body(stream, 200, downloadHeaders("application/octet-stream", name));
 }

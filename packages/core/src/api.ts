@@ -19,6 +19,7 @@ import { Conversation, Title } from "./conversation.ts";
 import { BisectInput, BisectResult, CacheRow, Finding, PriceFile, SoughtText, Trace, Visibility } from "./diagnosis.ts";
 import { UpstreamInfo } from "./exchange.ts";
 import { Experiment, ExperimentCase, OpenedCase, SpecFile } from "./experiment.ts";
+import { ExportInput, RedactionInput, RedactionReview } from "./export.ts";
 import { LIMITS } from "./limits.ts";
 import { Manifest, Preview, RequestSummary } from "./manifest.ts";
 import type { Page } from "./pages.ts";
@@ -278,6 +279,20 @@ export const ROUTES = {
     path: "/api/requests/:id/bookmark",
     summary: "Removes a request's bookmark",
     reply: z.object({ ok: z.boolean() }),
+  },
+  reviewExport: {
+    method: "post",
+    path: "/api/conversations/:id/redactions",
+    summary: "What an export would redact",
+    body: RedactionInput,
+    reply: RedactionReview,
+  },
+  exportConversation: {
+    method: "post",
+    path: "/api/conversations/:id/export",
+    summary: "The conversation and its sub-agents in one file, redacted",
+    body: ExportInput,
+    reply: "application/octet-stream",
   },
   getPrices: { method: "get", path: "/api/prices", summary: "The price table", reply: PriceFile },
   savePrices: {

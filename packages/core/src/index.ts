@@ -17,6 +17,7 @@ export * from "./errors.ts";
 export * from "./events.ts";
 export * from "./exchange.ts";
 export * from "./experiment.ts";
+export * from "./export.ts";
 export * from "./files/objects.ts";
 export * from "./files/paths.ts";
 export * from "./files/published.ts";

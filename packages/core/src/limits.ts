@@ -15,6 +15,7 @@ export const LIMITS = {
   agentChars: 100_000,
   titleChars: 200,
   noteChars: 1000,
+  redactions: 2000,
   datasetBytes: 500 * MB,
   experimentCases: 500_000,
   soughtChars: 2000,

@@ -22,3 +22,6 @@ export interface RequestOutcome {
   usage: Usage | null;
   response: { status: number; headers?: HeaderMap | undefined; body: Uint8Array } | null;
 }
+
+/** How much of an outcome's text a list of requests shows. */
+export const OUTCOME_CHARS = 300;

@@ -92,3 +92,18 @@ export function hasInexactInteger(json: string): boolean {
 export function literalPattern(text: string): string {
   return text.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 }
+
+export function toBase64(bytes: Uint8Array): string {
+  const STEP = 8192;
+  const pieces = Array.from({ length: Math.ceil(bytes.length / STEP) }, (_, at) =>
+    String.fromCharCode(...bytes.subarray(at * STEP, (at + 1) * STEP)),
+  );
+  return btoa(pieces.join(""));
+}
+
+export function fromBase64(text: string): Uint8Array<ArrayBuffer> {
+  const chars = atob(text);
+  const bytes = new Uint8Array(chars.length);
+  for (let at = 0; at < chars.length; at++) bytes[at] = chars.charCodeAt(at);
+  return bytes;
+}

@@ -1,21 +1,15 @@
 import { parse } from "node:path";
-import {
-  type Conversation,
-  excerpt,
-  type ImportResult,
-  LIMITS,
-  measureTurns,
-  type TokenCounter,
-  UserError,
-} from "@context-lab/core";
+import { type Archive, isArchive, readArchive } from "@context-lab/archive";
+import { type Conversation, excerpt, type ImportResult, LIMITS, UserError } from "@context-lab/core";
 import type { Capture, Recipe, Store, TokenCounts, TurnCount } from "@context-lab/store";
 import { exchangeFiles } from "./exchanges/exchange-file.ts";
 import { harFiles } from "./exchanges/har.ts";
 import { stitchFile } from "./exchanges/stitch-file.ts";
 import { fileText } from "./file-text.ts";
-import type { ImportedConversation, Importer } from "./importer.ts";
+import type { ImportedConversation, Importer, NewTally } from "./importer.ts";
 import { jsonRecords } from "./json-records.ts";
-import { recipesOf } from "./recipes.ts";
+import { recipesOf, turnCounts } from "./recipes.ts";
+import { restoreArchive } from "./restore.ts";
 import { transcripts } from "./transcript/index.ts";
 
 const IMPORTERS: readonly Importer[] = [harFiles, exchangeFiles, transcripts];
@@ -31,20 +25,20 @@ export interface ImportFile {
 export interface ImportContext {
   store: Store;
   now: Date;
-  /** A counter for one conversation, with the counts that it has made. */
-  newTally(): { count: TokenCounter; unsaved: TokenCounts };
+  newTally: NewTally;
 }
 
 type Titled = ImportedConversation & { title: string };
 
 function readFile(
-  { name, bytes }: ImportFile,
+  name: string,
+  text: string,
+  own: string[],
   at: string,
   warnings: string[],
 ): { conversations: Titled[]; captures: Capture[]; stem: string } {
-  const own: string[] = [];
   const warn = (warning: string): void => void own.push(warning);
-  const records = jsonRecords(name, fileText(name, bytes, warn), warn);
+  const records = jsonRecords(name, text, warn);
   for (const importer of IMPORTERS) {
     const found = importer.read(records, at, warn);
     if (!found) continue;
@@ -83,9 +77,7 @@ interface Measured extends Titled {
 
 async function measure(conversation: Titled, { newTally }: ImportContext): Promise<Measured> {
   const { count, unsaved } = newTally();
-  const lastSeqs = new Map(conversation.events.map(({ turn, seq }) => [turn, seq]));
-  const sizes = await measureTurns(conversation.events, count);
-  const turns = [...sizes].map(([turn, tokens]) => ({ turn, tokens, lastSeq: lastSeqs.get(turn) ?? 0 }));
+  const turns = await turnCounts(conversation.events, count);
   return { ...conversation, recipes: await recipesOf(conversation, count), turns, counts: unsaved };
 }
 
@@ -97,9 +89,16 @@ export async function importFiles(
   const at = context.now.toISOString();
   const warnings: string[] = [];
   const read: { name: string; measured: Measured[]; captures: Capture[]; stem: string }[] = [];
+  const archives: { name: string; archive: Archive }[] = [];
   for await (const file of files) {
     try {
-      const { conversations, ...calls } = readFile(file, at, warnings);
+      const own: string[] = [];
+      const text = fileText(file.name, file.bytes, (warning) => own.push(warning));
+      if (isArchive(text)) {
+        archives.push({ name: file.name, ...readArchive(file.name, text) });
+        continue;
+      }
+      const { conversations, ...calls } = readFile(file.name, text, own, at, warnings);
       const measured: Measured[] = [];
       for (const conversation of conversations) measured.push(await measure(conversation, context));
       read.push({ name: file.name, measured, ...calls });
@@ -108,11 +107,13 @@ export async function importFiles(
       warnings.push(error.message);
     }
   }
-  if (read.length === 0)
+  if (read.length + archives.length === 0)
     throw new UserError("invalid-input", `No transcript was found. ${warnings[0] ?? "The folder holds no files."}`);
 
   return context.store.writeAtDesk(async (desk) => {
     const added: Conversation[] = [];
+    for (const { name, archive } of archives)
+      added.push(...(await restoreArchive(desk, name, archive, context.newTally)));
     for (const { name, measured, ...calls } of read) {
       for (const { title, events, recipes, turns, counts } of measured) {
         const writer = await desk.writers.create({ title, origin: "import", createdAt: at });

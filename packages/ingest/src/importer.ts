@@ -1,5 +1,5 @@
-import type { Event, Format } from "@context-lab/core";
-import type { Capture } from "@context-lab/store";
+import type { Event, Format, TokenCounter } from "@context-lab/core";
+import type { Capture, TokenCounts } from "@context-lab/store";
 import type { JsonRecord } from "./json-records.ts";
 
 export interface ImportedConversation {
@@ -22,3 +22,6 @@ export interface Importer {
   /** Null for a file of another kind. `at` is the time for events that record none. */
   read(records: readonly JsonRecord[], at: string, warn: (warning: string) => void): FileContent | null;
 }
+
+/** Gives a counter for one conversation, with the counts that it has made. */
+export type NewTally = () => { count: TokenCounter; unsaved: TokenCounts };

@@ -2,6 +2,7 @@ import {
   countBlocks,
   type Event,
   groupByTurn,
+  measureTurns,
   NO_EXCLUSIONS,
   type PartTokens,
   renderFront,
@@ -10,7 +11,7 @@ import {
   type TokenCounter,
   textOf,
 } from "@context-lab/core";
-import type { Recipe } from "@context-lab/store";
+import type { Recipe, TurnCount } from "@context-lab/store";
 import { CODECS } from "@context-lab/wire";
 import type { ImportedConversation } from "./importer.ts";
 
@@ -55,4 +56,13 @@ export async function recipesOf(
     history += soFar;
   }
   return recipes;
+}
+
+export async function turnCounts(events: readonly Event[], count: TokenCounter): Promise<TurnCount[]> {
+  const lastSeqs = new Map(events.map(({ turn, seq }) => [turn, seq]));
+  return [...(await measureTurns(events, count))].map(([turn, tokens]) => ({
+    turn,
+    tokens,
+    lastSeq: lastSeqs.get(turn) ?? 0,
+  }));
 }

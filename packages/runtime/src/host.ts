@@ -28,6 +28,7 @@ export interface Host {
   mounts: Mounts;
   allowedHosts: AllowedHosts;
   scratchFolder: string;
+  distFolder: string;
 }
 
 export function createHost({
@@ -47,6 +48,7 @@ export function createHost({
     },
     mounts,
     allowedHosts,
+    distFolder,
     scratchFolder: join(dataFolder, "scratch"),
   };
 }

@@ -59,6 +59,8 @@ export function openChunk(row: { hash: Buffer; deflated: Buffer }): Buffer | nul
 
 /** Chunks that have been loaded and checked. A damaged one is null. */
 export type LoadedChunks = Map<number, Buffer | null>;
+/** Whoever keeps them from one read to the next lets go at this many. */
+export const MOST_LOADED = 50_000;
 
 /** Loads and checks the chunks that are not yet in `loaded`, and returns a look-up by id. */
 export async function loadChunks(

@@ -6,7 +6,7 @@ import type { Db, Tables } from "./tables.ts";
 
 export type ConversationRow = Selectable<Tables["conversations"]>;
 export type NewConversation = Pick<Conversation, "title" | "origin" | "createdAt"> &
-  Partial<Pick<Conversation, "parent">>;
+  Partial<Pick<Conversation, "id" | "parent">>;
 
 export function toConversation(row: ConversationRow): Conversation {
   const { id, title, origin, turns, events } = row;
@@ -30,12 +30,12 @@ export async function findConversation(db: Db, id: string): Promise<Conversation
 
 export function insertConversation(
   db: Db,
-  { title, origin, createdAt, parent }: NewConversation,
+  { id = newId("c"), title, origin, createdAt, parent }: NewConversation,
 ): Promise<ConversationRow> {
   return db
     .insertInto("conversations")
     .values({
-      id: newId("c"),
+      id,
       title,
       origin,
       created_at: createdAt,

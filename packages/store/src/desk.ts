@@ -1,9 +1,10 @@
-import type { Event, Provenance, RequestOutcome, RequestSummary, SavedRequest } from "@context-lab/core";
-import { findConversation, type NewConversation } from "./conversations.ts";
+import type { Conversation, Event, Provenance, RequestOutcome, RequestSummary, SavedRequest } from "@context-lab/core";
+import { findConversation, type NewConversation, toConversation } from "./conversations.ts";
 import { eventRowsAfter, toEvents } from "./events.ts";
 import type { WaitingCapture } from "./inbox.ts";
 import { findRequest, latestRound, provenanceOf, savedRequest, savedResponse, toSummary } from "./requests.ts";
 import type { Db } from "./tables.ts";
+import { batches } from "./tables.ts";
 import type { Writer } from "./writer.ts";
 
 /** What stitching reads, across conversations, inside one transaction. */
@@ -43,6 +44,18 @@ export class ReadingDesk {
       .orderBy("changes.cursor", "desc")
       .limit(limit)
       .execute();
+  }
+
+  /** Whether any of these ids is that of a conversation or a request. */
+  async hasAny(ids: readonly string[]): Promise<boolean> {
+    for (const batch of batches(ids))
+      for (const table of ["conversations", "requests"] as const)
+        if (await this.db.selectFrom(table).select("id").where("id", "in", batch).executeTakeFirst()) return true;
+    return false;
+  }
+
+  async conversation(id: string): Promise<Conversation> {
+    return toConversation(await findConversation(this.db, id));
   }
 
   async eventsAfter(conversation: string, after: number): Promise<Event[]> {

@@ -20,3 +20,6 @@ export type { NewEvent, Writer } from "./writer.ts";
 export async function openStore(folder: string): Promise<Store> {
   return new Store(await openSqlite(folder));
 }
+export { cutIntoChunks } from "./chunker.ts";
+export { asBuffer } from "./chunks.ts";
+export { newId } from "./ids.ts";

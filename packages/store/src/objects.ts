@@ -70,8 +70,7 @@ export async function verifyObjects(
   conversation: number,
   report: (problem: string) => void,
 ): Promise<Set<string>> {
-  const rows = await db.selectFrom("objects").select("oid").where("conversation", "=", conversation).execute();
-  const oids = new Set(rows.map(({ oid }) => oid));
+  const oids = new Set(await objectIds(db, conversation));
   for (const oid of oids) {
     try {
       const object = (await getObjects(db, conversation, [oid])).get(oid);
@@ -83,4 +82,9 @@ export async function verifyObjects(
     }
   }
   return oids;
+}
+
+export async function objectIds(db: Db, conversation: number): Promise<string[]> {
+  const rows = await db.selectFrom("objects").select("oid").where("conversation", "=", conversation).execute();
+  return rows.map(({ oid }) => oid).sort();
 }

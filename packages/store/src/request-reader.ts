@@ -1,10 +1,9 @@
 import type { Provenance, RequestSummary, SavedRequest } from "@context-lab/core";
 import type { LoadedChunks } from "./chunks.ts";
+import { MOST_LOADED } from "./chunks.ts";
 import type { Database } from "./database.ts";
 import { getProvenance } from "./derivations.ts";
 import { findRequest, savedRequest } from "./requests.ts";
-
-const MOST_CHUNKS = 50_000;
 
 /** For going through many requests at once. They share most of their chunks, which are then read and checked only once. */
 export class RequestReader {
@@ -16,7 +15,7 @@ export class RequestReader {
   }
 
   private get chunks(): LoadedChunks {
-    if (this.loaded.size > MOST_CHUNKS) this.loaded.clear();
+    if (this.loaded.size > MOST_LOADED) this.loaded.clear();
     return this.loaded;
   }
 

@@ -2,6 +2,7 @@ import {
   type Exchange,
   excerpt,
   type NewRequest,
+  OUTCOME_CHARS,
   type Page,
   type PageQuery,
   type Provenance,
@@ -19,8 +20,6 @@ import { getProvenance } from "./derivations.ts";
 import { newId } from "./ids.ts";
 import { readPage } from "./paging.ts";
 import { batches, type Db, type Tables } from "./tables.ts";
-
-const OUTCOME_CHARS = 300;
 
 export type RequestRow = Selectable<Tables["requests"]>;
 type Common = Pick<RequestSummary, "round" | "format" | "model" | "at">;
@@ -47,13 +46,40 @@ export function toSummary(row: RequestRow, conversation: string): RequestSummary
   };
 }
 
+type Columns = Partial<Insertable<Tables["requests"]>>;
+
+async function savedColumns(
+  put: PutAlike,
+  conversation: number,
+  request: Provenance & Pick<NewRequest, "body" | "context">,
+  list?: Buffer,
+): Promise<Columns> {
+  return {
+    body: list ?? (await put(`body ${conversation}`, request.body)),
+    context: request.context ? await put(`context ${conversation}`, request.context) : null,
+    derivation: await put(`manifest ${conversation}`, provenanceBytes(request)),
+  };
+}
+
+async function responseColumns(
+  db: Db,
+  { status, headers, body }: NonNullable<RequestOutcome["response"]>,
+): Promise<Columns> {
+  return {
+    response: await putBytes(db, body),
+    response_sha256: hashOf(body),
+    response_status: status,
+    response_headers: headers ? JSON.stringify(headers) : null,
+  };
+}
+
 export async function insertRequest(
   db: Db,
   put: PutAlike,
   { conversation, fence, stored }: { conversation: number; fence: number | null; stored?: StoredBody | undefined },
   request: NewRequest,
 ): Promise<string> {
-  const { round, purpose, format, model, at, body, state, derivation, attempt = 1, context, exchange } = request;
+  const { round, purpose, format, model, at, body, state, derivation, attempt = 1, exchange } = request;
   const row: Insertable<Tables["requests"]> = {
     ...{ id: stored?.id ?? newId("r"), conversation, fence, round, purpose, format, model, at, attempt },
     turn: state.turn,
@@ -64,9 +90,7 @@ export async function insertRequest(
     sha256: stored?.sha256 ?? hashOf(body),
     bytes: body.length,
     part_tokens: JSON.stringify(partTokensOf(derivation.blocks)),
-    body: stored?.list ?? (await put(`body ${conversation}`, body)),
-    context: context ? await put(`context ${conversation}`, context) : null,
-    derivation: await put(`manifest ${conversation}`, provenanceBytes(request)),
+    ...(await savedColumns(put, conversation, request, stored?.list)),
     exchange: exchange ? JSON.stringify(exchange) : null,
   };
   await db.insertInto("requests").values(row).execute();
@@ -98,12 +122,7 @@ export async function finishRequest(
   id: string,
   { status, text, usage, response }: RequestOutcome,
 ): Promise<void> {
-  const received = response && {
-    response: await putBytes(db, response.body),
-    response_sha256: hashOf(response.body),
-    response_status: response.status,
-    response_headers: response.headers ? JSON.stringify(response.headers) : null,
-  };
+  const received = response && (await responseColumns(db, response));
   await db
     .updateTable("requests")
     .set({ status, outcome: excerpt(text, OUTCOME_CHARS), usage: usage && JSON.stringify(usage), ...received })
@@ -188,4 +207,47 @@ export function listRequests(
     (row) => row.key,
     (rows) => rows.map((row) => toSummary(row, owner.id)),
   );
+}
+
+/** A request as an export has it, ended and under its own id. */
+export async function restoreRequest(
+  db: Db,
+  put: PutAlike,
+  conversation: number,
+  summary: RequestSummary,
+  saved: SavedRequest | null,
+  response: RequestOutcome["response"],
+): Promise<void> {
+  const { id, turn, round, purpose, attempt, fidelity, status, format, model, at, sha256, bytes, outcome, usage } =
+    summary;
+  const { response: _head, ...exchange } = saved?.exchange ?? {};
+  await db
+    .insertInto("requests")
+    .values({
+      ...{
+        id,
+        conversation,
+        turn,
+        round,
+        purpose,
+        attempt,
+        fidelity,
+        status,
+        format,
+        model,
+        at,
+        sha256,
+        bytes,
+        outcome,
+      },
+      replay_of: summary.replayOf,
+      up_to: summary.upTo,
+      part_tokens: JSON.stringify(summary.partTokens),
+      usage: usage && JSON.stringify(usage),
+      redacted: summary.redacted ? 1 : null,
+      ...(saved && (await savedColumns(put, conversation, saved))),
+      exchange: saved?.exchange ? JSON.stringify(exchange) : null,
+      ...(response && (await responseColumns(db, response))),
+    })
+    .execute();
 }

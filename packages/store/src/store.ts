@@ -30,7 +30,7 @@ import { eventsAt, eventsOfTurns, eventsOfTypes, listEvents } from "./events.ts"
 import { ExperimentLog } from "./experiment-log.ts";
 import { Inbox } from "./inbox.ts";
 import { allLeases, HEARTBEAT_MS, isAbandoned, type Lease, type LeaseRow, renewLeases } from "./leases.ts";
-import { getObjects, objectSizes } from "./objects.ts";
+import { getObjects, objectIds, objectSizes } from "./objects.ts";
 import { type Owner, thisProcess } from "./owner.ts";
 import { RequestReader } from "./request-reader.ts";
 import {
@@ -110,6 +110,10 @@ export class Store {
   /** Objects that the conversation does not have are absent. */
   getObjects(conversation: string, oids: readonly string[]): Promise<Map<string, GitObject>> {
     return this.readIn(conversation, (db, key) => getObjects(db, key, oids));
+  }
+
+  objectIds(conversation: string): Promise<string[]> {
+    return this.readIn(conversation, objectIds);
   }
 
   objectSizes(conversation: string, oids: readonly string[]): Promise<Map<string, number>> {

@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from "node:util";
 import { type Event, EventBody, indexTurns, messageOf, plural, type TurnEntry } from "@context-lab/core";
-import { checkedBytes, openChunk } from "./chunks.ts";
+import { checkedBytes, type LoadedChunks, MOST_LOADED, openChunk } from "./chunks.ts";
 import type { ConversationRow } from "./conversations.ts";
 import { eventRowsAfter, matchesHash, toEvents } from "./events.ts";
 import { verifyObjects } from "./objects.ts";
@@ -92,11 +92,12 @@ async function verifyRequest(
   row: RequestRow,
   owner: ConversationRow,
   { requests, objects }: Held,
+  loaded: LoadedChunks,
 ): Promise<void> {
   if (row.up_to > owner.events) throw new Error(`it was built from event ${row.up_to}, which is missing`);
   if (row.replay_of !== null && !requests.has(row.replay_of))
     throw new Error(`it replays ${row.replay_of}, which is missing`);
-  const saved = await savedRequest(db, row);
+  const saved = await savedRequest(db, row, loaded);
   if (!saved && row.fidelity === "exact") throw new Error("its body is missing");
   if (saved && saved.body.length !== row.bytes) throw new Error("its size is wrong");
   const [lost] = missingObjects(saved?.state.workspace?.local.map(({ oid }) => oid) ?? [], objects);
@@ -106,15 +107,17 @@ async function verifyRequest(
   if (!(await savedResponse(db, row)) && saved && row.status === "answered") throw new Error("its response is missing");
 }
 
-async function verifyConversation(db: Db, owner: ConversationRow, report: Report): Promise<void> {
+export async function verifyConversation(db: Db, owner: ConversationRow, report: Report): Promise<void> {
   const rows = await db.selectFrom("requests").selectAll().where("conversation", "=", owner.key).execute();
   const held = { requests: new Set(rows.map(({ id }) => id)), objects: await verifyObjects(db, owner.key, report) };
   const expected = await verifyEvents(db, owner, held, report);
   const { items } = await listTurns(db, owner.key, { limit: owner.events + 1 });
   const stored = items.map((entry) => ({ ...entry, tokens: null }));
   if (!isDeepStrictEqual(stored, expected)) report("the turn index does not match the events");
+  const loaded: LoadedChunks = new Map();
   for (const row of rows) {
-    await verifyRequest(db, row, owner, held).catch((error: unknown) =>
+    if (loaded.size > MOST_LOADED) loaded.clear();
+    await verifyRequest(db, row, owner, held, loaded).catch((error: unknown) =>
       report(`request ${row.id}: ${messageOf(error)}`),
     );
   }

@@ -12,6 +12,8 @@ import {
   type LabReport,
   type NewRequest,
   type RequestOutcome,
+  type RequestSummary,
+  type SavedRequest,
   type Summary,
   UserError,
 } from "@context-lab/core";
@@ -33,6 +35,7 @@ import {
   insertRequest,
   interruptRequests,
   type Recipe,
+  restoreRequest,
   type StoredBody,
 } from "./requests.ts";
 import { keepSummary } from "./summaries.ts";
@@ -40,6 +43,7 @@ import { sweepChunks } from "./sweep.ts";
 import type { Db, Tables } from "./tables.ts";
 import { keepCounts, type TokenCounts } from "./token-counts.ts";
 import { keepTurnTokens, latestTurn, putTurns, type TurnCount } from "./turn-index.ts";
+import { verifyConversation } from "./verify.ts";
 
 export type NewEvent = EventBody & { turn: number; at: string };
 
@@ -115,6 +119,21 @@ export class Writer {
   /** A call that another program made. It needs no lease: the inbox knows whether it is still in flight. */
   addCaptured(request: NewRequest, stored?: StoredBody): Promise<string> {
     return insertRequest(this.db, this.put, { conversation: this.row.key, fence: null, stored }, request);
+  }
+
+  restoreRequest(
+    summary: RequestSummary,
+    saved: SavedRequest | null,
+    response: RequestOutcome["response"],
+  ): Promise<void> {
+    return restoreRequest(this.db, this.put, this.row.key, summary, saved, response);
+  }
+
+  /** What `verify` would say of this conversation. */
+  async problems(): Promise<string[]> {
+    const problems: string[] = [];
+    await verifyConversation(this.db, this.row, (problem) => problems.push(problem));
+    return problems;
   }
 
   setBookmark(request: string, input: BookmarkInput | null): Promise<void> {

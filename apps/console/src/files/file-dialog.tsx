@@ -1,11 +1,11 @@
-import { byteSize, decodeText, imageTypeOf, isBinary } from "@context-lab/core";
+import { byteSize, decodeText, imageTypeOf, isBinary, toBase64 } from "@context-lab/core";
 import { type ReactNode, useMemo } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { useContent } from "../data/workspace.ts";
 import { usePlatform } from "../platform.ts";
 import { Modal } from "../ui/modal.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { download, toBase64 } from "./transfer.ts";
+import { download } from "./transfer.ts";
 
 const LANGUAGES = new Map(
   Object.entries({

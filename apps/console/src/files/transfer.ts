@@ -4,11 +4,3 @@ export function download(content: string | Uint8Array, name: string): void {
   Object.assign(document.createElement("a"), { href: url, download: name }).click();
   URL.revokeObjectURL(url);
 }
-
-export function toBase64(bytes: Uint8Array): string {
-  const STEP = 8192;
-  const pieces = Array.from({ length: Math.ceil(bytes.length / STEP) }, (_, at) =>
-    String.fromCharCode(...bytes.subarray(at * STEP, (at + 1) * STEP)),
-  );
-  return btoa(pieces.join(""));
-}

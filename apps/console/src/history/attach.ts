@@ -1,7 +1,6 @@
-import { byteSize, LIMITS } from "@context-lab/core";
+import { byteSize, LIMITS, toBase64 } from "@context-lab/core";
 import { useMutation } from "@tanstack/react-query";
 import { useScreen } from "../conversation/screen.ts";
-import { toBase64 } from "../files/transfer.ts";
 
 /** Adds files to the next turn. One with the name of an earlier one takes its place. */
 export function useAttach(): (files: File[]) => void {

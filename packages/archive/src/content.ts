@@ -1,0 +1,55 @@
+import { byteSize, fromBase64, LIMITS, toBytes, UserError } from "@context-lab/core";
+import type { Chunk, Content } from "./format.ts";
+
+export function contentOf(places: readonly number[]): Content {
+  const runs: Content = [];
+  for (const place of places) {
+    if (runs.at(-1) === place - 1) runs[runs.length - 1] = place;
+    else runs.push(place, place);
+  }
+  return runs;
+}
+
+/** An archive's chunks, each decoded when it is first needed. */
+export class Chunks {
+  private readonly chunks: readonly Chunk[];
+  private readonly decoded: Uint8Array[] = [];
+
+  constructor(chunks: readonly Chunk[]) {
+    this.chunks = chunks;
+  }
+
+  private at(place: number): Uint8Array {
+    const chunk = this.chunks[place];
+    if (!chunk) throw new UserError("invalid-input", `chunk ${place} is missing`);
+    this.decoded[place] ??= typeof chunk === "string" ? toBytes(chunk) : fromBase64(chunk.base64);
+    return this.decoded[place];
+  }
+
+  /** A place gives the very same array each time. */
+  pieces(content: Content): Uint8Array[] {
+    const pieces: Uint8Array[] = [];
+    let size = 0;
+    for (let run = 0; run < content.length; run += 2) {
+      for (let place = content[run] ?? 0; place <= (content[run + 1] ?? -1); place++) {
+        const piece = this.at(place);
+        size += piece.length || 1;
+        if (size > LIMITS.decodedBytes)
+          throw new UserError("too-large", `a body unpacks to more than ${byteSize(LIMITS.decodedBytes)}`);
+        pieces.push(piece);
+      }
+    }
+    return pieces;
+  }
+
+  bytes(content: Content): Uint8Array {
+    const pieces = this.pieces(content);
+    const whole = new Uint8Array(pieces.reduce((size, piece) => size + piece.length, 0));
+    let at = 0;
+    for (const piece of pieces) {
+      whole.set(piece, at);
+      at += piece.length;
+    }
+    return whole;
+  }
+}

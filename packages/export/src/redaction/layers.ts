@@ -1,0 +1,89 @@
+import { isUtf8 } from "node:buffer";
+import { endOfString, tryJson } from "@context-lab/core";
+import { type Editor, WITHHELD } from "./editor.ts";
+
+// A text may hold others: as the strings of JSON, in base64 or in hex. Each is edited as what it decodes to.
+
+const MOST_LAYERS = 5;
+/** Base64 in either alphabet, which may be wrapped into lines. Hex is a case of it. */
+const ENCODED_RUN = /(?:[\w+/-]{60,80}\r?\n)*[\w+/-]{8,}={0,2}/g;
+/** A run this long is also tried from its second, third and fourth character, since a path or a name may lead into it. */
+const LONG_RUN = 24;
+/** PDF, zip and gzip. */
+const PACKED = /^(?:25504446|504b0304|1f8b08)/;
+const PACKED_RUN = 64;
+
+function editRun(run: string, editor: Editor, depth: number): string {
+  const chars = run.replace(/\s/g, "");
+  const readings: [lead: number, encoding: BufferEncoding][] = [
+    ...(/^(?:[\da-f]{2})+$/i.test(chars) ? [[0, "hex"] as [number, BufferEncoding]] : []),
+    ...(chars.length < LONG_RUN ? [0] : [0, 1, 2, 3]).map((lead): [number, BufferEncoding] => [lead, "base64"]),
+  ];
+  for (const [lead, encoding] of readings) {
+    const bytes = Buffer.from(chars.slice(lead), encoding);
+    if (
+      lead === 0 &&
+      chars.length >= PACKED_RUN &&
+      PACKED.test(bytes.toString("hex", 0, 4)) &&
+      editor.withholds("a PDF or a compressed file")
+    )
+      return Buffer.from(WITHHELD).toString(encoding);
+    const edited = isUtf8(bytes)
+      ? editBytes(bytes, (text) => editLayers(text, editor, undefined, depth + 1))
+      : editBinary(bytes, editor);
+    if (edited !== bytes) return chars.slice(0, lead) + Buffer.from(edited).toString(encoding);
+  }
+  return run;
+}
+
+function editBytes(bytes: Buffer, edit: (text: string) => string): Uint8Array {
+  const text = bytes.toString();
+  const edited = edit(text);
+  return edited === text ? bytes : Buffer.from(edited);
+}
+
+/** Edits the stretches of printable text in bytes that are no text, such as an image's metadata. */
+export function editBinary(bytes: Buffer, editor: Editor): Uint8Array {
+  const text = bytes.toString("latin1");
+  // Chance alone makes shorter stretches, in which a user's pattern would find things.
+  const edited = text.replace(/[ -~\t\r\n]{20,}/g, (stretch) => editor.text(stretch));
+  return edited === text ? bytes : Buffer.from(edited, "latin1");
+}
+
+function editPlain(text: string, editor: Editor, key: string | undefined, depth: number): string {
+  const edited = editor.text(text, key);
+  return depth < MOST_LAYERS ? edited.replace(ENCODED_RUN, (run) => editRun(run, editor, depth)) : edited;
+}
+
+/**
+ * Edits the strings and numbers of JSON, or of a piece of it that was cut outside any string, and leaves every other byte as it
+ * is.
+ */
+export function editJson(json: string, editor: Editor, depth = 0): string {
+  const tokens = /"|-?\d[\d.eE+-]*/g;
+  const pieces: string[] = [];
+  let done = 0;
+  let key: string | undefined;
+  for (let match = tokens.exec(json); match; match = tokens.exec(json)) {
+    const isString = match[0] === '"';
+    const end = isString ? endOfString(json, match.index) + 1 : tokens.lastIndex;
+    const written = json.slice(match.index, end);
+    const value = String((isString && tryJson(written)) || written);
+    const isKey = isString && /^\s*:/.test(json.slice(end, end + 20));
+    const edited = isString ? editLayers(value, editor, isKey ? undefined : key, depth + 1) : editor.text(value);
+    if (edited !== value) {
+      pieces.push(json.slice(done, match.index), JSON.stringify(edited));
+      done = end;
+    }
+    key = isKey ? value : undefined;
+    tokens.lastIndex = end;
+  }
+  return pieces.length === 0 ? json : pieces.join("") + json.slice(done);
+}
+
+/** Edits any text, through all the encodings that it holds. */
+export function editLayers(text: string, editor: Editor, key?: string, depth = 0): string {
+  const isJson = depth < MOST_LAYERS && /^\s*[[{]/.test(text) && tryJson(text) !== undefined;
+  // The whole is edited too, since a pattern may match a member's name together with its value.
+  return isJson ? editor.text(editJson(text, editor, depth), key) : editPlain(text, editor, key, depth);
+}

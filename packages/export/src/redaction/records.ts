@@ -1,0 +1,31 @@
+import { isRecord } from "@context-lab/core";
+import type { Editor } from "./editor.ts";
+import { editJson, editLayers } from "./layers.ts";
+
+/** Members of our own records that hold an id, a time or a word of ours, and never a user's text. */
+const STRUCTURAL = new Set([
+  ...["id", "request", "requests", "conversation", "replayOf", "sha256", "hash", "key", "version", "sid", "anchor"],
+  ...["type", "kind", "format", "status", "ending", "origin", "purpose", "fidelity", "part", "state", "source"],
+  ...["at", "createdAt", "now", "zone", "local", "opens", "content-encoding"],
+]);
+/** Members that hold a provider's or a tool's JSON, in which anything may stand anywhere. */
+const FOREIGN = new Set(["value", "schema"]);
+
+/** Edits the texts in one of our records: an event, a manifest, a summary. Git ids go through `newId`. */
+export function editRecord<T>(record: T, editor: Editor, newId: (oid: string) => string, memo: Map<string, string>): T {
+  const visit = (value: unknown, key: string): unknown => {
+    if (typeof value === "string") {
+      if (key === "oid" || key === "commit") return newId(value);
+      if (STRUCTURAL.has(key)) return value;
+      const edited = memo.get(value) ?? editLayers(value, editor);
+      memo.set(value, edited);
+      return edited;
+    }
+    if (Array.isArray(value)) return value.map((item) => visit(item, key));
+    if (!isRecord(value) || key === "layout") return value;
+    if (FOREIGN.has(key)) return JSON.parse(editJson(JSON.stringify(value), editor));
+    return Object.fromEntries(Object.entries(value).map(([name, member]) => [name, visit(member, name)]));
+  };
+  // Only strings were replaced, and by strings.
+  return visit(record, "") as T;
+}
