@@ -42,6 +42,34 @@ describe.each(FORMATS)("%s", (format) => {
     expect(await recorder.events(id)).toEqual(events);
   });
 
+  test("retrieval brings back a turn that the agent dropped", async () => {
+    const recorder = await openRecorder(format);
+    const id = (await recorder.play(SCRIPT, (messages) => plain(messages.slice(messages.length > 11 ? 2 : 0)))).at(-1);
+    const { answer, text, manifest } = await send(recorder, id, { selection: { retrieve: 1 } });
+    expect(answer).toContain("amber");
+    expect(text).not.toMatch(/tea|jars/);
+    expect(manifest.turns).toEqual([
+      { from: 1, to: 1, state: "retrieved", reason: "rank 1: matches codeword" },
+      { from: 2, to: 3, state: "left-out", reason: "not retrieved" },
+    ]);
+  });
+
+  test("a summary stands before the turns that stay, and a replay of that replay replaces it or takes it out", async () => {
+    const recorder = await openRecorder(format);
+    const id = (await recorder.play(plain(SCRIPT))).at(-1);
+    const first = await send(recorder, id, { selection: { recent: 1, summary: true } });
+    expect(first.text).toMatch(/SUMMARY OF EARLIER TURNS\]\\nturn [12], .*And the jars/);
+    expect(await recorder.states(first.request)).toEqual(["summarised", "summarised", "included"]);
+    expect(first.manifest.summary).toMatchObject({ by: "extract", turns: [{ from: 1, to: 2 }] });
+
+    const second = await send(recorder, first.request, { selection: { turns: [1], summary: true } });
+    expect(second.text.match(/SUMMARY OF EARLIER TURNS/g)).toHaveLength(1);
+    expect(second.manifest.summary.turns).toEqual([{ from: 2, to: 3 }]);
+    const bare = await send(recorder, second.request, { selection: { turns: [] } });
+    expect(bare.text).not.toMatch(/SUMMARY|amber|tea|jars/);
+    expect(bare.manifest.summary).toBeUndefined();
+  });
+
   test("a turn that is taken out takes later reasoning with it, but not earlier reasoning", async () => {
     const recorder = await openRecorder(format);
     const id = (await recorder.play(SCRIPT)).at(-1);

@@ -27,16 +27,19 @@ import { sendSideCall } from "./side-call.ts";
 const BASES = 20;
 const WORDS_PER_TOKEN = 0.6;
 
-/** The latest summary that covers only turns which this one is to. A window that moves on then costs only its new turns. */
+/**
+ * The latest summary that covers only turns which this one is to, and leaves the same out of them. A window that moves on then
+ * costs only its new turns.
+ */
 async function baseFor(
   { store }: Runtime,
   conversation: string,
-  { by, turns, hasExclusions }: SummaryJob,
+  { by, turns, keyOf }: SummaryJob,
 ): Promise<Summary | undefined> {
-  const earlier = hasExclusions ? [] : await store.findSummaries(conversation, { author: by }, BASES);
+  const earlier = await store.findSummaries(conversation, { author: by }, BASES);
   const isInside = (summary: Summary): boolean =>
     summary.turns.every(({ from, to }) => turns.some((range) => range.from <= from && to <= range.to));
-  return earlier.find((summary) => isInside(summary) && fromRanges(summary.turns).length < fromRanges(turns).length);
+  return earlier.find((summary) => isInside(summary) && summary.key === keyOf(summary.turns));
 }
 
 async function summaryRequest(
@@ -45,7 +48,7 @@ async function summaryRequest(
   model: ChosenModel,
   job: SummaryJob,
 ): Promise<NewRequest> {
-  const { history, recollection, count, mayUse, tokens } = job;
+  const { history, recollection, count, omitted, tokens } = job;
   const base = await baseFor(runtime, conversation, job);
   const fresh = fromRanges(job.turns).filter((turn) => !base?.turns.some((range) => inRange(range, turn)));
   const instructions = `Summarise the conversation that follows in at most ${Math.floor(tokens * WORDS_PER_TOKEN)} words. Keep names, numbers, decisions and open tasks. Reply with the summary alone.`;
@@ -62,7 +65,7 @@ async function summaryRequest(
         ]
       : []),
     ...(await recollection.textsOf(history, toRanges(fresh))).map(({ turn, utterances }): PlacedBlock => {
-      const used = utterances.filter(({ event }) => mayUse(event));
+      const used = utterances.filter(({ event }) => !omitted.has(event.seq));
       const text = [`Turn ${turn}`, ...used.map(({ speaker, text }) => `${speaker}: ${text}`)]
         .join("\n")
         .toWellFormed();
@@ -96,7 +99,8 @@ async function summaryRequest(
     ),
     state: { turn: turns, upTo: events, agent: null, live: null },
     derivation: {
-      ...{ selection: null, notes: [], liveView: null, sources: [], cache: null, summary: base },
+      notes: [...omitted].map(([seq, { reason }]) => ({ kind: "omitted", events: [seq], reason })),
+      ...{ selection: null, liveView: null, sources: [], cache: null, summary: base },
       turns: overrideDecisions(
         [{ from: 1, to: job.turns.at(-1)?.to ?? 0, state: "left-out", reason: "it is sent word for word" }],
         verdicts,

@@ -29,6 +29,11 @@ describe.each(FORMATS)("%s", (format) => {
     [{ turns: [3, 1, 3] }, [1, 3]],
     [{ turns: [10], recent: 3, budget: 300 }, [8, 9, 10]],
     [{ recent: 99, budget: 99 }, []],
+    [{ recent: 3, stride: 5 }, [6, 7, 8, 9, 10]],
+    [{ recent: 3, stride: 5, budget: 400 }, [7, 8, 9, 10]],
+    [{ recent: 0, stride: 4 }, []],
+    [{ retrieve: 0 }, []],
+    [{ summary: false }, [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]],
   ])("of ten turns of 100 tokens, %j holds %j", async (selection, turns) => {
     const request = await requestAfter({ events: TEN, selection, format });
     expect(heldTurns(request.turns)).toEqual(turns);

@@ -19,7 +19,7 @@ export function timeline(...turns) {
 }
 
 /** The request that follows the last of these events. */
-export async function requestAfter({ events, selection = {}, format = "anthropic-messages", live = true }) {
+export async function requestAfter({ events, selection = {}, format = "anthropic-messages", live = true, ...rest }) {
   const { turn, seq: upTo } = events.at(-1);
   const present = { round: 1, roundLimit: 12, now: AT, zone: "UTC", elapsedSeconds: 0 };
   const state = { turn, upTo, agent: live ? AGENT : null, live: live ? present : null };
@@ -31,6 +31,7 @@ export async function requestAfter({ events, selection = {}, format = "anthropic
     selection,
     format,
     model: "m",
+    ...rest,
   });
   return { ...derivation, body, text: fromBytes(body), decoded: decodeRequest(format, body) };
 }

@@ -1,12 +1,13 @@
 import type { Note, PlacedBlock } from "../blocks.ts";
 import type { History, TokenCounter } from "../history.ts";
 import { textOf } from "../parts.ts";
-import { inRange, mergeRanges, toRanges, turnsLabel } from "../ranges.ts";
+import { inRange, mergeRanges, type Range, toRanges, turnsLabel } from "../ranges.ts";
 import type { Ranked } from "../recall/ranking.ts";
 import { Recollection } from "../recall/recollection.ts";
 import {
   EXTRACT,
   extractSummary,
+  type Omission,
   SUMMARY_TOKENS,
   type Summariser,
   type Summary,
@@ -100,6 +101,24 @@ async function fitted(text: string, tokens: number, count: TokenCounter): Promis
   return null;
 }
 
+/** Every turn is looked at, since a step's result may have come in a later turn than the step. */
+async function omittedFrom(
+  { history, recollection }: Input,
+  turns: readonly Range[],
+  exclusions: Exclusions,
+): Promise<Map<number, Omission>> {
+  const omitted = new Map<number, Omission>();
+  if (exclusions.touched.length === 0) return omitted;
+  for (const { utterances } of await recollection.textsOf(history, turns)) {
+    for (const { event } of utterances) {
+      const revision = exclusions.revisionOf(event.seq);
+      const reason = exclusions.reasonToOmit(event) ?? (revision && `revised at event ${revision.seq}`);
+      if (reason) omitted.set(event.seq, { turn: event.turn, reason });
+    }
+  }
+  return omitted;
+}
+
 async function summarise(
   input: Input,
   decisions: TurnDecision[],
@@ -110,23 +129,24 @@ async function summarise(
   const turns = mergeRanges(decisions.filter(({ state }) => state === "left-out"));
   if (!selection.summary || turns.length === 0) return { decisions, summary: null, notes: [] };
   const { model = "fixture", tokens: asked = SUMMARY_TOKENS } = selection.summary === true ? {} : selection.summary;
-  const by = model === "fixture" ? EXTRACT : model;
+  const by = /^fixture(\/|$)/.test(model) ? EXTRACT : model;
   const tokens = Math.min(asked, room);
-  const touched = exclusions.touched.some((one) => turns.some((other) => one.from <= other.to && other.from <= one.to));
-  const key = sha256(
-    toBytes(JSON.stringify([by, turns, by === EXTRACT ? tokens : asked, touched && exclusions.signature])),
-  ).slice(0, 32);
-  const mayUse: Parameters<Summariser>[0]["mayUse"] = (event) =>
-    !touched || (exclusions.reasonToOmit(event) === null && !exclusions.revisionOf(event.seq));
+  const size = by === EXTRACT ? tokens : asked;
+  const omitted = await omittedFrom(input, turns, exclusions);
+  const keyOf = (covered: readonly Range[]): string => {
+    const lacks = [...omitted].filter(([, { turn }]) => covered.some((range) => inRange(range, turn)));
+    const facts = [by, covered, size, lacks.length > 0 && lacks.map(([seq]) => seq)];
+    return sha256(toBytes(JSON.stringify(facts))).slice(0, 32);
+  };
   const hasRoom = (await fitted("…", tokens, count)) !== null;
   const record = hasRoom
     ? await input.summarise({
-        key,
+        key: keyOf(turns),
+        keyOf,
         turns,
-        tokens: by === EXTRACT ? tokens : asked,
+        tokens: size,
         by,
-        mayUse,
-        hasExclusions: touched,
+        omitted,
         history,
         recollection,
         count,

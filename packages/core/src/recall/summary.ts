@@ -1,5 +1,4 @@
 import { z } from "zod";
-import type { Event } from "../events.ts";
 import type { History, TokenCounter } from "../history.ts";
 import { escapeMarkers, MARKERS } from "../markers.ts";
 import { Range } from "../ranges.ts";
@@ -29,16 +28,21 @@ export const Summary = z
   .meta({ id: "Summary" });
 export type Summary = z.infer<typeof Summary>;
 
+export interface Omission {
+  turn: number;
+  reason: string;
+}
+
 export interface SummaryJob {
   key: string;
+  /** The key that a summary of only some of these turns would have, made in the same way. */
+  keyOf(turns: readonly Range[]): string;
   turns: Range[];
   /** The most that its block may take. */
   tokens: number;
   by: string;
-  /** False for an event that the selection takes out, or that has been revised. Nothing of it may be in the summary. */
-  mayUse(event: Event): boolean;
-  /** Whether that is so of any event at all. */
-  hasExclusions: boolean;
+  /** The events that the selection takes out, or that have been revised, by number. Nothing of them may be in the summary. */
+  omitted: ReadonlyMap<number, Omission>;
   history: History;
   recollection: Recollection;
   count: TokenCounter;
@@ -52,8 +56,8 @@ export function summaryBlockText(text: string): string {
 }
 
 /** The default summariser: some of the turns' own sentences, in their order. */
-export const extractSummary: Summariser = async ({ key, turns, tokens, mayUse, history, recollection, count }) => {
-  const sentences = (await recollection.sentencesOf(history, turns)).filter(({ event }) => mayUse(event));
+export const extractSummary: Summariser = async ({ key, turns, tokens, omitted, history, recollection, count }) => {
+  const sentences = (await recollection.sentencesOf(history, turns)).filter(({ event }) => !omitted.has(event.seq));
   const size = sentences.reduce((sum, { line }) => sum + line.length, 0) / CHARS_PER_TOKEN;
   const limit = Math.min(tokens, Math.max(SHORTEST_EXTRACT, Math.round(size * EXTRACT_SHARE)));
   const candidates = pickSentences(sentences, limit);
