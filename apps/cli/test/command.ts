@@ -12,9 +12,9 @@ const ENVIRONMENT = Object.fromEntries(
 );
 
 /** Runs the built command on a data folder. With --json, `value` is what it printed. */
-export function command(data, args, { env = {}, cli = CLI } = {}) {
+export function command(data, args, { env = {}, cli = CLI, cwd = undefined } = {}) {
   return new Promise((resolve) => {
-    const options = { env: { ...ENVIRONMENT, CONTEXT_LAB_DATA: data, ...env } };
+    const options = { cwd, env: { ...ENVIRONMENT, CONTEXT_LAB_DATA: data, ...env } };
     execFile(process.execPath, [cli, ...args], options, (error, stdout, stderr) =>
       resolve({ code: error ? error.code : 0, stdout, stderr }),
     );

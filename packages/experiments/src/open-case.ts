@@ -38,9 +38,9 @@ export async function openCase(runtime: Runtime, id: string, position: number): 
   const question = own && sample?.questions[own.question];
   if (!own || !sample || !question)
     throw new UserError("not-found", `Experiment ${id} has no case ${position}, or has not reached it.`);
-  const trial = new Trial(sample, spec, findModel(runtime, spec.model), meter.tally(null).count);
+  const trial = new Trial(sample, own.sample, spec, findModel(runtime, spec.model), meter.tally(null).count);
   const prompt = trial.promptOf(question);
-  const request = await trial.request(prompt, spec.selections[own.selection] ?? {});
+  const request = await trial.request(prompt, own.selection);
   if (hash("sha256", request.body, "hex") !== own.sha256)
     throw new UserError(
       "invalid-input",

@@ -78,13 +78,13 @@ async function runCases(job: Job): Promise<ExperimentResult["brokenEvidence"] | 
   const log = runtime.store.experiments;
   const samples = samplesOf(spec, await log.data(run.id));
   const [done, walked] = [await log.records(run.id, "case"), await log.records(run.id, "reuse")];
-  const selections = Object.entries(spec.selections);
+  const selections = Object.keys(spec.selections);
   const broken: ExperimentResult["brokenEvidence"] = [];
   let position = 0;
   for (let sample = 0; sample < samples.count; sample++) {
-    const trial = new Trial(samples.at(sample), spec, model, runtime.meter.tally(null).count);
+    const trial = new Trial(samples.at(sample), sample, spec, model, runtime.meter.tally(null).count);
     if (!walked.has(sample)) {
-      const data = await trial.cacheReuse(Object.values(spec.selections));
+      const data = await trial.cacheReuse();
       if (!(await log.record(run, [{ kind: "reuse", position: sample, data }]))) return null;
     }
     const batch: Pending[] = [];
@@ -95,13 +95,9 @@ async function runCases(job: Job): Promise<ExperimentResult["brokenEvidence"] | 
     };
     for (const [question, asked] of trial.sample.questions.entries()) {
       for (const { id } of asked.evidence?.filter(isBroken) ?? []) broken.push({ sample, question, id });
-      for (const [selection, policy] of selections) {
+      for (const selection of selections) {
         if (done.has(position++)) continue;
-        const request = await trial.request(trial.promptOf(asked), policy).catch((error: unknown) => {
-          throw error instanceof UserError
-            ? new UserError(error.code, `Selection ${selection}, sample ${sample}: ${error.message}`)
-            : error;
-        });
+        const request = await trial.request(trial.promptOf(asked), selection);
         const own = {
           position: position - 1,
           selection,
@@ -168,8 +164,10 @@ export async function runExperiment(
     if (broken) await log.finish(run, { result: await resultOf(runtime, experiment, spec, broken) });
     else if (cancel?.aborted) await log.cancel(run.id);
   } catch (error) {
-    const isStopped = error instanceof UserError && (error.code === "lease-lost" || error.code === "not-found");
-    if (!isStopped) await log.finish(run, { error: messageOf(error) });
+    // A run that was cancelled, taken over or deleted meanwhile stays so, whatever went wrong in it.
+    await log.finish(run, { error: messageOf(error) }).catch((refusal: unknown) => {
+      if (!(refusal instanceof UserError && ["lease-lost", "not-found"].includes(refusal.code))) throw refusal;
+    });
     if (!(error instanceof UserError)) throw error;
   }
   return log.get(run.id);

@@ -1,6 +1,6 @@
 import { readdir, readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { Format, Prompt, Selection, SoughtText, type SpecFile, Title } from "@context-lab/core";
+import { Format, isRecord, Prompt, Selection, SoughtText, type SpecFile, Title } from "@context-lab/core";
 import { parseYaml } from "@context-lab/workspace";
 import { z } from "zod";
 
@@ -53,6 +53,15 @@ const Policy = Selection.superRefine((selection, context) => {
     refuse(["summary", "model"], "an experiment has only the extractive summary");
 });
 
+/** A record would let these names vanish: one into another once it is trimmed, and `__proto__` altogether. */
+const Names = z.unknown().superRefine((selections, context) => {
+  const taken = new Set(["__proto__"]);
+  for (const name of isRecord(selections) ? Object.keys(selections) : []) {
+    if (taken.has(name.trim())) context.addIssue({ code: "custom", path: [name], message: "that name is taken" });
+    taken.add(name.trim());
+  }
+});
+
 const Spec = z
   .strictObject({
     title: Title.optional(),
@@ -61,8 +70,7 @@ const Spec = z
     model: z.string().default("fixture"),
     format: Format.optional(),
     maxCalls: z.int().min(1).optional(),
-    selections: z
-      .record(Title, Policy)
+    selections: Names.pipe(z.record(Title, Policy))
       .refine((all) => Object.keys(all).length > 0, "must name at least one selection")
       .refine((all) => Object.keys(all).length <= MOST_SELECTIONS, `may name at most ${MOST_SELECTIONS} selections`),
   })

@@ -12,11 +12,11 @@ import {
   partTokensOf,
   Recollection,
   type RoundState,
-  type Selection,
   sumTokens,
   type TokenCounter,
   textParts,
   totalTokens,
+  UserError,
   withPending,
 } from "@context-lab/core";
 import { holdsText, isSameBlock } from "@context-lab/diagnose";
@@ -42,6 +42,7 @@ export type Measured = Pick<
 /** Builds one sample's requests, with the very code that builds a lab's. */
 export class Trial {
   readonly sample: Sample;
+  private readonly number: number;
   private readonly turns: number;
   private readonly history: History;
   private readonly recollection = new Recollection();
@@ -49,8 +50,9 @@ export class Trial {
   private readonly model: ChosenModel;
   private readonly count: TokenCounter;
 
-  constructor(sample: Sample, spec: Spec, model: ChosenModel, count: TokenCounter) {
+  constructor(sample: Sample, number: number, spec: Spec, model: ChosenModel, count: TokenCounter) {
     this.sample = sample;
+    this.number = number;
     this.turns = sample.events.at(-1)?.turn ?? 0;
     this.history = memoryHistory(sample.events);
     this.spec = spec;
@@ -75,8 +77,8 @@ export class Trial {
     };
   }
 
-  /** The first request of the turn that a prompt opens. */
-  async request(prompt: Event, selection: Selection): Promise<NewRequest> {
+  /** The first request of the turn that a prompt opens, under one of the spec's selections. */
+  async request(prompt: Event, name: string): Promise<NewRequest> {
     const { model, count, recollection } = this;
     const format = this.spec.format ?? defaultFormatOf(model.name);
     const state: RoundState = { turn: prompt.turn, upTo: prompt.seq, agent: FRONT, live: null };
@@ -85,11 +87,15 @@ export class Trial {
       history,
       count,
       state,
-      selection,
+      selection: this.spec.selections[name] ?? {},
       recollection,
       format,
       model: model.wireName,
       stream: model.upstream !== null,
+    }).catch((error: unknown) => {
+      throw error instanceof UserError
+        ? new UserError(error.code, `Selection ${name}, sample ${this.number}: ${error.message}`)
+        : error;
     });
     return {
       ...prepared,
@@ -109,7 +115,7 @@ export class Trial {
     const turns = heldTurns(derivation.turns);
     const given = evidence?.some((each) => each.text)
       ? decodeRequest(format, body)
-          .filter((_, at) => derivation.blocks[at]?.part !== "turn")
+          .filter((_, at) => derivation.blocks[at]?.part !== "turn" && derivation.blocks[at]?.source !== "agent")
           .map(blockText)
       : [];
     const sent = evidence?.filter(({ turn, text: sought }) =>
@@ -131,11 +137,11 @@ export class Trial {
    * For each selection, the share of tokens that a request repeats from the start of the one before, as the history's last
    * turns go by with their own prompts. That is the most that a prefix cache could save. Null for a history of one turn.
    */
-  async cacheReuse(selections: readonly Selection[]): Promise<(number | null)[]> {
+  async cacheReuse(): Promise<(number | null)[]> {
     const prompts = this.sample.events.filter(({ type }) => type === "user.message").slice(-REUSE_TURNS - 1);
-    const tallies: { selection: Selection; shared: number; total: number; before: Block[] }[] = selections.map(
-      (selection) => ({ selection, shared: 0, total: 0, before: [] }),
-    );
+    const tallies: { selection: string; shared: number; total: number; before: Block[] }[] = Object.keys(
+      this.spec.selections,
+    ).map((selection) => ({ selection, shared: 0, total: 0, before: [] }));
     // Turns go in the outer loop, so that the search index only grows.
     for (const [step, prompt] of prompts.entries()) {
       for (const tally of tallies) {

@@ -1,4 +1,4 @@
-import { existsSync } from "node:fs";
+import { existsSync, statSync } from "node:fs";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
 import { dirname, join, resolve } from "node:path";
 import {
@@ -7,6 +7,7 @@ import {
   type Experiment,
   ExperimentResult,
   type ExperimentRow,
+  isRecord,
   messageOf,
   percent,
   plural,
@@ -51,7 +52,7 @@ async function readSpec(
   { library }: Runtime,
   name: string,
 ): Promise<Pick<SpecSource, "yaml" | "folder"> & { earlier?: ExperimentResult | undefined }> {
-  if (!existsSync(name)) {
+  if (!existsSync(name) || statSync(name).isDirectory()) {
     const ready = await loadSpecs(library.specFolder);
     const found = ready.find((spec) => spec.name === name);
     if (found) return { yaml: found.yaml, folder: process.cwd() };
@@ -62,7 +63,12 @@ async function readSpec(
   }
   const text = decodeText(await orExplain(`${name} cannot be read`, readFile(name)));
   const earlier = resultIn(text);
-  return { yaml: earlier ? JSON.stringify(earlier.spec, null, 2) : text, folder: dirname(resolve(name)), earlier };
+  const folder = dirname(resolve(name));
+  if (!earlier) return { yaml: text, folder };
+  // A result seldom lies where its spec did, so its data is also looked for from the working folder.
+  const { dataset } = earlier.spec;
+  const isBeside = isRecord(dataset) && typeof dataset.path === "string" && existsSync(resolve(folder, dataset.path));
+  return { yaml: JSON.stringify(earlier.spec, null, 2), folder: isBeside ? folder : process.cwd(), earlier };
 }
 
 function tableOf(rows: readonly ExperimentRow[]): string[] {

@@ -1,6 +1,6 @@
 import { parseInput } from "@context-lab/core";
 import { z } from "zod";
-import { HistoryBuilder, type Sample } from "./sample.ts";
+import { asText, expectedOf, HistoryBuilder, type Sample } from "./sample.ts";
 
 const Line = z.object({
   speaker: z.string(),
@@ -34,7 +34,7 @@ function timeOf(written: string): Date | null {
     (Number(hour) % 12) + (half === "p" ? 12 : 0),
     Number(minute),
   );
-  return Number.isNaN(time) ? null : new Date(time);
+  return Number.isNaN(time) || !MONTHS.includes(month) ? null : new Date(time);
 }
 
 /** Each line of dialogue is one turn, which opens with its date and its speaker. Evidence ids are matched as they are written. */
@@ -47,7 +47,7 @@ export function locomoSample(value: unknown, where: string): Sample {
   const turns = new Map<string, number>();
   let at = new Date(0);
   for (const session of sessions) {
-    const written = String(conversation[`${session}_date_time`] ?? "");
+    const written = asText(conversation[`${session}_date_time`] ?? "");
     at = timeOf(written) ?? new Date(at.getTime() + DAY_MS);
     const date = written.replace(/^.* on /, "");
     for (const { speaker, dia_id: id, text, blip_caption: caption } of parseInput(
@@ -69,9 +69,9 @@ export function locomoSample(value: unknown, where: string): Sample {
     events: history.finish(),
     questions: qa.map(({ question, answer, evidence, category }) => ({
       text: question,
-      expected: answer === undefined || answer === null ? null : String(answer),
-      evidence: (evidence ?? []).map(String).map((id) => ({ id, turn: turns.get(id) ?? null })),
-      kind: category === undefined ? null : `category ${category}`,
+      expected: expectedOf(answer),
+      evidence: (evidence ?? []).map(asText).map((id) => ({ id, turn: turns.get(id) ?? null })),
+      kind: category === undefined || category === null ? null : `category ${asText(category)}`,
       suitsFixture: false,
     })),
   };

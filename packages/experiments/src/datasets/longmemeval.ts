@@ -1,6 +1,6 @@
 import { parseInput } from "@context-lab/core";
 import { z } from "zod";
-import { type Evidence, HistoryBuilder, type Sample } from "./sample.ts";
+import { type Evidence, expectedOf, HistoryBuilder, type Sample } from "./sample.ts";
 
 const Item = z.object({
   question_id: z.string().default(""),
@@ -58,7 +58,7 @@ export function longMemEvalSample(value: unknown, where: string): Sample {
     questions: [
       {
         text: item.question,
-        expected: abstains || item.answer === undefined || item.answer === null ? null : String(item.answer),
+        expected: abstains ? null : expectedOf(item.answer),
         evidence: abstains || evidence.length === 0 ? null : evidence,
         kind: abstains ? "abstention" : (item.question_type ?? null),
         suitsFixture: false,

@@ -26,6 +26,16 @@ export interface Sample {
   questions: Question[];
 }
 
+/** A value from a file as text. Answers in particular are often numbers or lists. */
+export function asText(value: unknown): string {
+  return typeof value === "string" ? value : JSON.stringify(value);
+}
+
+export function expectedOf(answer: unknown): string | null {
+  if (answer === undefined || answer === null) return null;
+  return Array.isArray(answer) ? answer.map(asText).join(", ") : asText(answer);
+}
+
 export function isBroken({ turn, text }: Evidence): boolean {
   return turn === null && text === undefined;
 }

@@ -4,7 +4,7 @@ type Cell = string | number | boolean | null | undefined;
 function cellText(cell: Cell): string {
   if (typeof cell !== "string") return String(cell ?? "");
   const text = /^(\s*[=+\-@]|[\t\r])/.test(cell) ? `'${cell}` : cell;
-  return /[",;\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
+  return /[",;\t\r\n]/.test(text) ? `"${text.replaceAll('"', '""')}"` : text;
 }
 
 /** The keys of the first record are the heading. */

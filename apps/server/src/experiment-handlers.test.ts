@@ -1,0 +1,69 @@
+import { hash } from "node:crypto";
+import { expect, test, vi } from "vitest";
+import { NEEDLE } from "../../../packages/experiments/test/data.ts";
+import { openRuntime, withHeldModel } from "../../../packages/runtime/test/harness.ts";
+import { serveRuntime } from "../test/client.ts";
+
+const ended = (api, path) =>
+  vi.waitUntil(
+    async () => {
+      const { body } = await api(`GET ${path}`);
+      return body.status !== "running" && body;
+    },
+    { timeout: 100_000 },
+  );
+
+test("an experiment runs in the background, and leads to its cases, their requests and its report", async () => {
+  const { api } = await serveRuntime();
+  const started = await api("POST /api/experiments", { yaml: NEEDLE });
+  expect(started).toMatchObject({ status: 202, body: { total: 20, version: "1.2.3" } });
+  const path = `/api/experiments/${started.body.id}`;
+  const { result } = await ended(api, path);
+  expect((await api("GET /api/experiments")).body.items).toMatchObject([{ status: "done", done: 20 }]);
+
+  const { items } = (await api(`GET ${path}/cases?selection=none&depth=0&kind=tool%20result`)).body;
+  expect(items).toMatchObject([{ position: 9, evidenceRecall: 0 }, { position: 19 }]);
+  expect((await api(`GET ${path}/cases?depth=4`)).body.items).toEqual([]);
+  const { request } = (await api(`POST ${path}/open`, { position: 9 })).body;
+  expect(hash("sha256", (await api(`GET /api/requests/${request}/body`)).bytes, "hex")).toBe(items[0].sha256);
+
+  expect(JSON.parse((await api(`GET ${path}/report?name=result.json`)).bytes)).toEqual(result);
+  expect((await api(`GET ${path}/report?name=recall.svg`)).headers["content-disposition"]).toMatch(/^attachment/);
+  expect((await api(`GET ${path}/report?name=other`)).status).toBe(404);
+  expect((await api(`POST ${path}/resume`)).status).toBe(409);
+  expect((await api(`POST ${path}/cancel`)).body.status).toBe("done");
+  expect((await api(`DELETE ${path}`)).body).toEqual({ ok: true });
+  for (const route of [
+    `GET ${path}`,
+    `GET ${path}/cases`,
+    `POST ${path}/cancel`,
+    `POST ${path}/resume`,
+    `DELETE ${path}`,
+  ])
+    expect((await api(route)).status).toBe(404);
+});
+
+test("a run that is resumed before its cancelled self has stopped counts each case once", async () => {
+  const { runtime, reached, release } = withHeldModel(await openRuntime());
+  const { api } = await serveRuntime(runtime);
+  const path = `/api/experiments/${(await api("POST /api/experiments", { yaml: NEEDLE })).body.id}`;
+  await reached;
+  expect((await api(`POST ${path}/resume`)).status).toBe(409);
+  expect((await api(`POST ${path}/cancel`)).body).toMatchObject({ status: "cancelled", done: 0 });
+  expect((await api(`GET ${path}/report?name=result.csv`)).status).toBe(404);
+  expect((await api(`POST ${path}/resume`)).body.status).toBe("running");
+  release();
+  expect(await ended(api, path)).toMatchObject({ status: "done", done: 20 });
+});
+
+test("the ready specs are listed, first the one that needs no file, and a wrong spec gets 400 with its line", async () => {
+  const { api } = await serveRuntime();
+  const { items } = (await api("GET /api/specs")).body;
+  expect(items.map(({ name, needsFile }) => `${name} ${needsFile}`)).toEqual([
+    "needle false",
+    "locomo true",
+    "longmemeval true",
+  ]);
+  const { status, bytes } = await api("POST /api/experiments", { yaml: NEEDLE.replace("recent", "recnt") });
+  expect([status, String(bytes)]).toEqual([400, expect.stringMatching(/recnt.*line 4/)]);
+});

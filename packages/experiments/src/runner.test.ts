@@ -1,0 +1,208 @@
+import { hash } from "node:crypto";
+import { getEventListeners } from "node:events";
+import { openRequest } from "@context-lab/runtime";
+import { expect, test } from "vitest";
+import { converse, eventsOf, openRuntime } from "../../runtime/test/harness.ts";
+import { fail, hold, mockProvider, reply, said, upstreamsAt } from "../../runtime/test/mock-provider.ts";
+import { queryValue } from "../../store/test/database-file.ts";
+import { folderWith, LOCOMO, NEEDLE } from "../test/data.ts";
+import { createExperiment, listCases, openCase, runExperiment } from "./index.ts";
+
+const DIALOGUE = "dataset: { format: locomo, path: data.json }\nselections:\n  found: { retrieve: 1 }\n";
+const paid = (maxCalls) => `${DIALOGUE}model: mock/m\nmaxCalls: ${maxCalls}\n`;
+
+async function lab(answer = (call) => reply(call, said("It was Ada."))) {
+  const mock = await mockProvider(answer);
+  const opened = await openRuntime(undefined, { upstreams: upstreamsAt(mock.url), environment: {} });
+  const runtime = { ...opened, patience: { ...opened.patience, backoffMs: 0 } };
+  const log = runtime.store.experiments;
+  const create = (yaml, data = [LOCOMO]) =>
+    createExperiment(runtime, { yaml, folder: folderWith({ "data.json": data }), version: "1.2.3" });
+  return {
+    ...{ mock, runtime, log, create },
+    run: async (yaml, data = undefined) => runExperiment(runtime, await create(yaml, data)),
+    resume: async (id) => runExperiment(runtime, await log.resume(id)),
+  };
+}
+
+async function expectOpensAsMeasured(runtime, id, position) {
+  const opened = await openCase(runtime, id, position);
+  const { body } = await openRequest(runtime, opened.request);
+  expect(hash("sha256", body, "hex")).toBe((await listCases(runtime, id))[position].sha256);
+  return opened;
+}
+
+test("needles are all sent and answered with every turn, and none with none; paraphrases are not put to the fixture", async () => {
+  const { result, done, total } = await (await lab()).run(NEEDLE);
+  expect([done, total]).toEqual([20, 20]);
+  expect(result).toMatchObject({ seed: 7, version: "1.2.3", brokenEvidence: [] });
+  expect(result.rows).toMatchObject([
+    { selection: "all", cases: 10, asked: 8, evidenceRecall: 1, answerRate: 1, meanTurns: 50 },
+    { selection: "none", cases: 10, asked: 8, evidenceRecall: 0, answerRate: 0, meanTurns: 0 },
+  ]);
+});
+
+test("a stride reuses more of the cached prefix than a sliding window", async () => {
+  const selections = { sliding: { recent: 10 }, strided: { recent: 10, stride: 10 } };
+  const dataset = { format: "needle", samples: 1, turns: 50, questions: 1 };
+  const [sliding, strided] = (await (await lab()).run(JSON.stringify({ dataset, selections }))).result.rows;
+  expect(sliding.cacheReuse).toBeLessThan(0.2);
+  expect(strided.cacheReuse).toBeGreaterThan(0.7);
+});
+
+test("a broken evidence id is reported, and counts as not sent", async () => {
+  const { runtime, run } = await lab();
+  const { id, result } = await run(DIALOGUE);
+  expect(result.brokenEvidence).toEqual([{ sample: 0, question: 1, id: "D9:9" }]);
+  expect(result.rows).toMatchObject([{ evidenceRecall: 2.5 / 3, answerRate: null, asked: 0 }]);
+  expect((await listCases(runtime, id)).map(({ turns }) => turns)).toEqual([[1], [3], [4]]);
+});
+
+test("a conversation of the user's own is measured as it stands, and is left as it was", async () => {
+  const { runtime, run } = await lab();
+  const { id } = await converse(runtime, "remember codeword=amber", "remember drink=few words", "hello");
+  const before = await eventsOf(runtime, id);
+  const questions = [
+    { ask: "recall codeword", expect: "amber" },
+    // The experiment's own instructions hold these words too.
+    { ask: "Tell me of the drink.", expect: "few words" },
+    { ask: "Tell me more.", expect: "x", evidence: [3, 9] },
+  ];
+  const selections = { all: {}, last: { recent: 1 } };
+  const ran = await run(JSON.stringify({ dataset: { format: "conversation", id, questions }, selections }));
+  const cases = await listCases(runtime, ran.id);
+  expect(cases.map(({ evidenceRecall }) => evidenceRecall)).toEqual([1, 0, 1, 0, 0.5, 0.5]);
+  expect(cases.slice(0, 2).map(({ answered }) => answered)).toEqual([true, false]);
+  expect(ran.result.brokenEvidence).toEqual([{ sample: 0, question: 2, id: "turn 9" }]);
+  expect(await eventsOf(runtime, id)).toEqual(before);
+  await expectOpensAsMeasured(runtime, ran.id, 0);
+});
+
+test.each([
+  ["a missing file", DIALOGUE.replace("data.json", "gone.json"), [], /dataset\.path.*gone\.json does not exist/],
+  ["a file with a broken line", DIALOGUE, `${JSON.stringify(LOCOMO)}\n{oops\n${JSON.stringify(LOCOMO)}`, /line 2/i],
+  ["an item of another shape", DIALOGUE, [LOCOMO, { qa: [] }], /Item 1 of the locomo file.*conversation/],
+  ["a file without questions", DIALOGUE, [{ ...LOCOMO, qa: [] }], /no question/],
+  ["too few calls", paid(1), [LOCOMO], /needs 2 calls to mock\/m, and maxCalls is 1/],
+])("%s is refused before anything is stored or called", async (_, yaml, data, message) => {
+  const { mock, log, create } = await lab();
+  await expect(create(yaml, data)).rejects.toThrow(message);
+  expect([(await log.list()).items, mock.calls]).toEqual([[], []]);
+});
+
+test("a selection that cannot be met is named", async () => {
+  const { status, error } = await (await lab()).run(`${DIALOGUE}  tight: { turns: [1], budget: 1 }\n`);
+  expect([status, error]).toEqual(["failed", expect.stringMatching(/^Selection tight, sample 0: The pins/)]);
+});
+
+test("a real model is asked where an answer is known, and gets the bytes that were measured", async () => {
+  const { mock, runtime, run } = await lab();
+  const { id } = await run(paid(2));
+  const cases = await listCases(runtime, id);
+  expect(cases.map(({ answered }) => answered)).toEqual([true, false, null]);
+  const { conversation } = await expectOpensAsMeasured(runtime, id, 0);
+  expect((await eventsOf(runtime, conversation)).at(-2).parts).toEqual([{ type: "text", text: "It was Ada." }]);
+  expect(mock.calls.map(({ body }) => hash("sha256", body, "hex"))).toEqual(
+    cases.slice(0, 2).map(({ sha256 }) => sha256),
+  );
+});
+
+test("retries and resumed runs count towards maxCalls", async () => {
+  const { mock, run, resume } = await lab((call) => (call.number === 1 ? fail(call, 503) : reply(call, said("Ada"))));
+  const stopped = { status: "failed", done: 1, error: expect.stringContaining("the 2 calls that maxCalls allows") };
+  const first = await run(paid(2));
+  expect([first, await resume(first.id)]).toMatchObject([stopped, stopped]);
+  expect(mock.calls).toHaveLength(2);
+});
+
+test("a call that fails is no wrong answer, and a resumed run repeats only that call", async () => {
+  const { mock, run, resume } = await lab((call) =>
+    call.number === 2 ? fail(call, 400) : reply(call, said("Ada 2023")),
+  );
+  const failed = await run(paid(3));
+  expect(failed).toMatchObject({ status: "failed", done: 1, result: null });
+  expect(await resume(failed.id)).toMatchObject({ status: "done", error: null, result: { rows: [{ answerRate: 1 }] } });
+  expect(mock.calls).toHaveLength(3);
+});
+
+test.each([
+  ["is answered", (call) => reply(call, said("Ada")), 1],
+  ["fails", (call) => fail(call, 400), 0],
+])(
+  "a run that is cancelled during a call which then %s stays cancelled, and calls no more",
+  async (_, answer, done) => {
+    const { mock, runtime, log, create } = await lab(hold);
+    const run = await create(paid(2));
+    const running = runExperiment(runtime, run);
+    const call = await mock.call(1);
+    await log.cancel(run.id);
+    answer(call);
+    expect(await running).toMatchObject({ status: "cancelled", done, error: null });
+    expect(mock.calls).toHaveLength(1);
+  },
+);
+
+test("a run that is cancelled and resumed gives the result of one that was not", async () => {
+  const { runtime, create, run, resume } = await lab();
+  const whole = await run(NEEDLE);
+  const stop = new AbortController();
+  const half = await runExperiment(runtime, await create(NEEDLE), {
+    cancel: stop.signal,
+    onProgress: () => stop.abort(),
+  });
+  expect(half).toMatchObject({ status: "cancelled", done: 10, result: null });
+  const resumed = await resume(half.id);
+  expect(resumed).toMatchObject({ done: 20, result: whole.result, matches: { experiment: whole.id, same: true } });
+  expect(await listCases(runtime, half.id)).toEqual(await listCases(runtime, whole.id));
+});
+
+test("a rerun is compared only with a run of the same spec and data, and says when the answers differ", async () => {
+  const { run } = await lab((call) => reply(call, said(call.number <= 4 ? "Ada" : "Ben")));
+  const runs = [];
+  for (const yaml of [paid(2), `${paid(9)}title: Again`, paid(2), paid(2).replace("retrieve: 1", "retrieve: 2")])
+    runs.push(await run(yaml));
+  runs.push(await run(paid(2), [{ ...LOCOMO, qa: LOCOMO.qa.slice(1) }]));
+  expect(runs.map(({ matches }) => matches)).toEqual([
+    null,
+    { experiment: runs[0].id, same: true },
+    { experiment: runs[1].id, same: false },
+    null,
+    null,
+  ]);
+});
+
+test("calls leave no listeners behind on the run's signal", async () => {
+  const { runtime, create } = await lab();
+  const listeners = [];
+  const fixture = (format, body, cancel) => {
+    listeners.push(getEventListeners(cancel, "abort").length);
+    return runtime.fixture(format, body, cancel);
+  };
+  await runExperiment({ ...runtime, fixture }, await create(NEEDLE));
+  expect(listeners).toEqual(Array(16).fill(listeners[0]));
+});
+
+test("a case opens as one conversation with the measured request, and again once that is deleted", async () => {
+  const { runtime, run } = await lab();
+  const { id } = await run(`${NEEDLE}  mixed: { recent: 1, retrieve: 2, summary: true, budget: 300 }\n`);
+  const opened = await expectOpensAsMeasured(runtime, id, 17);
+  expect(opened.trace).toBe((await listCases(runtime, id))[17].expected);
+  expect(await openCase(runtime, id, 17)).toEqual(opened);
+  await runtime.store.deleteConversation(opened.conversation);
+  expect((await expectOpensAsMeasured(runtime, id, 17)).conversation).not.toBe(opened.conversation);
+  await expect(openCase(runtime, id, 30)).rejects.toMatchObject({ code: "not-found" });
+});
+
+test("deleting frees an experiment's content, but not what another one shares", async () => {
+  const { runtime, log, run } = await lab();
+  const chunks = () => queryValue(runtime.folder, "select count(*) from chunks");
+  const [first, second] = [await run(NEEDLE), await run(NEEDLE)];
+  const stored = chunks();
+  expect(stored).toBeGreaterThan(0);
+  await log.delete(first.id);
+  expect(chunks()).toBe(stored);
+  await log.delete(second.id);
+  expect(chunks()).toBe(0);
+  expect((await run(NEEDLE)).result).toEqual(first.result);
+  expect(chunks()).toBe(stored);
+});
