@@ -1,12 +1,14 @@
 import { ErrorReply, LIMITS, ROUTES, sha256 } from "@context-lab/core";
 import { expect, test, vi } from "vitest";
+import { NEEDLE } from "../../../packages/experiments/test/data.ts";
 import { OPENAI } from "../../../packages/ingest/test/transcripts.ts";
 import { converse, openRuntime, withHeldModel } from "../../../packages/runtime/test/harness.ts";
 import { dumpStore } from "../../../packages/store/test/database-file.ts";
 import { serveRuntime, watchChanges } from "../test/client.ts";
 
 test("every route takes part in the codeword story, and replies in its declared shape", async () => {
-  const { api } = await serveRuntime();
+  const runtime = await openRuntime();
+  const { api } = await serveRuntime(runtime);
   const unused = new Set(Object.keys(ROUTES));
   const call = async (name, id = "", body = undefined, query = "") => {
     const { method, path, reply } = ROUTES[name];
@@ -85,6 +87,9 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect(added).toMatchObject({ name: "via-127-0-0-1-1", url: "http://127.0.0.1:1" });
   expect((await call("listUpstreams")).items.at(-1)).toEqual(added);
 
+  await call("replay", turn.requests[0], { selection: { summary: true } });
+  expect((await call("listSummaries", id)).items).toMatchObject([{ by: "extract", turns: [{ from: 1, to: 1 }] }]);
+
   await call("renameConversation", id, { title: "Amber" });
   expect(await call("getConversation", id)).toMatchObject({ title: "Amber", origin: "lab", turns: 3 });
   await call("deleteConversation", id);
@@ -92,6 +97,21 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect((await call("listConversations")).items).toMatchObject([{ title: "books", origin: "import", turns: 2 }]);
   expect((await call("listLabs")).items.map(({ name }) => name)).toContain("codeword");
   expect((await call("runLab", "codeword")).ok).toBe(true);
+
+  expect((await call("listSpecs")).items[0].name).toBe("needle");
+  const { fixture } = runtime;
+  const held = withHeldModel({ fixture });
+  runtime.fixture = held.runtime.fixture;
+  const experiment = (await call("startExperiment", "", { yaml: NEEDLE })).id;
+  expect((await call("cancelExperiment", experiment)).status).toBe("cancelled");
+  held.release();
+  await call("resumeExperiment", experiment);
+  await vi.waitUntil(async () => (await call("getExperiment", experiment)).result, { timeout: 100_000 });
+  expect((await call("listExperiments")).items).toMatchObject([{ id: experiment, status: "done" }]);
+  expect((await call("listCases", experiment)).items).toHaveLength(20);
+  await call("openCase", experiment, { position: 1 });
+  expect(String(await call("getReport", experiment, undefined, "?name=result.csv"))).toMatch(/^selection,/);
+  await call("deleteExperiment", experiment);
   expect([...unused]).toEqual(["changes"]);
 });
 
@@ -139,10 +159,16 @@ test("bad input gets a fitting status and its cause, and leaves the store as it 
     // Saving an agent under a new name creates it.
     .filter((route) => route.path.includes(":id") && route !== ROUTES.saveAgent)
     .map(({ method, path, body }) => [
-      `${method.toUpperCase()} ${path.replace(":id", "nobody")}?ref=conv:fi:turn_1.files&oid=0&path=p&q=a`,
-      [{}, { text: "a" }, { title: "a" }, { kind: "event", text: "a" }, { turn: 0 }, { answerHas: "a" }].find(
-        (value) => body?.safeParse(value).success,
-      ),
+      `${method.toUpperCase()} ${path.replace(":id", "nobody")}?ref=conv:fi:turn_1.files&oid=0&path=p&q=a&name=result.csv`,
+      [
+        {},
+        { text: "a" },
+        { title: "a" },
+        { kind: "event", text: "a" },
+        { turn: 0 },
+        { answerHas: "a" },
+        { position: 0 },
+      ].find((value) => body?.safeParse(value).success),
       404,
       /nobody/,
     ]);

@@ -38,6 +38,18 @@ test.each(FORMATS)("a real model on %s streams, calls a tool and reports its usa
   }
 });
 
+test.each([
+  ["/api/paas/v4", "/api/paas/v4/chat/completions"],
+  ["/v1beta/openai/", "/v1beta/openai/chat/completions"],
+  ["/api/v1", "/api/v1/chat/completions"],
+  ["/api", "/api/v1/chat/completions"],
+])("an upstream at %s is called at %s, with one version in its path", async (base, path) => {
+  const answer = (call) => reply({ ...call, path: "/v1/chat/completions" }, said("ok"));
+  const { mock, ask } = await lab(answer, { addressOf: ({ url }) => url + base });
+  expect(await ask()).toMatchObject({ status: "completed", answer: "ok" });
+  expect(mock.calls.map((call) => call.path)).toEqual([path]);
+});
+
 test("each upstream gets its own key and no other, in its format's header", async () => {
   const { mock, ask } = await lab();
   for (const name of ["anthropic", "openai", "ollama"]) await ask({ model: `${name}/m` });
