@@ -6,10 +6,18 @@ import { type Screen, useScreen } from "./screen.ts";
 /** Stands in for a prompt that has not been typed yet. */
 const NO_PROMPT = "(your next prompt)";
 
-/** What the open preview is of. A captured conversation has no next turn. */
-export function previewTarget({ conversation, selected, address, draft, ticks, prompt }: Screen): PreviewTarget | null {
+/** What the open preview is of. */
+export function previewTarget({
+  conversation,
+  hasNext,
+  selected,
+  address,
+  draft,
+  ticks,
+  prompt,
+}: Screen): PreviewTarget | null {
   if (address.preview === null) return null;
-  if (selected && (address.preview === "replay" || conversation.origin === "capture")) {
+  if (selected && (address.preview === "replay" || !hasNext)) {
     return {
       kind: "replay",
       request: selected.id,

@@ -25,6 +25,8 @@ import { useDraft } from "./use-draft.ts";
 export interface Screen {
   conversation: Conversation;
   turns: TurnEntry[];
+  /** Whether a turn can be sent. It cannot in a capture, or in an exported file. */
+  hasNext: boolean;
   rounds: RequestSummary[];
   replays: RequestSummary[];
   /** Calls that are no round of any turn, such as token counts. */
@@ -96,7 +98,8 @@ function fittingFormat(model: string, latest: RequestSummary | undefined): Forma
 }
 
 export function useScreenState({ conversation, turns: { items: turns }, requests }: Overview): Screen {
-  const { source } = usePlatform();
+  const { source, isFile } = usePlatform();
+  const hasNext = !isFile && conversation.origin !== "capture";
   const client = useQueryClient();
   const [address, go] = useAddress();
   const { byId, rounds, replays, sideCalls, originalOf } = useMemo(
@@ -144,12 +147,13 @@ export function useScreenState({ conversation, turns: { items: turns }, requests
       ticks,
       prompt,
     },
+    hasNext,
     compared: named === selected || address.preview ? undefined : named,
     setPrompt: (changes) => setPrompt((current) => ({ ...current, ...changes })),
     changeDraft(next, firstTurn = 1) {
       keepDraft(next);
-      const hasNoNext = conversation.origin === "capture";
-      const touchesSelected = hasNoNext || (selected && firstTurn < selected.turn && address.preview !== "next");
+
+      const touchesSelected = !hasNext || (selected && firstTurn < selected.turn && address.preview !== "next");
       go({ preview: touchesSelected ? "replay" : "next" }, address.preview ? "replace" : "push");
     },
     replay(given) {

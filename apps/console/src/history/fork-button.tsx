@@ -6,13 +6,14 @@ import { useScreen } from "../conversation/screen.ts";
 import { usePlatform } from "../platform.ts";
 
 export function ForkButton({ turn }: { turn: number }): ReactNode {
-  const { source } = usePlatform();
+  const { source, isFile } = usePlatform();
   const { id } = useScreen().conversation;
   const navigate = useNavigate();
   const fork = useMutation({
     mutationFn: () => source.call("fork", { id, body: { turn } }),
     onSuccess: (made) => navigate(`/c/${made.id}`),
   });
+  if (isFile) return null;
   return (
     <button
       type="button"

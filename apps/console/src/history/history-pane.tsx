@@ -2,6 +2,7 @@ import { plural } from "@context-lab/core";
 import { type ReactNode, useState } from "react";
 import { type Draft, EVERY_TURN, noTurns } from "../conversation/draft.ts";
 import { useScreen } from "../conversation/screen.ts";
+import { usePlatform } from "../platform.ts";
 import { Empty } from "../ui/states.tsx";
 import { Composer } from "./composer.tsx";
 import { HistoryList } from "./history-list.tsx";
@@ -16,9 +17,10 @@ const PRESETS: Record<string, (turns: number) => Draft> = {
 };
 
 export function HistoryPane(): ReactNode {
-  const { conversation, turns, changeDraft } = useScreen();
+  const { conversation, turns, hasNext, changeDraft } = useScreen();
+  const { isFile } = usePlatform();
   const [sent, setSent] = useState(0);
-  const isCaptured = conversation.origin === "capture";
+
   return (
     <section className="pane history" aria-label="History">
       <div className="pane-head">
@@ -40,8 +42,8 @@ export function HistoryPane(): ReactNode {
       </div>
       {turns.length > 0 ? (
         <HistoryList sent={sent} />
-      ) : isCaptured ? (
-        <Empty title="No history">These calls added no message to any conversation.</Empty>
+      ) : !hasNext ? (
+        <Empty title="No history">No message was added to this conversation.</Empty>
       ) : (
         <Empty title="Nothing has happened yet">
           <p>
@@ -50,12 +52,14 @@ export function HistoryPane(): ReactNode {
         </Empty>
       )}
       <Relatives />
-      {isCaptured ? (
-        <p className="composer muted">
-          Stitched from your agent's calls. Tick turns and replay, or fork at a turn to go on by hand.
-        </p>
-      ) : (
+      {hasNext ? (
         <Composer onSent={() => setSent((count) => count + 1)} />
+      ) : (
+        <p className="composer muted">
+          {isFile
+            ? "Tick turns and replay. Replays run in this page, and last until you reload it."
+            : "Stitched from your agent's calls. Tick turns and replay, or fork at a turn to go on by hand."}
+        </p>
       )}
     </section>
   );

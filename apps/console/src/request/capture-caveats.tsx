@@ -12,7 +12,7 @@ export function CaptureCaveats({ request: { manifest, context } }: { request: Sh
     manifest.blocks.some(({ source }) => source === "unknown") &&
       "This request points to context that was never captured. What that holds is unknown.",
     secrets.length > 0 &&
-      `The body seems to hold ${secrets.join(" and ")}. It is part of the exact bytes, and is stored with them.`,
+      `The body seems to hold ${secrets.join(" and ")}. It is part of the exact bytes, and is stored with them. An export offers to redact it.`,
   ];
   return caveats.map(
     (text) =>

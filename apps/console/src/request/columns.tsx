@@ -115,9 +115,9 @@ export function ReplayColumn({ summary, onClose }: { summary: RequestSummary; on
 
 export function PreviewColumn({ onClose }: { onClose(): void }): ReactNode {
   const screen = useScreen();
-  const { conversation, selected, go } = screen;
+  const { conversation, hasNext, selected, go } = screen;
   const original = useRequest(selected?.id).data;
-  const hasNext = conversation.origin !== "capture";
+
   const target = previewTarget(screen);
   const replayed = target?.kind === "replay" ? selected : undefined;
   const query = usePreview(target);

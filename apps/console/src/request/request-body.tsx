@@ -35,7 +35,8 @@ export function RequestFacts({ request: { manifest, body } }: { request: ShownRe
       <li className="when-wide">{FORMAT_NAMES[manifest.format]}</li>
 
       {manifest.attempt > 1 && <li>attempt {manifest.attempt}</li>}
-      {exact && <li>{manifest.exchange?.grouping ? "captured" : "saved before the call"}</li>}
+      {manifest.redacted && <li className="problem">altered by redaction</li>}
+      {exact && !manifest.redacted && <li>{manifest.exchange?.grouping ? "captured" : "saved before the call"}</li>}
     </ul>
   );
 }
@@ -74,7 +75,14 @@ export function RequestBody({ request, summary, beside }: RequestBodyProps): Rea
     case "bytes": {
       const sent = fidelity === "exact" ? "Byte for byte, as it was sent" : "Reconstructed: the real bytes are unknown";
       const unpacked = `Unpacked from ${encoding}. The download has the bytes as they were sent`;
-      const caption = id === null ? "What would be sent" : encoding ? unpacked : sent;
+      const caption =
+        id === null
+          ? "What would be sent"
+          : request.manifest.redacted
+            ? "Altered by redaction: these are not the bytes that were sent"
+            : encoding
+              ? unpacked
+              : sent;
       const reveal = writtenForm(request, address.event);
       return (
         <BytesView

@@ -9,12 +9,13 @@ import { EditDialog } from "./edit-dialog.tsx";
 
 /** With `request`, which must be the selected one, it can be edited too. */
 export function RequestMenu({ id, request }: { id: string; request?: ShownRequest }): ReactNode {
-  const { source } = usePlatform();
+  const { source, isFile } = usePlatform();
   const [editing, setEditing] = useState(false);
   const copy = useMutation({
     mutationFn: async () => navigator.clipboard.writeText((await source.call("getCurl", { id })).command),
     onSuccess: () => notify({ tone: "info", title: "Copied. The command holds no key: it reads one from your shell." }),
   });
+  if (isFile && !request) return null;
   return (
     <>
       <Menu.Root modal={false}>
@@ -27,9 +28,11 @@ export function RequestMenu({ id, request }: { id: string; request?: ShownReques
               <Pencil /> Edit and replay…
             </Menu.Item>
           )}
-          <Menu.Item className="menu-item" onSelect={() => copy.mutate()}>
-            <Terminal /> Copy as curl
-          </Menu.Item>
+          {!isFile && (
+            <Menu.Item className="menu-item" onSelect={() => copy.mutate()}>
+              <Terminal /> Copy as curl
+            </Menu.Item>
+          )}
         </Menu.Content>
       </Menu.Root>
       {editing && request && <EditDialog request={request} onClose={() => setEditing(false)} />}

@@ -11,8 +11,6 @@ export interface Exclusions {
   revisionOf(seq: number): EventOf<"message.revised"> | undefined;
   /** The turns whose size differs from the one in the index. */
   touched: Range[];
-  /** Equal for exclusions that are the same. */
-  signature: string;
   /** The same, with these turns put back from any rewind or compaction. */
   pinning(turns: readonly number[]): Exclusions;
 }
@@ -21,7 +19,6 @@ export const NO_EXCLUSIONS: Exclusions = {
   reasonToOmit: () => null,
   revisionOf: () => undefined,
   touched: [],
-  signature: "",
   pinning: () => NO_EXCLUSIONS,
 };
 
@@ -74,7 +71,6 @@ export async function loadExclusions(history: History, selection: Selection, upT
     ...steps.map(({ turn }) => ({ from: turn, to: turn })),
     ...(await amendedTurns(history, amendments)),
   ]);
-  const signature = JSON.stringify([[...removed], [...restored], amendments.at(-1)?.seq]);
   const withPins = (pinned: ReadonlySet<number>): Exclusions => ({
     reasonToOmit(event) {
       if (removed.has(stepOf(event) ?? 0)) return "its step is unselected";
@@ -84,7 +80,6 @@ export async function loadExclusions(history: History, selection: Selection, upT
     },
     revisionOf: (seq) => revisions.get(seq),
     touched,
-    signature,
     pinning: (turns) => withPins(new Set([...pinned, ...turns])),
   });
   return withPins(new Set(selection.turns));
