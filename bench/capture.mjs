@@ -75,6 +75,20 @@ async function readBack(url, sent) {
   return { conversations, exact };
 }
 
+async function exportFigures(url, { id }, format, atMost) {
+  const start = performance.now();
+  const response = await fetch(`${url}/api/conversations/${id}/export`, {
+    method: "POST",
+    body: JSON.stringify({ format }),
+  });
+  if (!response.ok) throw new Error(await response.text());
+  const { byteLength } = await response.arrayBuffer();
+  return [
+    { name: `exported as .${format}`, value: byteLength / 1e6, unit: "MB", atMost },
+    { name: "  with the search for secrets, in", value: (performance.now() - start) / 1000, unit: "s" },
+  ];
+}
+
 export async function capture() {
   const mock = fork(new URL("./hashing-mock.mjs", import.meta.url));
   const [mockUrl] = await once(mock, "message");
@@ -98,6 +112,8 @@ export async function capture() {
       },
       { name: "conversations", value: conversations.length, unit: "", atMost: 1 },
       { name: "requests that came back byte for byte", value: exact, unit: "", atLeast: REQUESTS },
+      ...(await exportFigures(product.url, conversations[0], "html", 8)),
+      ...(await exportFigures(product.url, conversations[0], "json")),
     ];
   } finally {
     await product.stop();

@@ -32,10 +32,25 @@ export const NODE_BUNDLE = {
   logLevel: "warning",
 };
 
+/**
+ * The console as one script and one style sheet, which `export` puts into a page.
+ * @type {import("esbuild").BuildOptions}
+ */
+const PAGE_BUNDLE = {
+  absWorkingDir: ROOT,
+  entryPoints: { page: "apps/console/src/page/main.tsx" },
+  outdir: "dist/page",
+  bundle: true,
+  minify: true,
+  format: "esm",
+  jsx: "automatic",
+  logLevel: "warning",
+};
+
 /** @returns {Promise<void>} */
 export async function build() {
   rmSync(join(ROOT, "dist"), { recursive: true, force: true });
-  await esbuild.build(NODE_BUNDLE);
+  await Promise.all([esbuild.build(NODE_BUNDLE), esbuild.build(PAGE_BUNDLE)]);
   chmodSync(join(ROOT, "dist", "cli.js"), 0o755);
   await vite.build({ configFile: join(ROOT, "vite.config.ts"), logLevel: "warn" });
 }

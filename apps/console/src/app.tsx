@@ -1,26 +1,16 @@
-import { MutationCache, QueryClient, QueryClientProvider } from "@tanstack/react-query";
 import type { ReactNode } from "react";
 import { lazy, Suspense } from "react";
 import { Link, Route, Routes, useParams } from "react-router";
 import { AgentsPage } from "./agents/agents-page.tsx";
 import { ConversationPage } from "./conversation/conversation-page.tsx";
 import { HomePage, LabsPage } from "./home/pages.tsx";
-import { type Platform, PlatformContext } from "./platform.ts";
+import type { Platform } from "./platform.ts";
 import { ConnectionBanner } from "./shell/connection-banner.tsx";
 import { FileDrop } from "./shell/file-drop.tsx";
-import { Notices, notify } from "./shell/notices.tsx";
+import { Notices } from "./shell/notices.tsx";
+import { Providers } from "./shell/providers.tsx";
 import { TopBar } from "./shell/top-bar.tsx";
 import { Empty, Loading } from "./ui/states.tsx";
-import "./shell/shell.css";
-
-// The server is on this machine, so the browser's idea of being offline says nothing about it.
-const client = new QueryClient({
-  defaultOptions: {
-    queries: { staleTime: Number.POSITIVE_INFINITY, retry: false, networkMode: "always", gcTime: 60_000 },
-    mutations: { networkMode: "always" },
-  },
-  mutationCache: new MutationCache({ onError: (error) => notify({ tone: "error", title: error.message }) }),
-});
 
 const ExperimentsPage = lazy(async () => ({
   default: (await import("./experiments/experiments-page.tsx")).ExperimentsPage,
@@ -41,30 +31,28 @@ function NoPage(): ReactNode {
 
 export function App({ platform }: { platform: Platform }): ReactNode {
   return (
-    <PlatformContext value={platform}>
-      <QueryClientProvider client={client}>
-        <TopBar />
-        <main>
-          <ConnectionBanner />
-          <Routes>
-            <Route index element={<HomePage />} />
-            <Route path="labs" element={<LabsPage />} />
-            <Route path="agents/:name?" element={<AgentsPage />} />
-            <Route
-              path="experiments/:id?"
-              element={
-                <Suspense fallback={<Loading />}>
-                  <ExperimentsPage />
-                </Suspense>
-              }
-            />
-            <Route path="c/:id" element={<ConversationRoute />} />
-            <Route path="*" element={<NoPage />} />
-          </Routes>
-          <FileDrop />
-          <Notices />
-        </main>
-      </QueryClientProvider>
-    </PlatformContext>
+    <Providers platform={platform}>
+      <TopBar />
+      <main>
+        <ConnectionBanner />
+        <Routes>
+          <Route index element={<HomePage />} />
+          <Route path="labs" element={<LabsPage />} />
+          <Route path="agents/:name?" element={<AgentsPage />} />
+          <Route
+            path="experiments/:id?"
+            element={
+              <Suspense fallback={<Loading />}>
+                <ExperimentsPage />
+              </Suspense>
+            }
+          />
+          <Route path="c/:id" element={<ConversationRoute />} />
+          <Route path="*" element={<NoPage />} />
+        </Routes>
+        <FileDrop />
+        <Notices />
+      </main>
+    </Providers>
   );
 }

@@ -57,6 +57,11 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect((await call("listFindings", id)).items.map(({ kind }) => kind)).toContain("dropped-turn");
   expect((await call("listCache", id)).items[1]).toMatchObject({ request: asked, cost: null });
   expect(await call("bisect", asked, { answerHas: "amber" })).toMatchObject({ turns: [1], calls: 2 });
+  await call("saveBookmark", asked, { note: "It forgot." });
+  expect((await call("listBookmarks", id)).items).toEqual([{ request: asked, note: "It forgot." }]);
+  expect((await call("reviewExport", id, { patterns: ["amb.r"] })).items).toMatchObject([{ byPattern: true }]);
+  expect(String(await call("exportConversation", id, { format: "md" }))).toContain("- Request 2: It forgot.");
+  await call("deleteBookmark", asked);
   const forked = await call("fork", id, { turn: 1 });
   expect(forked).toMatchObject({ turns: 1, parent: { id, kind: "fork" } });
   await call("deleteConversation", forked.id);
@@ -164,6 +169,8 @@ test("bad input gets a fitting status and its cause, and leaves the store as it 
         {},
         { text: "a" },
         { title: "a" },
+        { note: "a" },
+        { format: "md" },
         { kind: "event", text: "a" },
         { turn: 0 },
         { answerHas: "a" },

@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { SoughtText } from "./diagnosis.ts";
 
-export const EXPORT_FORMATS = ["json", "html", "md", "har"] as const;
+export const EXPORT_FORMATS = ["html", "json", "md", "har"] as const;
 export const ExportFormat = z.enum(EXPORT_FORMATS);
 export type ExportFormat = z.infer<typeof ExportFormat>;
 

@@ -57,7 +57,7 @@ export function HistoryPane(): ReactNode {
       ) : (
         <p className="composer muted">
           {isFile
-            ? "Tick turns and replay. Replays run in this page, and last until you reload it."
+            ? "Tick turns and replay. Replays last until you reload."
             : "Stitched from your agent's calls. Tick turns and replay, or fork at a turn to go on by hand."}
         </p>
       )}

@@ -1,9 +1,10 @@
 import { plural } from "@context-lab/core";
-import { ChevronDown, Pencil, Plus, Trash2 } from "lucide-react";
+import { ChevronDown, Pencil, Plus, Share, Trash2 } from "lucide-react";
 import { DropdownMenu as Menu } from "radix-ui";
 import { type ReactNode, useState } from "react";
 import { useNavigate } from "react-router";
 import { useConversations } from "../data/queries.ts";
+import { ExportDialog } from "../share/export-dialog.tsx";
 import { DeleteDialog, RenameDialog, useNewConversation } from "./conversation-actions.tsx";
 
 const RECENT = 10;
@@ -12,7 +13,7 @@ export function ConversationMenu({ id }: { id: string }): ReactNode {
   const { data: all = [] } = useConversations();
   const create = useNewConversation();
   const navigate = useNavigate();
-  const [dialog, setDialog] = useState<"rename" | "delete" | null>(null);
+  const [dialog, setDialog] = useState<"rename" | "export" | "delete" | null>(null);
   const conversation = all.find((each) => each.id === id);
   if (!conversation) return null;
   const others = all.filter((each) => each !== conversation).slice(0, RECENT);
@@ -42,6 +43,16 @@ export function ConversationMenu({ id }: { id: string }): ReactNode {
           ))}
         </Menu.Content>
       </Menu.Root>
+      <button
+        type="button"
+        className="button icon"
+        aria-label="Export"
+        title="Export to one file"
+        onClick={() => setDialog("export")}
+      >
+        <Share />
+      </button>
+      {dialog === "export" && <ExportDialog conversation={conversation} onClose={() => setDialog(null)} />}
       {dialog === "rename" && <RenameDialog conversation={conversation} onClose={() => setDialog(null)} />}
       {dialog === "delete" && <DeleteDialog conversation={conversation} onClose={() => setDialog(null)} />}
     </>

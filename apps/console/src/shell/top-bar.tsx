@@ -1,14 +1,12 @@
-import { type ReactNode, useState } from "react";
+import type { ReactNode } from "react";
 import { Link, NavLink, useMatch } from "react-router";
-import { useShortcuts } from "../ui/shortcuts.ts";
 import { ConversationMenu } from "./conversation-menu.tsx";
-import { HelpDialog } from "./help-dialog.tsx";
+import { HelpButton } from "./help-button.tsx";
 import { ModelMenu } from "./model-menu.tsx";
 
 export function TopBar(): ReactNode {
   const id = useMatch("/c/:id")?.params.id;
-  const [helping, setHelping] = useState(false);
-  useShortcuts({ "?": () => setHelping(true) });
+
   return (
     <header className="top-bar">
       <h1>
@@ -23,10 +21,7 @@ export function TopBar(): ReactNode {
       {id && <ConversationMenu id={id} />}
       <ModelMenu />
       <span className="grow" />
-      <button type="button" className="button icon" aria-label="Help" onClick={() => setHelping(true)}>
-        ?
-      </button>
-      {helping && <HelpDialog onClose={() => setHelping(false)} />}
+      <HelpButton />
     </header>
   );
 }

@@ -3,7 +3,7 @@ import { readFile } from "node:fs/promises";
 import { join } from "node:path";
 import { gzipSync } from "node:zlib";
 import { Chunks, type Content, countKey, type Showing } from "@context-lab/archive";
-import { type HeaderMap, measureTurns, type TokenCounter } from "@context-lab/core";
+import { type HeaderMap, measureTurns, summaryBlockText, type TokenCounter } from "@context-lab/core";
 import { ChunkPool } from "../chunk-pool.ts";
 import { unpacked } from "../redaction/bodies.ts";
 import type { ExportSource } from "./writer.ts";
@@ -11,13 +11,14 @@ import type { ExportSource } from "./writer.ts";
 async function showingOf({ archive, inspector }: ExportSource): Promise<Showing> {
   const counts: Showing["counts"] = {};
   const turnTokens: Showing["turnTokens"] = {};
-  for (const { conversation, events } of archive.conversations) {
+  for (const { conversation, events, summaries } of archive.conversations) {
     const tally = inspector.meter.tally(conversation.id);
     const count: TokenCounter = async (texts) => {
       const sizes = await tally.count(texts);
       for (const [at, text] of texts.entries()) counts[countKey(text)] = sizes[at] ?? 0;
       return sizes;
     };
+    await count(summaries.map(({ text }) => summaryBlockText(text)));
     turnTokens[conversation.id] = Object.fromEntries(await measureTurns(events, count));
   }
 

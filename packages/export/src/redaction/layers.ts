@@ -5,8 +5,8 @@ import { type Editor, WITHHELD } from "./editor.ts";
 // A text may hold others: as the strings of JSON, in base64 or in hex. Each is edited as what it decodes to.
 
 const MOST_LAYERS = 5;
-/** Base64 in either alphabet, which may be wrapped into lines. Hex is a case of it. */
-const ENCODED_RUN = /(?:[\w+/-]{60,80}\r?\n)*[\w+/-]{8,}={0,2}/g;
+/** Base64 in either alphabet, which may be wrapped into lines. Hex is a case of it. A title may have cut it short. */
+const ENCODED_RUN = /(?:[\w+/-]{60,80}\r?\n)*[\w+/-]{8,}={0,2}…?/g;
 /** A run this long is also tried from its second, third and fourth character, since a path or a name may lead into it. */
 const LONG_RUN = 24;
 /** PDF, zip and gzip. */
@@ -14,9 +14,10 @@ const PACKED = /^(?:25504446|504b0304|1f8b08)/;
 const PACKED_RUN = 64;
 
 function editRun(run: string, editor: Editor, depth: number): string {
-  const chars = run.replace(/\s/g, "");
+  const chars = run.replace(/[\s…]/g, "");
+  const cut = run.endsWith("…") ? "…" : "";
   const readings: [lead: number, encoding: BufferEncoding][] = [
-    ...(/^(?:[\da-f]{2})+$/i.test(chars) ? [[0, "hex"] as [number, BufferEncoding]] : []),
+    ...(/^[\da-f]+$/i.test(chars) ? [[0, "hex"] as [number, BufferEncoding]] : []),
     ...(chars.length < LONG_RUN ? [0] : [0, 1, 2, 3]).map((lead): [number, BufferEncoding] => [lead, "base64"]),
   ];
   for (const [lead, encoding] of readings) {
@@ -29,9 +30,9 @@ function editRun(run: string, editor: Editor, depth: number): string {
     )
       return Buffer.from(WITHHELD).toString(encoding);
     const edited = isUtf8(bytes)
-      ? editBytes(bytes, (text) => editLayers(text, editor, undefined, depth + 1))
+      ? editBytes(bytes, (text) => editLayers(text + cut, editor, undefined, depth + 1).slice(0, cut ? -1 : undefined))
       : editBinary(bytes, editor);
-    if (edited !== bytes) return chars.slice(0, lead) + Buffer.from(edited).toString(encoding);
+    if (edited !== bytes) return chars.slice(0, lead) + Buffer.from(edited).toString(encoding) + cut;
   }
   return run;
 }

@@ -1,0 +1,95 @@
+import { readFileSync } from "node:fs";
+import { join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { expect, test } from "./support/console.ts";
+import { expectSound } from "./support/soundness.ts";
+
+/** Opens a page from disk, with the server stopped and the network blocked. */
+async function openFromDisk(page, product, file) {
+  await page.goto("about:blank");
+  await product.stop();
+  await page.context().setOffline(true);
+  await page.goto(pathToFileURL(file).href);
+}
+
+test("an exported page makes amber go and return, from disk and with no network", async ({ page, ui, product }) => {
+  const markup = '</script><!-- --><img src=x onerror="document.title=1">';
+  const id = await product.conversation("remember codeword=amber", markup, "what is the codeword?");
+  const { file } = await product.command("export", id, "--out", join(product.folder, "a page.html"));
+  await openFromDisk(page, product, file);
+  await expect(ui.answer()).toHaveText("codeword=amber");
+  await expect(ui.history).toContainText(markup);
+
+  await ui.checkbox(1).uncheck();
+  await ui.button("Replay with this selection").click();
+  await expect(ui.answer(ui.region("Replay"))).toHaveText("codeword is missing from the supplied context.");
+  await expectSound(page);
+  await ui.tab("Diff").click();
+  await ui.region("Replay").getByLabel("Bytes").check();
+  await expect(ui.region("Replay").locator("del").first()).toContainText("amber");
+  await ui.tab("Blocks").click();
+  await ui.checkbox(1).check();
+  await ui.button("Replay with this selection").click();
+  await expect(ui.answer(ui.region("Replay"))).toHaveText("codeword=amber");
+
+  await ui.button("Previous round").click();
+  await page.getByRole("searchbox").fill("AMBER");
+  await expect(ui.region("Trace")).toContainText("request 2: sent");
+  await ui.tab("Exact bytes").click();
+  await page.reload();
+  await expect(page.getByRole("figure", { name: "Request body" })).toContainText("remember codeword=amber");
+  await expectSound(page);
+});
+
+test("an exported page shows the files of a round", async ({ page, ui, product }) => {
+  const id = await product.conversation(
+    'js fs.writeText("git/projects/p/a.md", "first line")\ncall react.publish {"path": "git/projects/p"}',
+  );
+  await openFromDisk(
+    page,
+    product,
+    (await product.command("export", id, "--out", join(product.folder, "p.html"))).file,
+  );
+  await expect(ui.answer()).toContainText("react.publish");
+  await page
+    .getByRole("button", { name: /^a\.md/ })
+    .first()
+    .click();
+  await expect(page.getByRole("dialog")).toContainText("first line");
+});
+
+test("the console shows secrets for review, and the page that it exports is marked as altered", async ({
+  page,
+  ui,
+  product,
+}) => {
+  await page.goto(`/c/${await product.conversation("remember DB_PASSWORD=hunter2222", "remember owner=Quillon")}`);
+  await ui.button("Export").click();
+  const dialog = page.getByRole("dialog");
+  await expect(dialog.getByRole("checkbox", { name: /A secret setting in event 1/ })).toBeChecked();
+  await dialog.getByRole("textbox").fill("(");
+  await expect(dialog.getByRole("status")).toContainText("this one is not");
+  await dialog.getByRole("textbox").fill("Quil+on");
+  await expect(dialog.getByRole("checkbox")).toHaveCount(2);
+  await expectSound(page);
+
+  const save = async (name) => {
+    const [download] = await Promise.all([
+      page.waitForEvent("download"),
+      dialog.getByRole("button", { name: "Export" }).click(),
+    ]);
+    expect(download.suggestedFilename()).not.toContain("hunter");
+    await download.saveAs(join(product.folder, name));
+    return join(product.folder, name);
+  };
+  const html = await save("redacted.html");
+  await ui.button("Export").click();
+  await dialog.getByRole("radio", { name: /\.json/ }).check();
+  await dialog.getByRole("checkbox").uncheck();
+  expect(readFileSync(await save("kept.json"), "utf8")).toContain("hunter2222");
+
+  await openFromDisk(page, product, html);
+  await expect(ui.original).toContainText("altered by redaction");
+  await expect(ui.history).toContainText("remember owner=[redacted 2]");
+  await expect(page.locator("body")).not.toContainText("hunter");
+});

@@ -1,0 +1,212 @@
+import { brotliCompressSync, constants, gunzipSync, gzipSync } from "node:zlib";
+import { FORMATS } from "@context-lab/core";
+import { listFiles, readContent, replay, requestManifest, requestResponse, runTurn } from "@context-lab/runtime";
+import { CODECS, judgeResponse } from "@context-lab/wire";
+import { expect, test } from "vitest";
+import { replyBody, requestBody, says, user } from "../../../ingest/test/client-bodies.ts";
+import { openRecorder } from "../../../ingest/test/recorder.ts";
+import { importContents } from "../../../ingest/test/transcripts.ts";
+import { upload } from "../../../runtime/test/files.ts";
+import { converse, openRuntime } from "../../../runtime/test/harness.ts";
+import { publish, runLines, write } from "../../../runtime/test/tools.ts";
+import { everythingOf, exported, restored, showingIn } from "../../test/exports.ts";
+import { planExport, reviewOf } from "../index.ts";
+
+// Put together here, so that no scanner takes this file for a leak.
+const MIDDLE = "Zq7Wv3Xk9Jm2";
+const KEY = ["sk", "ant", `${MIDDLE}Tt5Yy8Uu1Ii4Oo6`].join("-");
+const base64 = (text) => Buffer.from(text).toString("base64");
+
+/** A text with all that can be decoded from it, found without the code under test. */
+function unfolded(text, depth = 3) {
+  const plain = text
+    .replace(/\\+u00([\da-f]{2})|%([\da-f]{2})/gi, (_, a, b) => String.fromCharCode(Number.parseInt(a ?? b, 16)))
+    .replace(/\\+[rn]|\0/g, "");
+  if (depth === 0) return plain;
+  const inner = [...new Set(plain.match(/[\w+/-]{20,}/g))]
+    .flatMap((run) => [...[0, 1, 2, 3].map((lead) => Buffer.from(run.slice(lead), "base64")), Buffer.from(run, "hex")])
+    .map((bytes) =>
+      (bytes.toString("hex", 0, 4) === "1f8b0800"
+        ? gunzipSync(bytes, { finishFlush: constants.Z_SYNC_FLUSH })
+        : bytes
+      ).toString("latin1"),
+    );
+  return plain + unfolded(inner.join(" "), depth - 1);
+}
+
+/** The secret shows in the export that keeps it, and in no format of the one that does not. */
+async function expectGone(runtime, id, input = {}, sought = MIDDLE) {
+  expect(unfolded(await exported(runtime, id, "json", { keep: true }))).toContain(sought);
+  for (const format of ["json", "md", "har"])
+    expect(unfolded(await exported(runtime, id, format, input)), format).not.toContain(sought);
+  expect(unfolded(JSON.stringify(showingIn(await exported(runtime, id, "html", input))))).not.toContain(sought);
+  const copy = await restored(await exported(runtime, id, "json", input));
+  expect(await copy.runtime.store.verify()).toEqual([]);
+  return copy.runtime;
+}
+
+test.each([
+  ["as it is", `remember key=${KEY}`],
+  ["where a title cuts it", `${"word ".repeat(6)}${KEY}${KEY}`],
+  ["after an escaped line break", `call nothing {"env": "A=1\\n${KEY}"}`],
+  [
+    "in JSON escapes",
+    `see {"k": "${[...KEY].map((char) => `\\u00${char.charCodeAt(0).toString(16)}`).join("")}"} there`,
+  ],
+  ["as a member's name", `call nothing {"${KEY}": 1}`],
+  ["in a URL", `open https://example.com/?k=${[...Buffer.from(KEY)].map((byte) => `%${byte.toString(16)}`).join("")}`],
+  ["in base64", `data:text/plain;base64,${base64(`a ${KEY}`)}`],
+  ["in base64 after a path", `/v/${base64(`ab ${KEY}`)}`],
+  ["in wrapped base64", base64(`${"padding ".repeat(6)}${KEY}`).replace(/.{64}/g, "$&\n")],
+  ["in base64 twice", base64(base64(KEY))],
+  ["in hex", Buffer.from(KEY).toString("hex")],
+  ["beside a gzipped copy", `${KEY} ${gzipSync(`${KEY} and more words`).toString("base64")}`],
+  ["as a password in a URL", `postgres://app:${MIDDLE}@db/books`],
+  ["as a setting", `DB_PASSWORD=${MIDDLE}`],
+  ["as a setting in JSON", `call nothing {"client_secret": "${MIDDLE}"}`],
+  [
+    "in a private key",
+    `-----BEGIN ${"PRIVATE"} KEY-----\n${`${MIDDLE}${"A".repeat(52)}\n`.repeat(20)}-----END ${"PRIVATE"} KEY-----`,
+  ],
+])("a secret %s is found, and is nowhere in any export", async (_, text) => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime, text, "recall key");
+  await expectGone(runtime, id);
+  const review = reviewOf(await planExport(runtime, id, {}));
+  expect(review.items.map(({ place }) => place)).toEqual(["event 1 (turn 1)"]);
+  expect(JSON.stringify(review)).not.toContain(MIDDLE);
+});
+
+test("only requests that held a secret are altered and marked, and they can still be replayed", async () => {
+  const runtime = await openRuntime();
+  const { id, turns } = await converse(runtime, "remember a=1", `remember key=${KEY}`, "recall a");
+  const copy = await expectGone(runtime, id);
+  const [before, after] = await Promise.all(
+    [runtime, copy].map(async (each) => (await everythingOf(each, id)).requests.map(({ summary }) => summary)),
+  );
+  expect(after[0]).toEqual(before[0]);
+  expect(after.map(({ redacted, sha256 }, at) => [redacted, sha256 === before[at].sha256])).toEqual([
+    [undefined, true],
+    [true, false],
+    [true, false],
+  ]);
+  expect((await replay(copy, turns[2].requests[0], { selection: { turns: [1] } })).answer).toBe("a=1");
+  expect(await exported(runtime, id, "md")).toContain("Redaction has altered 2 requests.");
+});
+
+test("published files, their names and commits lose it, and a file that cannot be searched is withheld", async () => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime);
+  const attachments = [
+    upload("wide.txt", Buffer.from(`\ufeffkey ${KEY}`, "utf16le")),
+    upload("packed.gz", gzipSync(KEY)),
+  ];
+  await runLines(
+    runtime,
+    id,
+    [write(`git/projects/p/${KEY}`, `key ${KEY}`), write("git/projects/p/clean", "clean"), publish("git/projects/p")],
+    { attachments },
+  );
+  expect((await planExport(runtime, id, {})).warnings).toEqual([expect.stringContaining("a binary file in event")]);
+  const copy = await expectGone(runtime, id);
+  const files = await listFiles(copy, id, "conv:fi:turn_1");
+  expect(
+    await Promise.all(files.map(async ({ path, oid }) => `${path}: ${Buffer.from(await readContent(copy, id, oid))}`)),
+  ).toEqual([
+    expect.stringMatching(/^attachments\/packed.gz: \[withheld/),
+    "attachments/wide.txt: key [redacted 1]",
+    "git/projects/p/[redacted 1]: key [redacted 1]",
+    "git/projects/p/clean: clean",
+  ]);
+});
+
+test.each(FORMATS)("a secret that a stream of %s cuts into pieces, in compressed bodies, is gone", async (format) => {
+  const recorder = await openRecorder(format);
+  const body = requestBody(format, [user("Make a key.")], { stream: true });
+  const pieces = KEY.match(/.{5}|.+/g);
+  const stream = CODECS[format].stream
+    .write(replyBody(format, says(`It is ${pieces.join("~ ")}`)), body)
+    .join("")
+    .replaceAll("~ ", "");
+  const first = await recorder.save(gzipSync(JSON.stringify(body)), { headers: { "content-encoding": "gzip" } });
+  const response = { status: 200, headers: { "content-encoding": "br" }, body: brotliCompressSync(stream) };
+  await recorder.store.inbox.end(first, { at: "2026-03-02T14:00:00.000Z", response, broken: null });
+  const next = requestBody(format, [user("Make a key."), says(`It is ${KEY}`), user("Thanks.")]);
+  const second = await recorder.end(
+    await recorder.save(gzipSync(JSON.stringify(next)), { headers: { "content-encoding": "gzip" } }),
+    replyBody(format, says("Fine."), "two"),
+  );
+  const id = await recorder.home(first);
+  expect((await planExport(recorder.runtime, id, {})).found.map(({ value }) => value)).toEqual([KEY]);
+
+  const copy = await expectGone(recorder.runtime, id);
+  const { body: sent } = await requestResponse(copy, first);
+  expect(judgeResponse(format, 200, sent).text).toBe("It is [redacted 1]");
+  for (const piece of pieces.slice(1, -1)) expect(Buffer.from(sent).toString()).not.toContain(piece);
+  expect(await requestManifest(copy, second)).toMatchObject({ redacted: true, exchange: { headers: {} } });
+  expect((await replay(copy, second, { selection: { turns: [] } })).answer).not.toBeNull();
+});
+
+test("a pattern reaches numbers, notes, the traced text and reconstructed requests", async () => {
+  const runtime = await openRuntime();
+  const call = { id: "c", type: "function", function: { name: "pay", arguments: '{"card": 4111222233334444}' } };
+  const messages = [
+    { role: "user", content: "Pay." },
+    { role: "assistant", content: null, tool_calls: [call] },
+    { role: "tool", tool_call_id: "c", content: "paid" },
+    { role: "assistant", content: "Done." },
+  ];
+  const [{ id }] = (await importContents(runtime, messages)).conversations;
+  const [, last] = (await runtime.store.listRequests(id)).items;
+  await runtime.store.setBookmark(last.id, { note: "Card 4111222233334444.", trace: "4111222233334444" });
+  const copy = await expectGone(
+    runtime,
+    id,
+    { patterns: ["\\d{16}"], keep: true, trace: "4111222233334444" },
+    "4111222233334444",
+  );
+  const { events, bookmarks, requests } = await everythingOf(copy, id);
+  expect(events.find(({ type }) => type === "tool.call").arguments).toBe('{"card": "[redacted 1]"}');
+  expect([bookmarks[0].note, requests[1].summary.redacted]).toEqual(["Card [redacted 1].", true]);
+});
+
+test("a secret that the user keeps stays, and the others go", async () => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime, `one ${KEY} and DB_PASSWORD=hunter2222`);
+  const { found } = await planExport(runtime, id, {});
+  const text = await exported(runtime, id, "json", { keep: [found.find(({ value }) => value === KEY).id] });
+  expect([text.includes(KEY), text.includes("hunter2222")]).toEqual([true, false]);
+});
+
+test("the key of an upstream is found whatever its form", async () => {
+  const runtime = await openRuntime(undefined, { environment: { OLLAMA_API_KEY: MIDDLE } });
+  await expectGone(runtime, (await converse(runtime, `it is ${MIDDLE}`)).id);
+});
+
+test("code that only handles secrets, and the lab's own requests, hold none", async () => {
+  const runtime = await openRuntime();
+  const { id } = await converse(
+    runtime,
+    'api_key = os.environ["API_KEY"]; password: string; secret = load_secret2(path); max_tokens=12345678 task-list-of-twenty-or-more-things',
+  );
+  await runTurn(runtime, id, { text: 'call web.search {"query": "api"}' });
+  expect(reviewOf(await planExport(runtime, id, {}))).toEqual({ items: [], warnings: [] });
+});
+
+test.each([
+  ["(", /is a regular expression, and this one is not/],
+  ["role", /matches a word of the provider's format/],
+])("the pattern %s is refused with the cause", async (pattern, cause) => {
+  const runtime = await openRuntime();
+  await expect(
+    exported(runtime, (await converse(runtime, "hello")).id, "json", { patterns: [pattern] }),
+  ).rejects.toThrow(cause);
+});
+
+test("a pattern that matches nothing is warned of", async () => {
+  const runtime = await openRuntime();
+  const { warnings } = await planExport(runtime, (await converse(runtime, "hello")).id, {
+    patterns: ["Hallo", "hello"],
+  });
+  expect(warnings).toEqual(["Nothing matches the pattern Hallo."]);
+});
