@@ -5,7 +5,7 @@ import { type CaptureOptions, capture } from "./commands/capture.ts";
 import { type CheckOptions, check } from "./commands/check.ts";
 import { type ExperimentOptions, experiment } from "./commands/experiment.ts";
 import { type ExportOptions, exportConversation } from "./commands/export.ts";
-import { importPaths } from "./commands/import.ts";
+import { type ImportOptions, importPaths } from "./commands/import.ts";
 import { listLabs, runNamedLab } from "./commands/lab.ts";
 import { type ServeOptions, serve } from "./commands/serve.ts";
 import { traceFact } from "./commands/trace.ts";
@@ -66,9 +66,10 @@ program
 
 program
   .command("import")
-  .description("import chat transcripts, exchange files and HAR files")
+  .description("import Claude Code and Codex logs, chat transcripts, exchange files, HAR files and exports")
   .argument("<path...>", "files or folders")
-  .action((paths: string[]) => importPaths(paths, shared()));
+  .option("--watch", "keep following the logs as they grow")
+  .action((paths: string[], options: ImportOptions) => importPaths(paths, { ...shared(), ...options }));
 
 program
   .command("export")

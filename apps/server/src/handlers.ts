@@ -1,6 +1,5 @@
 import { pageOf } from "@context-lab/core";
 import { planExport, reviewOf, writeExport } from "@context-lab/export";
-import { importFiles } from "@context-lab/ingest";
 import { readingAnswers } from "@context-lab/inspect";
 import {
   bisectRequest,
@@ -26,6 +25,7 @@ import {
 import { findLab, labInfo, loadLabs, runLab } from "@context-lab/walkthrough";
 import { changeStream } from "./change-stream.ts";
 import { experimentHandlers } from "./experiment-handlers.ts";
+import { importHandlers } from "./import-handlers.ts";
 import { attachment, exactBytes, streamedAttachment } from "./replies.ts";
 import type { Handlers } from "./routing.ts";
 
@@ -41,7 +41,7 @@ export interface ServerParts {
 }
 
 export function createHandlers({ runtime, version, labsFolder, report }: ServerParts): Handlers {
-  const { store, meter, clock, upstreams } = runtime;
+  const { store, upstreams } = runtime;
   return {
     ...readingAnswers(runtime),
     health: () => ({ ok: true, version }),
@@ -111,8 +111,7 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
     replay: ({ id, body }) => replay(runtime, id, body),
     previewReplay: ({ id, body }) => previewReplay(runtime, id, body),
 
-    importFile: ({ query, body }) =>
-      importFiles([{ name: query.name, bytes: body }], { store, now: clock.now(), newTally: () => meter.tally(null) }),
+    ...importHandlers(runtime),
     listUpstreams: ({ query }) => pageOf(upstreams.list(), query),
     addUpstream: ({ body }) => upstreams.describe(upstreams.add(body.url)),
     listAgents: async ({ query }) => pageOf(await listAgents(runtime), query),

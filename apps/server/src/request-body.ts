@@ -10,8 +10,8 @@ async function readBytes(request: Request, limit: number): Promise<Uint8Array> {
 
 /** A body is read as JSON whatever its Content-Type, since `curl -d` labels it a form. An empty one is `{}`. */
 export async function readBody(request: Request, shape: RouteSpec["body"]): Promise<unknown> {
-  if (shape === undefined) return undefined;
-  if (typeof shape === "string") return readBytes(request, LIMITS.importBytes);
+  // Raw bytes are left for their handler to stream.
+  if (shape === undefined || typeof shape === "string") return undefined;
   const bytes = await readBytes(request, LIMITS.apiBodyBytes);
   let value: unknown;
   try {

@@ -16,7 +16,7 @@ import { readBody } from "./request-body.ts";
 export interface RouteCall<N extends RouteName> {
   id: string;
   query: RouteQuery<N>;
-  body: RouteBody<N>;
+  body: Exclude<RouteBody<N>, Uint8Array>;
   context: Context;
 }
 

@@ -9,7 +9,7 @@ import {
   type GitObject,
   type History,
   indexTurns,
-  isClosed,
+  isSettled,
   memoryHistory,
   type Page,
   type PageQuery,
@@ -100,7 +100,7 @@ export class ArchiveRecords implements Records {
     return {
       items: items.map((entry) => ({
         ...entry,
-        tokens: (isClosed(entry) ? this.turnTokens[id]?.[entry.turn] : null) ?? null,
+        tokens: (isSettled(entry) ? this.turnTokens[id]?.[entry.turn] : null) ?? null,
       })),
       next,
     };

@@ -125,3 +125,17 @@ export const ApiEvent = z
 export const ErrorReply = z
   .object({ error: z.object({ code: z.string(), message: z.string() }) })
   .meta({ id: "Error" });
+
+/** A log in an agent program's own folder. `name` is its path from there. */
+export const FoundLog = z.object({
+  program: z.string(),
+  path: z.string(),
+  name: z.string(),
+  bytes: z.int(),
+  modifiedAt: z.string(),
+});
+export type FoundLog = z.infer<typeof FoundLog>;
+
+/** How many of a file's bytes an import has read. */
+export const ImportProgress = z.object({ name: z.string(), done: z.int(), total: z.int() });
+export type ImportProgress = z.infer<typeof ImportProgress>;

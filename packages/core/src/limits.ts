@@ -5,6 +5,8 @@ export const LIMITS = {
   promptBytes: 4 * MB,
   apiBodyBytes: 64 * MB,
   importBytes: 256 * MB,
+  logBytes: 4096 * MB,
+  logLineBytes: 64 * MB,
   captureBytes: 128 * MB,
   decodedBytes: 256 * MB,
   fileBytes: 32 * MB,

@@ -6,8 +6,8 @@ export const TurnEntry = z.object({
   turn: z.int(),
   firstSeq: z.int(),
   lastSeq: z.int(),
-  /** A turn is `waiting` while it holds signals and no prompt yet. */
-  status: z.enum([...TurnStatus.options, "running", "waiting"]),
+  /** A turn is `waiting` while it holds signals and no prompt yet. The last of a capture or a log is `open`: it may go on. */
+  status: z.enum([...TurnStatus.options, "running", "open", "waiting"]),
   /** The most that the turn can add to a request's history, as an estimate. Null until it is counted. */
   tokens: z.int().nullable(),
   /** One letter an event, so that a list can be laid out before any event is loaded: see `shapeOf`. */
@@ -31,21 +31,33 @@ export function shapeOf(event: Event): string {
   return quiet ? QUIET : SPOKEN;
 }
 
-export function isClosed({ status }: Pick<TurnEntry, "status">): boolean {
+/** Whether an event shows that its turn has begun, and so counts among its conversation's turns. */
+export function countsTurn({ type }: Pick<Event, "type">): boolean {
+  return type === "user.message" || type === "model.message" || type === "turn.closed";
+}
+
+/** Whether a turn can be ticked or forked at. */
+export function isSettled({ status }: Pick<TurnEntry, "status">): boolean {
   return status !== "running" && status !== "waiting";
+}
+
+export function isClosed({ status }: Pick<TurnEntry, "status">): boolean {
+  return status !== "running" && status !== "open" && status !== "waiting";
 }
 
 /** The index rows that these events make or extend. `latest` is the row of the turn that came before them. */
 export function indexTurns(events: readonly Event[], latest: TurnEntry | undefined): TurnEntry[] {
   return [...groupByTurn(events)].map(([turn, own]) => {
     const before = latest?.turn === turn ? latest : undefined;
-    const prompted = own.some(({ type }) => type === "user.message");
+    // Only a prompt that our own runtime answers names its agent.
+    const isOurs = before?.status === "running" || own.some((event) => event.type === "user.message" && event.agent);
+    const unclosed = isOurs ? "running" : own.some(countsTurn) ? "open" : undefined;
     const closing = own.findLast((event) => event.type === "turn.closed");
     return {
       turn,
       firstSeq: before?.firstSeq ?? own[0]?.seq ?? 0,
       lastSeq: own.at(-1)?.seq ?? 0,
-      status: closing?.status ?? (prompted ? "running" : (before?.status ?? (turn === 0 ? "completed" : "waiting"))),
+      status: closing?.status ?? unclosed ?? before?.status ?? (turn === 0 ? "completed" : "waiting"),
       tokens: null,
       shape: (before?.shape ?? "") + own.map(shapeOf).join(""),
     };

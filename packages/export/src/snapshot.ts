@@ -4,6 +4,7 @@ import {
   type AgentFile,
   allPages,
   type Conversation,
+  countsTurn,
   type Event,
   indexTurns,
   type LabReport,
@@ -39,10 +40,10 @@ async function readTogether(store: Store, id: string): Promise<{ events: Event[]
   return { events, requests: all.filter(({ upTo }) => upTo <= events.length) };
 }
 
-/** Nothing will go on in the copy, so a turn of ours that is running ends there. A capture's last turn is always open. */
-function withTurnEnded(events: Event[], { origin }: Conversation): Event[] {
+/** Nothing will go on in the copy, so a turn of ours that is running ends there. */
+function withTurnEnded(events: Event[]): Event[] {
   const last = events.at(-1);
-  if (!last || origin !== "lab" || indexTurns(events, undefined).at(-1)?.status !== "running") return events;
+  if (!last || indexTurns(events, undefined).at(-1)?.status !== "running") return events;
   return [
     ...events,
     { seq: last.seq + 1, turn: last.turn, at: last.at, type: "turn.closed", status: "interrupted", ending: "recorded" },
@@ -86,10 +87,10 @@ async function archiveConversation(
 ): Promise<ArchivedConversation> {
   const { id, lab } = conversation;
   const read = await readTogether(store, id);
-  const events = withTurnEnded(read.events, conversation);
+  const events = withTurnEnded(read.events);
   const ids = new Set(read.requests.map((request) => request.id));
   const objects = await store.getObjects(id, await store.objectIds(id));
-  const turns = events.findLast(({ type }) => type === "user.message" || type === "turn.closed")?.turn ?? 0;
+  const turns = events.findLast(countsTurn)?.turn ?? 0;
   return {
     conversation: { ...conversation, turns, events: events.length, lab: lab && ownSteps(lab, id) },
     events,

@@ -1,5 +1,7 @@
+import { parse } from "node:path";
 import type { Event, Format, TokenCounter } from "@context-lab/core";
-import type { Capture, TokenCounts } from "@context-lab/store";
+import { excerpt, type ImportProgress, LIMITS } from "@context-lab/core";
+import type { Capture, Store, TokenCounts } from "@context-lab/store";
 import type { JsonRecord } from "./json-records.ts";
 
 export interface ImportedConversation {
@@ -25,3 +27,37 @@ export interface Importer {
 
 /** Gives a counter for one conversation, with the counts that it has made. */
 export type NewTally = () => { count: TokenCounter; unsaved: TokenCounts };
+
+export interface ImportFile {
+  name: string;
+  size: number;
+  /** Its bytes, from the start each time. */
+  open(): AsyncIterable<Uint8Array>;
+  /** Found in a folder, not named by the user: if it cannot be read, that is only a warning. */
+  optional?: boolean;
+}
+
+export function fileOf(name: string, bytes: Uint8Array): ImportFile {
+  return {
+    name,
+    size: bytes.length,
+    async *open() {
+      yield bytes;
+    },
+  };
+}
+
+export interface ImportContext {
+  store: Store;
+  now: Date;
+  newTally: NewTally;
+  onProgress?(progress: ImportProgress): void;
+  cancel?: AbortSignal;
+  /** The logs are still being written, so a reply that has only begun is left for the next time. */
+  follows?: boolean;
+}
+
+/** A title for what a file holds. */
+export function stemOf(name: string): string {
+  return excerpt(parse(name.replace(/\.gz$/i, "")).name, LIMITS.titleChars - 20) || "Import";
+}

@@ -3,5 +3,8 @@ export { decodeContent } from "./capture/content-encoding.ts";
 export { Stitcher } from "./capture/stitcher.ts";
 export { fileText } from "./file-text.ts";
 export * from "./import.ts";
+export { fileOf, type ImportContext, type ImportFile } from "./importer.ts";
 export { jsonRecords } from "./json-records.ts";
+export { kindOfLog } from "./logs/kinds.ts";
+export * from "./logs/usual-folders.ts";
 export * from "./paths.ts";

@@ -1,30 +1,74 @@
+import { createReadStream } from "node:fs";
 import { readdir, readFile, stat } from "node:fs/promises";
-import { join } from "node:path";
-import { LIMITS, messageOf, systemCode, UserError } from "@context-lab/core";
-import { tooLarge } from "./file-text.ts";
-import type { ImportFile } from "./import.ts";
+import { join, resolve } from "node:path";
+import { messageOf, systemCode, UserError } from "@context-lab/core";
+import { fileOf, type ImportFile } from "./importer.ts";
 
-async function orExplain<T>(path: string, pending: Promise<T>): Promise<T> {
-  try {
-    return await pending;
-  } catch (error) {
-    const missing = systemCode(error) === "ENOENT";
-    throw new UserError(
-      "invalid-input",
-      missing ? `${path} does not exist.` : `${path} cannot be read: ${messageOf(error)}.`,
-    );
-  }
+const CHUNK_BYTES = 256 * 1024;
+
+export interface FileOnDisk extends ImportFile {
+  /** Differs whenever the file has been written to. */
+  version: string;
 }
 
-/** The files at these paths, one at a time. A folder gives all below it, in name order, but for hidden ones and links. */
-export async function* filesAt(paths: readonly string[], optional = false): AsyncGenerator<ImportFile> {
+function unreadable(path: string, error: unknown): UserError {
+  return new UserError(
+    "invalid-input",
+    systemCode(error) === "ENOENT" ? `${path} does not exist.` : `${path} cannot be read: ${messageOf(error)}.`,
+  );
+}
+
+function orExplain<T>(path: string, pending: Promise<T>): Promise<T> {
+  return pending.catch((error: unknown) => {
+    throw unreadable(path, error);
+  });
+}
+
+/** It ends at `size`, so that every pass over a growing file reads the same bytes. */
+export function fileAt(path: string, size: number, name: string = path): ImportFile {
+  return {
+    name,
+    size,
+    async *open() {
+      try {
+        if (size > 0) yield* createReadStream(path, { end: size - 1, highWaterMark: CHUNK_BYTES });
+      } catch (error) {
+        throw unreadable(name, error);
+      }
+    },
+  };
+}
+
+async function* filesBelow(path: string, optional: boolean): AsyncGenerator<FileOnDisk> {
+  const found = await orExplain(path, stat(path));
+  const version = `${found.size} ${found.mtimeMs}`;
+  if (found.isDirectory()) {
+    const entries = await orExplain(path, readdir(path, { withFileTypes: true }));
+    // Beside its logs, Claude Code keeps notes on its sub-agents and the long outputs of tools.
+    const visible = entries.filter(
+      (entry) =>
+        !/^\.|^agent-.*\.meta\.json$|^tool-results$/.test(entry.name) && (entry.isFile() || entry.isDirectory()),
+    );
+    for (const name of visible.map((entry) => entry.name).sort()) yield* filesBelow(join(path, name), true);
+  } else if (found.isFile()) yield { ...fileAt(path, found.size), optional, version };
+  // A pipe can be read only once.
+  else yield { ...fileOf(path, await orExplain(path, readFile(path))), version };
+}
+
+/**
+ * The files at these paths, each once. A folder gives all below it, in name order, but for hidden ones and links. A log brings
+ * the folder of its sub-agents.
+ */
+export async function* filesAt(paths: readonly string[]): AsyncGenerator<FileOnDisk> {
+  const seen = new Set<string>();
   for (const path of paths) {
-    const found = await orExplain(path, stat(path));
-    if (found.isDirectory()) {
-      const entries = await orExplain(path, readdir(path, { withFileTypes: true }));
-      const visible = entries.filter((entry) => !entry.name.startsWith(".") && (entry.isFile() || entry.isDirectory()));
-      yield* filesAt(visible.map(({ name }) => join(path, name)).sort(), true);
-    } else if (found.size > LIMITS.importBytes) throw tooLarge(path);
-    else yield { name: path, bytes: await orExplain(path, readFile(path)), optional };
+    const agents = join(path.replace(/\.jsonl(\.gz)?$/, ""), "subagents");
+    const hasAgents = await stat(agents).then(
+      (found) => found.isDirectory(),
+      () => false,
+    );
+    for (const each of hasAgents ? [path, agents] : [path])
+      for await (const file of filesBelow(each, false))
+        if (!seen.has(resolve(file.name)) && seen.add(resolve(file.name))) yield file;
   }
 }

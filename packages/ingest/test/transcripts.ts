@@ -1,4 +1,4 @@
-import { importFiles } from "../src/index.ts";
+import { fileOf, importFiles } from "../src/index.ts";
 
 const call = (name, input) => ({ id: "same", type: "function", function: { name, arguments: JSON.stringify(input) } });
 
@@ -32,7 +32,10 @@ export const ANTHROPIC = {
 };
 
 export function importAll({ store, meter, clock }, files) {
-  return importFiles(files, { store, now: clock.now(), newTally: () => meter.tally(null) });
+  return importFiles(
+    Array.isArray(files) ? files.map(({ name, bytes, ...more }) => ({ ...fileOf(name, bytes), ...more })) : files,
+    { store, now: clock.now(), newTally: () => meter.tally(null) },
+  );
 }
 
 /** Imports bytes, a text, or any other value as JSON. */

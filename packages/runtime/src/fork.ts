@@ -1,4 +1,4 @@
-import { type Conversation, excerpt, isClosed, LIMITS, plural, UserError } from "@context-lab/core";
+import { type Conversation, excerpt, isSettled, LIMITS, plural, UserError } from "@context-lab/core";
 import type { Runtime } from "./runtime.ts";
 
 /** Starts a conversation with a copy of another's history, requests and published files, up to the end of a turn. */
@@ -11,7 +11,7 @@ export async function fork({ store, clock, meter }: Runtime, id: string, turn: n
     );
   const { items } = await store.listTurns(id, { after: String(turn - 1), limit: 1 });
   const entry = items.find((each) => each.turn === turn);
-  if (entry && !isClosed(entry) && source.origin !== "capture")
+  if (entry && !isSettled(entry))
     throw new UserError(
       "turn-running",
       `Turn ${turn} is still running. Fork when it has ended, or at an earlier turn.`,

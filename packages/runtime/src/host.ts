@@ -1,4 +1,6 @@
+import { homedir } from "node:os";
 import { join } from "node:path";
+import type { LogPlaces } from "@context-lab/ingest";
 import {
   type AllowedHosts,
   type Corpus,
@@ -9,6 +11,7 @@ import {
   type Reader,
   type Sandbox,
 } from "@context-lab/workspace";
+import type { Environment } from "./providers/upstreams.ts";
 
 /** Where things are on this machine, and what the user has allowed. */
 export interface HostSetup {
@@ -18,6 +21,8 @@ export interface HostSetup {
   dataFolder: string;
   mounts?: Mounts;
   allowedHosts?: AllowedHosts;
+  /** Has the upstreams' keys, and may say where agent programs keep their logs. */
+  environment?: Environment;
 }
 
 /** What tools can reach outside their conversation. */
@@ -28,6 +33,7 @@ export interface Host {
   mounts: Mounts;
   allowedHosts: AllowedHosts;
   scratchFolder: string;
+  logPlaces: LogPlaces;
   distFolder: string;
 }
 
@@ -37,6 +43,7 @@ export function createHost({
   dataFolder,
   mounts = new Map(),
   allowedHosts = [],
+  environment = {},
 }: HostSetup): Host {
   let corpus: Promise<Corpus> | undefined;
   return {
@@ -49,6 +56,7 @@ export function createHost({
     mounts,
     allowedHosts,
     distFolder,
+    logPlaces: { environment, home: environment.HOME || homedir() },
     scratchFolder: join(dataFolder, "scratch"),
   };
 }

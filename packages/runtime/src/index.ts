@@ -15,5 +15,6 @@ export * from "./replay.ts";
 export * from "./repository-download.ts";
 export { previewTurn } from "./round-request.ts";
 export * from "./runtime.ts";
+export { newScratch } from "./scratch.ts";
 export { sendSignal } from "./signals.ts";
 export * from "./turn-loop.ts";

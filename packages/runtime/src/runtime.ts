@@ -2,7 +2,7 @@ import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import type { Conversation } from "@context-lab/core";
 import { fixtureModel, type Model } from "@context-lab/fixture";
-import { decodeContent, Stitcher } from "@context-lab/ingest";
+import { decodeContent, type ImportContext, Stitcher } from "@context-lab/ingest";
 import { type Diagnoser, keptDiagnoses } from "@context-lab/inspect";
 import type { Store } from "@context-lab/store";
 import type { Library } from "./agent.ts";
@@ -11,7 +11,7 @@ import { type Clock, systemClock } from "./clock.ts";
 import { readPrices } from "./diagnosis/prices.ts";
 import { createHost, type Host, type HostSetup } from "./host.ts";
 import { PATIENCE, type Patience } from "./providers/retry.ts";
-import { type Environment, type Upstream, Upstreams } from "./providers/upstreams.ts";
+import { type Upstream, Upstreams } from "./providers/upstreams.ts";
 import { keptRecollections, type Recollections } from "./recollections.ts";
 import { sweepScratch } from "./scratch.ts";
 import { TokenMeter } from "./token-meter.ts";
@@ -45,8 +45,6 @@ function coldFixture(meter: TokenMeter): Model {
 
 export interface RuntimeSetup extends HostSetup {
   upstreams?: readonly Upstream[];
-  /** Where the upstreams' keys are. */
-  environment?: Environment;
   /** Takes the faults that no caller is waiting for. */
   report(error: unknown): void;
 }
@@ -100,4 +98,8 @@ export function createConversation({ store, clock }: Runtime, title: string = UN
 export async function recover({ store, meter, host }: Runtime): Promise<void> {
   await sweepScratch(host.scratchFolder);
   for (const conversation of new Set(await store.recover())) await meter.keep(conversation);
+}
+
+export function importContextOf({ store, clock, meter }: Runtime): ImportContext {
+  return { store, now: clock.now(), newTally: () => meter.tally(null) };
 }

@@ -16,6 +16,7 @@ export async function sendSignal(
   await recover(runtime);
   return runtime.store.write(conversation, async (writer) => {
     refuseCaptured(writer.conversation);
+    await writer.closeOpenTurn(runtime.clock.now().toISOString());
     const running = await writer.turnIsRunning();
     const turn = writer.conversation.turns + (running ? 0 : 1);
     const stamp = { seq: writer.nextSeq, turn, at: runtime.clock.now().toISOString() };

@@ -39,6 +39,7 @@ export class TurnLog {
   static open(runtime: Runtime, plan: TurnPlan): Promise<TurnLog | null> {
     return runtime.store.write(plan.conversation, async (writer) => {
       const lease = await writer.acquire("turn");
+      await writer.closeOpenTurn(plan.startedAt.toISOString());
       if (writer.conversation.events !== plan.after) {
         await writer.release(lease);
         return null;

@@ -47,11 +47,19 @@ export function insertConversation(
     .executeTakeFirstOrThrow();
 }
 
+/** Without those that an import is still filling. */
 export function listConversations(db: Db, query: PageQuery): Promise<Page<Conversation>> {
   return readPage(
     query,
     (after, limit) =>
-      db.selectFrom("conversations").selectAll().where("key", ">", after).orderBy("key").limit(limit).execute(),
+      db
+        .selectFrom("conversations")
+        .selectAll()
+        .where("key", ">", after)
+        .where("key", "not in", db.selectFrom("leases").select("conversation").where("subject", "=", "import"))
+        .orderBy("key")
+        .limit(limit)
+        .execute(),
     (row) => row.key,
     (rows) => rows.map(toConversation),
   );

@@ -2,6 +2,7 @@ import type { Conversation, Event, Provenance, RequestOutcome, RequestSummary, S
 import { findConversation, type NewConversation, toConversation } from "./conversations.ts";
 import { eventRowsAfter, toEvents } from "./events.ts";
 import type { WaitingCapture } from "./inbox.ts";
+import { findLogs, type KnownLog } from "./logs.ts";
 import { findRequest, latestRound, provenanceOf, savedRequest, savedResponse, toSummary } from "./requests.ts";
 import type { Db } from "./tables.ts";
 import { batches } from "./tables.ts";
@@ -52,6 +53,10 @@ export class ReadingDesk {
       for (const table of ["conversations", "requests"] as const)
         if (await this.db.selectFrom(table).select("id").where("id", "in", batch).executeTakeFirst()) return true;
     return false;
+  }
+
+  logs(column: "opening" | "session" | "above", value: string): Promise<KnownLog[]> {
+    return findLogs(this.db, column, value);
   }
 
   async conversation(id: string): Promise<Conversation> {

@@ -23,3 +23,4 @@ export async function openStore(folder: string): Promise<Store> {
 export { cutIntoChunks } from "./chunker.ts";
 export { asBuffer } from "./chunks.ts";
 export { newId } from "./ids.ts";
+export type { KnownLog, LogFacts, LogMark } from "./logs.ts";

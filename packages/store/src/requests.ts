@@ -11,6 +11,7 @@ import {
   type RequestOutcome,
   type RequestSummary,
   type SavedRequest,
+  type Usage,
   UserError,
 } from "@context-lab/core";
 import type { Insertable, Selectable } from "kysely";
@@ -32,7 +33,8 @@ export interface StoredBody {
 }
 
 /** A request that was never recorded. Its bytes are made on demand, from the events up to `upTo`. */
-export type Recipe = Common & Pick<RequestSummary, "turn" | "upTo" | "partTokens"> & { outcome: string };
+export type Recipe = Common &
+  Pick<RequestSummary, "turn" | "upTo" | "partTokens"> & { outcome: string; usage?: Usage | null };
 
 export function toSummary(row: RequestRow, conversation: string): RequestSummary {
   const { id, turn, round, purpose, attempt, fidelity, status, format, model, at, sha256, bytes, outcome } = row;
@@ -100,7 +102,7 @@ export async function insertRequest(
 export async function insertRecipes(db: Db, conversation: number, recipes: readonly Recipe[]): Promise<void> {
   for (const batch of batches(recipes)) {
     const rows = batch.map(
-      ({ upTo, partTokens, outcome, ...common }): Insertable<Tables["requests"]> => ({
+      ({ upTo, partTokens, outcome, usage, ...common }): Insertable<Tables["requests"]> => ({
         ...common,
         id: newId("r"),
         conversation,
@@ -111,10 +113,26 @@ export async function insertRecipes(db: Db, conversation: number, recipes: reado
         status: "answered",
         part_tokens: JSON.stringify(partTokens),
         outcome: excerpt(outcome, OUTCOME_CHARS),
+        usage: usage ? JSON.stringify(usage) : null,
       }),
     );
     await db.insertInto("requests").values(rows).execute();
   }
+}
+
+export async function setRecipeUsage(db: Db, conversation: number, upTo: number, usage: Usage): Promise<void> {
+  // It is one of the last, so the search goes backwards.
+  const recipe = db
+    .selectFrom("requests")
+    .select("key")
+    .where((where) => where.and({ conversation, up_to: upTo, fidelity: "reconstructed" }))
+    .orderBy("key", "desc")
+    .limit(1);
+  await db
+    .updateTable("requests")
+    .set({ usage: JSON.stringify(usage) })
+    .where("key", "=", recipe)
+    .execute();
 }
 
 export async function finishRequest(

@@ -257,7 +257,8 @@ export class Store {
     }
   }
 
-  /** Marks the turns and calls whose owner is gone as `interrupted`, and returns their conversations. */
+  /** Marks the turns and calls whose owner is gone as `interrupted`, and returns their conversations. What an
+   * import left half done is deleted. */
   async recover(now: number = Date.now()): Promise<string[]> {
     await this.inbox.recover(now);
     const abandoned = async (db: Db): Promise<LeaseRow[]> =>
@@ -268,11 +269,12 @@ export class Store {
       for (const lease of leases) {
         const writer = await open(lease.id);
         await writer.release(lease);
+        if (lease.subject === "import") await writer.deleteConversation();
         if (lease.subject !== "turn") continue;
         const stamp = { turn: writer.conversation.turns, at: new Date(now).toISOString() };
         await writer.append([{ ...stamp, type: "turn.closed", status: "interrupted", ending: "owner-gone" }]);
       }
-      return leases.map(({ id }) => id);
+      return leases.flatMap(({ id, subject }) => (subject === "import" ? [] : [id]));
     });
   }
 

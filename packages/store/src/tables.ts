@@ -92,6 +92,7 @@ export interface Tables {
   objects: { conversation: number; oid: string; type: ObjectType; size: number; content: ChunkList };
   /** Every version that was saved or used. The latest row with `saved` set is an agent's present version. */
   agents: { key: Generated<number>; name: string; version: string; yaml: string; saved: 0 | 1 };
+  logs: { conversation: number; opening: string; session: string; above: string | null; state: string };
   bookmarks: { request: string; conversation: number; data: string };
   settings: { name: "prices"; value: string };
   summaries: { position: Generated<number>; conversation: number; key: string; author: string; content: ChunkList };

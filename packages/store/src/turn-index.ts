@@ -61,9 +61,9 @@ export async function turnTokens(db: Db, conversation: number, turns: readonly R
 
 export async function uncountedTurns(db: Db, conversation: number): Promise<TurnEntry[]> {
   const query = db.selectFrom("turns").selectAll().where("conversation", "=", conversation);
-  return (await query.where("tokens", "is", null).where("status", "not in", ["running", "waiting"]).execute()).map(
-    toEntry,
-  );
+  return (
+    await query.where("tokens", "is", null).where("status", "not in", ["running", "open", "waiting"]).execute()
+  ).map(toEntry);
 }
 
 export interface TurnCount {

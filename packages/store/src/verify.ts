@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from "node:util";
-import { type Event, EventBody, indexTurns, messageOf, plural, type TurnEntry } from "@context-lab/core";
+import { countsTurn, type Event, EventBody, indexTurns, messageOf, plural, type TurnEntry } from "@context-lab/core";
 import { checkedBytes, type LoadedChunks, MOST_LOADED, openChunk } from "./chunks.ts";
 import type { ConversationRow } from "./conversations.ts";
 import { eventRowsAfter, matchesHash, toEvents } from "./events.ts";
@@ -67,7 +67,7 @@ async function verifyEvents(db: Db, owner: ConversationRow, held: Held, report: 
     for (const [position, row] of rows.entries()) {
       if (row.seq !== last + 1) report(`event ${last + 1} is missing`);
       last = row.seq;
-      if (row.type === "user.message" || row.type === "turn.closed") turns = row.turn;
+      if (countsTurn(row)) turns = row.turn;
       try {
         const event = events[position] ?? (await toEvents(db, [row]))[0];
         if (!event || !matchesHash(event, row) || !EventBody.safeParse(event).success)

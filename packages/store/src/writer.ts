@@ -2,6 +2,7 @@ import {
   type AgentFile,
   type BookmarkInput,
   type Conversation,
+  countsTurn,
   type Event,
   type EventBody,
   type EventOf,
@@ -15,6 +16,7 @@ import {
   type RequestSummary,
   type SavedRequest,
   type Summary,
+  type Usage,
   UserError,
 } from "@context-lab/core";
 import type { Updateable } from "kysely";
@@ -26,6 +28,7 @@ import { type ConversationRow, findConversation, toConversation } from "./conver
 import { copyTurns } from "./copy.ts";
 import { eventsOfTypes, insertEvents } from "./events.ts";
 import type { Lease } from "./leases.ts";
+import { type LogFacts, putLog } from "./logs.ts";
 import { type Mark, putMarks } from "./marks.ts";
 import { putObjects } from "./objects.ts";
 import type { Owner } from "./owner.ts";
@@ -37,6 +40,7 @@ import {
   type Recipe,
   restoreRequest,
   type StoredBody,
+  setRecipeUsage,
 } from "./requests.ts";
 import { keepSummary } from "./summaries.ts";
 import { sweepChunks } from "./sweep.ts";
@@ -78,6 +82,22 @@ export class Writer {
     return this.update({ title });
   }
 
+  setParent(parent: Conversation["parent"]): Promise<void> {
+    return this.update({ parent: JSON.stringify(parent) });
+  }
+
+  putLog(facts: LogFacts): Promise<void> {
+    return putLog(this.db, this.row.key, facts);
+  }
+
+  /** Ends the last turn of a log, so that one of our own can follow it. False when it has ended already. */
+  async closeOpenTurn(at: string): Promise<boolean> {
+    const latest = await latestTurn(this.db, this.row.key);
+    if (latest?.status !== "open") return false;
+    await this.append([{ type: "turn.closed", status: "completed", ending: "recorded", turn: latest.turn, at }]);
+    return true;
+  }
+
   setLabReport(report: LabReport): Promise<void> {
     return this.update({ lab: JSON.stringify(report) });
   }
@@ -94,7 +114,7 @@ export class Writer {
     }
     await insertEvents(this.db, this.row.key, events);
     await putTurns(this.db, this.row.key, indexTurns(events, latest));
-    const opened = events.findLast(({ type }) => type === "user.message" || type === "turn.closed");
+    const opened = events.findLast(countsTurn);
     await this.update({ events: this.row.events + events.length, turns: opened?.turn ?? this.row.turns });
     return events;
   }
@@ -152,6 +172,11 @@ export class Writer {
     return insertRecipes(this.db, this.row.key, recipes);
   }
 
+  /** A log may report a call's usage after its reply. */
+  setRecipeUsage(upTo: number, usage: Usage): Promise<void> {
+    return setRecipeUsage(this.db, this.row.key, upTo, usage);
+  }
+
   async keepTokens(turns: readonly TurnCount[], texts: TokenCounts): Promise<void> {
     await keepTurnTokens(this.db, this.row.key, turns);
     await keepCounts(this.db, this.row.key, texts);
@@ -182,11 +207,11 @@ export class Writer {
       throw new UserError("turn-running", `Turn ${this.row.turns} is still running. ${remedy}`);
   }
 
-  /** A conversation runs one turn at a time, and any number of calls beside it. */
-  async acquire(kind: "turn" | "call"): Promise<Lease> {
+  /** A conversation runs one turn at a time, and any number of calls beside it. Under an import it is hidden. */
+  async acquire(kind: "turn" | "call" | "import"): Promise<Lease> {
     if (kind === "turn") await this.refuseWhileRunning("Send again when it has ended.");
     const fence = await markChanged(this.db, this.row.id);
-    const subject = kind === "turn" ? kind : `${kind} ${fence}`;
+    const subject = kind === "call" ? `${kind} ${fence}` : kind;
     await this.db
       .insertInto("leases")
       .values({ fence, conversation: this.row.key, subject, owner: JSON.stringify(this.owner), heartbeat: Date.now() })

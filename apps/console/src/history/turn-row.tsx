@@ -1,7 +1,6 @@
-import { inRange, isClosed, type Manifest, type Preview, plural, type TurnEntry } from "@context-lab/core";
+import { inRange, isSettled, type Manifest, type Preview, plural, type TurnEntry } from "@context-lab/core";
 import { ChevronDown, ChevronRight } from "lucide-react";
 import type { ReactNode } from "react";
-import { useScreen } from "../conversation/screen.ts";
 import { Chip, type Tone } from "../ui/chip.tsx";
 import { figure } from "../ui/words.ts";
 import { ForkButton } from "./fork-button.tsx";
@@ -60,12 +59,11 @@ interface TurnRowProps {
 }
 
 export function TurnRow({ entry, standing, ticked, unfolded, onTick, onFold }: TurnRowProps): ReactNode {
-  const { conversation } = useScreen();
   const { turn, status, tokens, shape } = entry;
   const name = turn === 0 ? "Front" : `Turn ${turn}`;
   return (
     <div className="turn-row" data-turn={turn}>
-      {turn === 0 || !isClosed(entry) ? (
+      {turn === 0 || !isSettled(entry) ? (
         <b className="turn-name unboxed">{name}</b>
       ) : (
         <label className="turn-name">
@@ -82,11 +80,9 @@ export function TurnRow({ entry, standing, ticked, unfolded, onTick, onFold }: T
           {standing.text}
         </Chip>
       )}
-      {status !== "completed" && (
-        <Chip tone="warn">{conversation.origin === "capture" && !isClosed(entry) ? "open" : status}</Chip>
-      )}
+      {status !== "completed" && <Chip tone={status === "open" ? "plain" : "warn"}>{status}</Chip>}
       <span className="grow" />
-      {turn > 0 && (isClosed(entry) || conversation.origin === "capture") && <ForkButton turn={turn} />}
+      {turn > 0 && isSettled(entry) && <ForkButton turn={turn} />}
       <span className="figure turn-size" title="Estimated tokens">
         {tokens === null ? "" : `${figure(tokens)} tok`}
       </span>

@@ -2,6 +2,7 @@ import { type Manifest, type Preview, plural, SIGNAL_NAMES } from "@context-lab/
 import { Tabs } from "radix-ui";
 import type { ReactNode } from "react";
 import { Link } from "react-router";
+import { usePlatform } from "../platform.ts";
 import { Chip } from "../ui/chip.tsx";
 import { TabList } from "../ui/tab-list.tsx";
 
@@ -9,6 +10,7 @@ type Shown = Manifest | Preview;
 
 function Facts({ liveView, agent }: { liveView: NonNullable<Shown["liveView"]>; agent: Shown["agent"] }): ReactNode {
   const { round, roundLimit, now, zone, elapsedSeconds, prefixTokens, signals, plan } = liveView;
+  const { isFile } = usePlatform();
   const steps = plan.map((step, index) => ({ ...step, number: index + 1 }));
   return (
     <dl className="facts">
@@ -28,9 +30,13 @@ function Facts({ liveView, agent }: { liveView: NonNullable<Shown["liveView"]>; 
       {agent && <dt>Agent</dt>}
       {agent && (
         <dd>
-          <Link to={`/agents/${agent.name}?version=${agent.version}`}>
-            {agent.name} {agent.version.slice(0, 7)}
-          </Link>
+          {isFile ? (
+            agent.name
+          ) : (
+            <Link to={`/agents/${agent.name}?version=${agent.version}`}>
+              {agent.name} {agent.version.slice(0, 7)}
+            </Link>
+          )}
         </dd>
       )}
       {signals.length > 0 && <dt>Signals</dt>}

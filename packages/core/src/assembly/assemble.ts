@@ -3,11 +3,11 @@ import { type Event, groupByTurn } from "../events.ts";
 import type { LiveView } from "../present/live-view.ts";
 import { pendingSignals } from "../present/signals.ts";
 import type { Source } from "../present/sources-pool.ts";
-import { mergeRanges } from "../ranges.ts";
+import { fromRanges, mergeRanges } from "../ranges.ts";
 import type { Summary } from "../recall/summary.ts";
-import { heldRanges, overrideDecisions, type TurnDecision, type Verdict } from "../selection.ts";
+import { heldRanges, heldTurns, overrideDecisions, type TurnDecision, type Verdict } from "../selection.ts";
 import { type DecisionInput, decideTurns } from "./decide.ts";
-import { loadExclusions } from "./exclusions.ts";
+import { type Exclusions, loadExclusions } from "./exclusions.ts";
 import { renderFront, toolsAfterLead } from "./front.ts";
 import { type Counted, countBlocks, sumTokens } from "./measure.ts";
 import {
@@ -51,14 +51,28 @@ function firstChange(loaded: readonly Event[], rendered: readonly Omit<RenderedT
     .reduce((least, { events }) => Math.min(least, events[0] ?? least), gap < 0 ? Number.POSITIVE_INFINITY : gap + 1);
 }
 
+function withoutGone(decisions: TurnDecision[], { gone }: Exclusions): TurnDecision[] {
+  if (gone.length === 0) return decisions;
+  const held = new Set(heldTurns(decisions));
+  const verdicts = gone.toReversed().flatMap(({ reason, ...range }) =>
+    fromRanges([range])
+      .filter((turn) => held.has(turn))
+      .map((turn): [number, Verdict] => [turn, { state: "left-out", reason }]),
+  );
+  return overrideDecisions(decisions, new Map(verdicts));
+}
+
 /** From events to the blocks of one request, with a record of every decision on the way. */
 export async function assemble(input: AssemblyInput): Promise<Assembly> {
   const { history, count, dialect, state, selection } = input;
-  const { decisions, exclusions, summary, notes } = await decideTurns(
-    input,
-    await loadExclusions(history, selection, state.upTo),
-  );
+  const {
+    decisions: picked,
+    exclusions,
+    summary,
+    notes,
+  } = await decideTurns(input, await loadExclusions(history, selection, state.upTo));
 
+  const decisions = withoutGone(picked, exclusions);
   const wanted = mergeRanges([{ from: 0, to: 0 }, ...heldRanges(decisions), { from: state.turn, to: state.turn }]);
   const loaded = (await history.eventsOfTurns(wanted)).filter(({ seq }) => seq <= state.upTo);
   // Signals that the live view is about to show stay out of the timeline, so that each is in the request once.
@@ -82,7 +96,9 @@ export async function assemble(input: AssemblyInput): Promise<Assembly> {
     ),
   };
   draft = dropOrphanServerResults(draft);
-  draft = dropLaterReasoning(draft, firstChange(loaded, [front, ...turns]));
+  // With nothing selected, a recorded request is as its agent sent it, and its reasoning followed from just that.
+  const isAsRecorded = state.agent === null && Object.keys(selection).length === 0;
+  if (!isAsRecorded) draft = dropLaterReasoning(draft, firstChange(loaded, [front, ...turns]));
   draft = dropUnusableReasoning(draft, state.live ? dialect : null);
   draft = assignCallIds(draft, loaded, dialect);
   draft = padEnds(draft, dialect, state.live !== null);

@@ -1,7 +1,7 @@
 import { UserError } from "../errors.ts";
 import { type Amendment, type Event, type EventOf, stepOf } from "../events.ts";
 import type { History } from "../history.ts";
-import { inRange, mergeRanges, type Range } from "../ranges.ts";
+import { fromRanges, inRange, mergeRanges, type Range, toRanges } from "../ranges.ts";
 import type { Selection } from "../selection.ts";
 
 /** What a request changes inside the turns that it holds. */
@@ -11,6 +11,8 @@ export interface Exclusions {
   revisionOf(seq: number): EventOf<"message.revised"> | undefined;
   /** The turns whose size differs from the one in the index. */
   touched: Range[];
+  /** Turns that a rewind or a compaction has taken whole, so that they need not be loaded. */
+  gone: (Range & { reason: string })[];
   /** The same, with these turns put back from any rewind or compaction. */
   pinning(turns: readonly number[]): Exclusions;
 }
@@ -19,6 +21,7 @@ export const NO_EXCLUSIONS: Exclusions = {
   reasonToOmit: () => null,
   revisionOf: () => undefined,
   touched: [],
+  gone: [],
   pinning: () => NO_EXCLUSIONS,
 };
 
@@ -43,22 +46,48 @@ async function namedSteps(history: History, without: readonly number[]): Promise
   return history.eventsAt(steps);
 }
 
-async function amendedTurns(history: History, amendments: readonly Amendment[]): Promise<Range[]> {
-  const spans = amendments.map((event) => ("drops" in event ? event.drops : { from: event.of, to: event.of }));
-  const ends = await history.eventsAt(spans.flatMap(({ from, to }) => [from, to]));
-  const turnOf = new Map(ends.map(({ seq, turn }) => [seq, turn]));
-  return spans.map(({ from, to }) => ({ from: turnOf.get(from) ?? 0, to: turnOf.get(to) ?? 0 }));
+export type Drop = Extract<Amendment, { drops: Range }>;
+
+/** The rewinds and compactions that are in force. A rewind also undoes those that lie in what it takes out. */
+export function liveDrops(amendments: readonly Amendment[]): Drop[] {
+  const live: Drop[] = [];
+  let undoneFrom = Number.POSITIVE_INFINITY;
+  for (const event of amendments.toReversed()) {
+    if (!("drops" in event) || event.seq >= undoneFrom) continue;
+    live.push(event);
+    if (event.type === "history.rewound" && event.drops.to >= event.seq - 1) undoneFrom = event.drops.from;
+  }
+  return live.reverse();
 }
 
-/** Reads `without` and `restore`, and the revisions, rewinds and compactions up to an event. A pin puts a dropped turn back. */
+export function dropReason({ type, seq }: Drop): string {
+  return `${type === "history.rewound" ? "rewound" : "compacted"} at event ${seq}`;
+}
+
+/** The first and the last turn that each amendment reaches. */
+async function amendedTurns(history: History, amendments: readonly Amendment[]): Promise<Map<Amendment, Range>> {
+  const spanOf = (event: Amendment): Range => ("drops" in event ? event.drops : { from: event.of, to: event.of });
+  const ends = await history.eventsAt(amendments.map(spanOf).flatMap(({ from, to }) => [from, to]));
+  const turnOf = new Map(ends.map(({ seq, turn }) => [seq, turn]));
+  return new Map(
+    amendments.map((event) => [
+      event,
+      { from: turnOf.get(spanOf(event).from) ?? 0, to: turnOf.get(spanOf(event).to) ?? 0 },
+    ]),
+  );
+}
+
+/** Reads `without` and `restore`, and the revisions, rewinds and compactions up to an event. A pin puts back a turn that was
+ * dropped after it had ended, and `restore` a single step. */
 export async function loadExclusions(history: History, selection: Selection, upTo: number): Promise<Exclusions> {
   const steps = await namedSteps(history, selection.without ?? []);
   const removed = new Set(steps.map(({ seq }) => seq));
 
   const amendments = (await history.amendments()).filter(({ seq }) => seq <= upTo);
-  const drops = amendments.filter((event) => "drops" in event);
+  const drops = liveDrops(amendments);
   const revisions = new Map(amendments.filter((event) => "of" in event).map((event) => [event.of, event]));
-  const restored = new Set((await history.eventsAt(selection.restore ?? [])).map(({ seq }) => seq));
+  const named = await history.eventsAt(selection.restore ?? []);
+  const restored = new Set(named.flatMap((event) => [event.seq, stepOf(event) ?? event.seq]));
   for (const seq of selection.restore ?? []) {
     if (!restored.has(seq))
       throw new UserError(
@@ -67,19 +96,26 @@ export async function loadExclusions(history: History, selection: Selection, upT
       );
     revisions.delete(seq);
   }
-  const touched = mergeRanges([
-    ...steps.map(({ turn }) => ({ from: turn, to: turn })),
-    ...(await amendedTurns(history, amendments)),
-  ]);
+  const reached = await amendedTurns(history, amendments);
+  const touched = mergeRanges([...steps.map(({ turn }) => ({ from: turn, to: turn })), ...reached.values()]);
   const withPins = (pinned: ReadonlySet<number>): Exclusions => ({
     reasonToOmit(event) {
       if (removed.has(stepOf(event) ?? 0)) return "its step is unselected";
-      const drop = pinned.has(event.turn) ? undefined : drops.find(({ drops }) => inRange(drops, event.seq));
-      if (!drop) return null;
-      return `${drop.type === "history.rewound" ? "rewound" : "compacted"} at event ${drop.seq}`;
+      if (restored.has(stepOf(event) ?? event.seq)) return null;
+      const drop = drops.find(
+        (each) => inRange(each.drops, event.seq) && !(pinned.has(event.turn) && each.turn > event.turn),
+      );
+      return drop ? dropReason(drop) : null;
     },
     revisionOf: (seq) => revisions.get(seq),
     touched,
+    gone: drops.flatMap((drop) => {
+      const { from = 0, to = 0 } = reached.get(drop) ?? {};
+      const inner = fromRanges([{ from: from + 1, to: to - 1 }]).filter(
+        (turn) => !pinned.has(turn) && !named.some((event) => event.turn === turn),
+      );
+      return toRanges(inner).map((range) => ({ ...range, reason: dropReason(drop) }));
+    }),
     pinning: (turns) => withPins(new Set([...pinned, ...turns])),
   });
   return withPins(new Set(selection.turns));

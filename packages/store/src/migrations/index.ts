@@ -6,6 +6,7 @@ import { createCapture } from "./003-capture.ts";
 import { createSettings } from "./004-settings.ts";
 import { createRecall } from "./005-recall.ts";
 import { createShare } from "./006-share.ts";
+import { createLogs } from "./007-logs.ts";
 
 /** Append only: a released migration never changes. */
 const MIGRATIONS: ((db: Db) => Promise<void>)[] = [
@@ -15,6 +16,7 @@ const MIGRATIONS: ((db: Db) => Promise<void>)[] = [
   createSettings,
   createRecall,
   createShare,
+  createLogs,
 ];
 
 /** How many migrations a store still needs. One from a newer version, or another program's database, is refused. */

@@ -1,0 +1,122 @@
+import { type Conversation, excerpt, UserError } from "@context-lab/core";
+import type { Lease, LogFacts, LogMark, Writer } from "@context-lab/store";
+import { type ImportContext, stemOf } from "../importer.ts";
+import { linkRelatives } from "./links.ts";
+import { type LogJob, LogReading } from "./reading.ts";
+import { findResumption, type Resumption } from "./resume.ts";
+import type { Batch } from "./sizes.ts";
+
+const TITLE_CHARS = 80;
+
+export interface LogOutcome {
+  conversations: Conversation[];
+  warnings: string[];
+}
+
+async function addBatch(writer: Writer, { events, recipes, turns, usages }: Batch): Promise<void> {
+  await writer.append(events);
+  await writer.addRecipes(recipes);
+  await writer.keepTokens(turns, new Map());
+  for (const [upTo, usage] of usages) await writer.setRecipeUsage(upTo, usage);
+}
+
+/** Only the places where something was written out are needed later, and the last. */
+function withMark(marks: readonly LogMark[], mark: LogMark): LogMark[] {
+  return [...marks.filter(({ flushed, records }) => flushed && records < mark.records), mark];
+}
+
+/** Each batch leaves a history that is a true start of the log, so a failure needs no undoing. */
+async function extend(
+  reading: LogReading,
+  { conversation: { id }, ...known }: NonNullable<Resumption["known"]>,
+  name: string,
+  { store }: ImportContext,
+): Promise<string> {
+  let facts: LogFacts = known;
+  for await (const { batch, mark } of reading.batches(known.marks)) {
+    facts = { ...facts, ...reading.reader.facts(), marks: withMark(facts.marks, mark) };
+    await store.write(id, async (writer) => {
+      if (writer.conversation.events + batch.events.length !== mark.events)
+        throw new UserError(
+          "turn-running",
+          `${id} was changed while ${name} was being added to it. Import the file again.`,
+        );
+      await addBatch(writer, batch);
+      await writer.putLog(facts);
+    });
+  }
+  await store.writeAtDesk((desk) => linkRelatives(desk, facts));
+  return id;
+}
+
+/** A new conversation is hidden under a lease until it is whole. If the import fails or its process dies, it is deleted. */
+async function create(
+  reading: LogReading,
+  opening: string,
+  name: string,
+  { store, now }: ImportContext,
+): Promise<string | null> {
+  const batches = reading.batches([]);
+  let next = await batches.next();
+  if (next.done) return null;
+  const createdAt = next.value.batch.events.at(-1)?.at ?? now.toISOString();
+  const lease: Lease = await store.create(async (add) =>
+    (await add({ title: stemOf(name), origin: "import", createdAt })).acquire("import"),
+  );
+  const fill = async (): Promise<void> => {
+    let marks: LogMark[] = [];
+    for (; !next.done; next = await batches.next()) {
+      const { batch, mark } = next.value;
+      await store.writeUnder(lease, (writer) => addBatch(writer, batch));
+      marks = [mark];
+    }
+    const { title, ...found } = reading.reader.facts();
+    const facts = { ...found, opening, marks };
+    await store.writeAtDesk(async (desk) => {
+      const writer = await desk.writers.open(lease.conversation);
+      await writer.rename(excerpt(title || reading.timeline.title, TITLE_CHARS) || stemOf(name));
+      await writer.putLog(facts);
+      await writer.release(lease);
+      await linkRelatives(desk, facts);
+    });
+  };
+  try {
+    await store.holding(lease, fill);
+  } catch (error) {
+    await batches.return(undefined);
+    // Where even this fails, as on a full disk, the lease runs out and the next process deletes it.
+    await store.deleteConversation(lease.conversation).catch(() => undefined);
+    throw error;
+  }
+  return lease.conversation;
+}
+
+/** Adds what the store lacks of a log, and of the sub-agents inside it. */
+export async function importLog(job: LogJob, context: ImportContext): Promise<LogOutcome> {
+  const { store, follows } = context;
+  const { name } = job.file;
+  const { opening, known, isWhole, hasLookalike } = await findResumption(store, job.file, job.thread);
+  if (known && isWhole)
+    return {
+      conversations: [known.conversation],
+      warnings: follows ? [] : ["it was imported before, and nothing is added"],
+    };
+
+  const reading = new LogReading(job, context);
+  const id = await (known ? extend(reading, known, name, context) : create(reading, opening, name, context));
+  const outcome: LogOutcome = {
+    conversations: id === null ? [] : [await store.getConversation(id)],
+    warnings: reading.warnings,
+  };
+  if (id === null) outcome.warnings.push(`it is a ${job.kind.program} log that holds no messages`);
+  else if (hasLookalike && !known)
+    outcome.warnings.push(
+      "a log that begins like this one was imported before, but one of the two has gone another way since, so this is a conversation of its own",
+    );
+  for (const thread of reading.reader.facts().threads) {
+    const { conversations, warnings } = await importLog({ ...job, thread }, context);
+    outcome.conversations.push(...conversations);
+    outcome.warnings.push(...warnings);
+  }
+  return outcome;
+}

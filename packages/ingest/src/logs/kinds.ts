@@ -1,0 +1,30 @@
+import { UserError } from "@context-lab/core";
+import type { Json } from "@context-lab/wire";
+import type { ImportFile } from "../importer.ts";
+import { claudeCode } from "./claude-code.ts";
+import { codex } from "./codex.ts";
+import { linesOf } from "./lines.ts";
+import type { LogKind } from "./reader.ts";
+
+export const LOG_KINDS: readonly LogKind[] = [claudeCode, codex];
+/** A log may open with records of a type that is new to us. */
+const LOOKED_AT = 20;
+
+export function kindOfRecord(record: Json | null): LogKind | undefined {
+  return LOG_KINDS.find((kind) => record && kind.recognises(record));
+}
+
+/** Tells a log from its first lines. */
+export async function kindOfLog(file: ImportFile): Promise<LogKind | undefined> {
+  let seen = 0;
+  try {
+    for await (const { record } of linesOf(file)) {
+      const kind = kindOfRecord(record);
+      if (kind || ++seen === LOOKED_AT) return kind;
+    }
+  } catch (error) {
+    // One JSON value on a very long line is no log.
+    if (!(error instanceof UserError && error.code === "too-large")) throw error;
+  }
+  return undefined;
+}

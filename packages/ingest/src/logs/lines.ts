@@ -1,0 +1,116 @@
+import { isUtf8 } from "node:buffer";
+import { pipeline, Readable } from "node:stream";
+import { createGunzip } from "node:zlib";
+import {
+  byteSize,
+  decodeText,
+  encodingOf,
+  isRecord,
+  LIMITS,
+  messageOf,
+  systemCode,
+  tryJson,
+  UserError,
+} from "@context-lab/core";
+import { asBuffer } from "@context-lab/store";
+import type { Json } from "@context-lab/wire";
+import type { ImportFile } from "../importer.ts";
+
+const [LINE_FEED, RETURN] = [0x0a, 0x0d];
+const HEAD_BYTES = 4;
+
+type Bytes = AsyncIterable<Uint8Array>;
+
+export interface LogLine {
+  /** From 1. */
+  line: number;
+  text: string;
+  /** Null for a line that is no JSON object. */
+  record: Json | null;
+  problem: string | undefined;
+}
+
+/** A stream's first bytes, and the whole of it. */
+async function peek(source: Bytes): Promise<[head: Buffer, whole: Bytes]> {
+  const rest = source[Symbol.asyncIterator]();
+  let head = Buffer.alloc(0);
+  while (head.length < HEAD_BYTES) {
+    const next = await rest.next();
+    if (next.done) break;
+    head = Buffer.concat([head, next.value]);
+  }
+  async function* whole(): Bytes {
+    try {
+      yield head;
+      yield* { [Symbol.asyncIterator]: () => rest };
+    } finally {
+      await rest.return?.();
+    }
+  }
+  return [head, whole()];
+}
+
+/** A file as UTF-8, though it be gzipped or in UTF-16. */
+async function* plainBytes({ name }: ImportFile, stored: Bytes): Bytes {
+  const [magic, whole] = await peek(stored);
+  const isGzip = magic[0] === 0x1f && magic[1] === 0x8b;
+  try {
+    const [head, bytes] = await peek(
+      isGzip ? pipeline(Readable.from(whole), createGunzip({ chunkSize: 1 << 18 }), () => undefined) : whole,
+    );
+    if (encodingOf(head) === "utf-8") return yield* bytes;
+    const decoder = new TextDecoder(encodingOf(head));
+    for await (const chunk of bytes) yield Buffer.from(decoder.decode(chunk, { stream: true }));
+  } catch (error) {
+    if (!systemCode(error).startsWith("Z_")) throw error;
+    throw new UserError("invalid-input", `${name} is a damaged gzip file: ${messageOf(error)}.`);
+  }
+}
+
+async function* rawLines(file: ImportFile, stored: Bytes): AsyncGenerator<Buffer> {
+  const tooLarge = (what: string, limit: number): UserError =>
+    new UserError("too-large", `${file.name} ${what} more than the limit of ${byteSize(limit)}.`);
+  let waiting: Buffer[] = [];
+  let [size, length] = [0, 0];
+  let ending: number | undefined;
+  for await (const piece of plainBytes(file, stored)) {
+    const chunk = asBuffer(piece);
+    size += chunk.length;
+    if (size > LIMITS.logBytes) throw tooLarge("holds", LIMITS.logBytes);
+    // Only a file without any line feed, as old Macs wrote them, is cut at returns.
+    ending ??= chunk.includes(LINE_FEED) ? LINE_FEED : chunk.subarray(0, -1).includes(RETURN) ? RETURN : undefined;
+    let from = 0;
+    for (let at = chunk.indexOf(ending ?? LINE_FEED); at >= 0; at = chunk.indexOf(ending ?? LINE_FEED, from)) {
+      yield Buffer.concat([...waiting, chunk.subarray(from, at)]);
+      [waiting, length, from] = [[], 0, at + 1];
+    }
+    waiting.push(chunk.subarray(from));
+    length += chunk.length - from;
+    if (length > LIMITS.logLineBytes) throw tooLarge("has a line of", LIMITS.logLineBytes);
+  }
+  yield Buffer.concat(waiting);
+}
+
+/** Each line that is not blank, however the file was saved. `onRead` is told how many of its bytes have been read. */
+export async function* linesOf(file: ImportFile, onRead?: (bytes: number) => void): AsyncGenerator<LogLine> {
+  let [line, read] = [0, 0];
+  async function* counted(): Bytes {
+    for await (const chunk of file.open()) {
+      read += chunk.length;
+      onRead?.(read);
+      yield chunk;
+    }
+  }
+  for await (const bytes of rawLines(file, counted())) {
+    line++;
+    const problems: string[] = [];
+    // Trimming also takes the byte-order mark that files joined end to end have at each seam.
+    const text = (isUtf8(bytes) ? bytes.toString() : decodeText(bytes, (problem) => problems.push(problem))).trim();
+    if (text === "") continue;
+    const value = text.startsWith("{") ? tryJson(text) : undefined;
+    const problem = value
+      ? problems[0]?.replace(/^line \d+: /, "")
+      : "it is not a whole JSON object (half written?), and was passed over";
+    yield { line, text, problem, record: isRecord(value) ? value : null };
+  }
+}

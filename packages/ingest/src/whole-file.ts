@@ -1,0 +1,148 @@
+import { hash } from "node:crypto";
+import { type Archive, isArchive, readArchive } from "@context-lab/archive";
+import { type Conversation, excerpt, isRecord, LIMITS, UserError } from "@context-lab/core";
+import type { Capture, Desk, Recipe, TokenCounts, TurnCount } from "@context-lab/store";
+import { exchangeFiles } from "./exchanges/exchange-file.ts";
+import { harFiles } from "./exchanges/har.ts";
+import { stitchFile } from "./exchanges/stitch-file.ts";
+import { fileText, tooLarge } from "./file-text.ts";
+import {
+  fileOf,
+  type ImportContext,
+  type ImportedConversation,
+  type Importer,
+  type ImportFile,
+  stemOf,
+} from "./importer.ts";
+import { type JsonRecord, jsonRecords } from "./json-records.ts";
+import { kindOfRecord } from "./logs/kinds.ts";
+import type { LogJob } from "./logs/reading.ts";
+import { recipesOf, turnCounts } from "./recipes.ts";
+import { restoreArchive } from "./restore.ts";
+import { transcripts } from "./transcript/index.ts";
+
+const IMPORTERS: readonly Importer[] = [harFiles, exchangeFiles, transcripts];
+const MOST_KNOWN = 1_000_000;
+
+interface Measured extends ImportedConversation {
+  title: string;
+  recipes: Recipe[];
+  turns: TurnCount[];
+  counts: TokenCounts;
+}
+
+/** A file that has been read into memory and checked, and can now be stored. */
+export interface WholeFile {
+  name: string;
+  /** The same for the same content, however it was saved. */
+  fingerprint: string;
+  archive?: Archive;
+  conversations: Measured[];
+  captures: Capture[];
+  warnings: string[];
+}
+
+async function measure(
+  conversation: ImportedConversation,
+  fallback: string,
+  { newTally }: ImportContext,
+): Promise<Measured> {
+  const { count, unsaved } = newTally();
+  return {
+    ...conversation,
+    title: excerpt(conversation.title ?? "", LIMITS.titleChars) || fallback,
+    turns: await turnCounts(conversation.events, count),
+    recipes: await recipesOf(conversation, count),
+    counts: unsaved,
+  };
+}
+
+/** A log that a tool has turned into one JSON value, as lines again. */
+function logIn(name: string, records: readonly JsonRecord[]): LogJob | undefined {
+  const values = records.flatMap(({ value }) => value);
+  const kind = values.slice(0, 20).filter(isRecord).map(kindOfRecord).find(Boolean);
+  return (
+    kind && {
+      kind,
+      thread: null,
+      file: fileOf(name, Buffer.from(values.map((value) => JSON.stringify(value)).join("\n"))),
+    }
+  );
+}
+
+async function bytesOf(file: ImportFile): Promise<Buffer> {
+  const chunks: Uint8Array[] = [];
+  if (file.size > LIMITS.importBytes) throw tooLarge(file.name);
+  for await (const chunk of file.open()) chunks.push(chunk);
+  return Buffer.concat(chunks);
+}
+
+export async function readWholeFile(file: ImportFile, context: ImportContext): Promise<WholeFile | LogJob> {
+  const { name } = file;
+  const warnings: string[] = [];
+  const warn = (warning: string): void => void warnings.push(warning);
+  const text = fileText(name, await bytesOf(file), warn);
+  if (isArchive(text)) {
+    const { archive, sha256 } = readArchive(name, text);
+    return { name, archive, warnings, fingerprint: sha256, conversations: [], captures: [] };
+  }
+  const records = jsonRecords(name, text, warn);
+  const log = logIn(name, records);
+  if (log) return log;
+  for (const importer of IMPORTERS) {
+    const found = importer.read(records, context.now.toISOString(), warn);
+    if (!found) continue;
+    if (found.conversations.length + found.captures.length === 0)
+      throw new UserError(
+        "invalid-input",
+        `${name} holds no call that can be read: ${warnings.at(-1) ?? "it has no entries"}.`,
+      );
+    const conversations: Measured[] = [];
+    for (const [at, each] of found.conversations.entries())
+      conversations.push(
+        await measure(each, found.conversations.length > 1 ? `${stemOf(name)} (${at + 1})` : stemOf(name), context),
+      );
+    const fingerprint = hash(
+      "sha256",
+      records.map(({ value }) => hash("sha256", JSON.stringify(value), "hex")).join(""),
+      "hex",
+    );
+    return { name, fingerprint, conversations, warnings, captures: found.captures };
+  }
+  const kinds = ["a Claude Code or Codex log", ...IMPORTERS.map(({ describes }) => describes), "an export"].join(
+    "; or ",
+  );
+  throw new UserError(
+    "invalid-input",
+    `${name} is no transcript: ${warnings[0] ?? "it holds no messages"}. Import reads ${kinds}.`,
+  );
+}
+
+/** Gives the conversations that the file made, now or when it was imported before. */
+export async function storeWholeFile(
+  desk: Desk,
+  file: WholeFile,
+  { now, newTally }: ImportContext,
+): Promise<Conversation[]> {
+  const { name, archive, conversations, captures, warnings } = file;
+  const mark = `file ${file.fingerprint}`;
+  const known = await desk.marked(mark, MOST_KNOWN);
+  if (known.length > 0) {
+    warnings.splice(0, warnings.length, "it was imported before, and nothing is added");
+    return Promise.all(known.toReversed().map(({ conversation }) => desk.conversation(conversation)));
+  }
+
+  const added = archive ? await restoreArchive(desk, name, archive, newTally) : [];
+  for (const { title, events, recipes, turns, counts } of conversations) {
+    const writer = await desk.writers.create({ title, origin: "import", createdAt: now.toISOString() });
+    await writer.append(events);
+    await writer.addRecipes(recipes);
+    await writer.keepTokens(turns, counts);
+    added.push(writer.conversation);
+  }
+  added.push(
+    ...(await stitchFile(desk, { captures, stem: stemOf(name) }, newTally, (warning) => warnings.push(warning))),
+  );
+  for (const { id } of added) await (await desk.writers.open(id)).putMarks([{ hash: mark, seq: 0 }]);
+  return added;
+}
