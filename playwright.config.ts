@@ -1,5 +1,5 @@
 import { defineConfig } from "@playwright/test";
-import { findChromium } from "./scripts/chromium.mjs";
+import { findChromium } from "./packages/walkthrough/src/record/programs.mjs";
 
 export default defineConfig({
   testDir: "e2e",

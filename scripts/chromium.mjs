@@ -1,35 +1,8 @@
-import { existsSync } from "node:fs";
-import { delimiter, join } from "node:path";
+import { findChromium } from "../packages/walkthrough/src/record/programs.mjs";
+import { installDebianPackages } from "./debian.mjs";
 import { npm, run, stop } from "./shell.mjs";
 
-const NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable"];
 const DOWNLOAD_MS = 180_000;
-
-/**
- * By the setting, then on PATH, then Playwright's own.
- * @returns {Promise<string | undefined>}
- */
-export async function findChromium() {
-  if (process.env.CONTEXT_LAB_CHROMIUM) return process.env.CONTEXT_LAB_CHROMIUM;
-  const folders = (process.env.PATH ?? "").split(delimiter);
-  const { chromium } = await import("@playwright/test");
-  const candidates = [
-    ...NAMES.flatMap((name) => folders.map((folder) => join(folder, name))),
-    chromium.executablePath(),
-  ];
-  return candidates.find((path) => existsSync(path));
-}
-
-/** @returns {boolean} */
-function installDebianChromium() {
-  const sudo = process.getuid?.() === 0 ? [] : ["sudo"];
-  /** @type {(...args: string[]) => boolean} */
-  const apt = (...args) => {
-    const [command = "", ...rest] = [...sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq", ...args];
-    return run(command, rest);
-  };
-  return apt("update") && apt("install", "-y", "--no-install-recommends", "chromium", "fonts-liberation");
-}
 
 /** @returns {Promise<void>} */
 export async function ensureChromium() {
@@ -39,7 +12,7 @@ export async function ensureChromium() {
   const browser = downloaded && (await findChromium());
   if (browser && (process.platform !== "linux" || run(browser, ["--version"]))) return;
   console.error("That did not give a working browser. Installing Debian's chromium package.");
-  if (!installDebianChromium() || !(await findChromium())) {
+  if (!installDebianPackages(["chromium", "fonts-liberation"]) || !(await findChromium())) {
     stop(
       "Chromium could not be installed. Install Chromium or Chrome, and set CONTEXT_LAB_CHROMIUM if it is not on PATH.",
     );

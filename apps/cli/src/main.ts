@@ -9,6 +9,7 @@ import { listLabs, runNamedLab } from "./commands/lab.ts";
 import { type ServeOptions, serve } from "./commands/serve.ts";
 import { traceFact } from "./commands/trace.ts";
 import { verify } from "./commands/verify.ts";
+import { type WalkthroughOptions, walkthrough } from "./commands/walkthrough.ts";
 import { VERSION } from "./installation.ts";
 import type { SharedOptions } from "./options.ts";
 import { EXIT, say } from "./output.ts";
@@ -123,8 +124,16 @@ lab
 lab
   .command("run")
   .description("run a lab without a browser")
-  .argument("<name>")
+  .argument("<name>", "a lab's name, or the path of a lab file")
   .action((name: string) => runNamedLab(name, shared()));
+
+program
+  .command("walkthrough")
+  .description("record a lab, or a conversation's bookmarks, as a narrated video, captions, Markdown and HTML")
+  .argument("<name>", "a lab's name, the path of a lab file, or the id of a conversation with bookmarks")
+  .requiredOption("--out <dir>", "the folder to write to")
+  .option("--gif", "also write a silent GIF, which a README can show")
+  .action((name: string, options: WalkthroughOptions) => walkthrough(name, { ...shared(), ...options }));
 
 function fail(code: string, message: string, exitCode: number): void {
   if (shared().json) process.stdout.write(`${JSON.stringify({ error: { code, message } })}\n`);

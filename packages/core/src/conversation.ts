@@ -8,6 +8,38 @@ export const Title = z
   .max(LIMITS.titleChars)
   .refine((title) => title.isWellFormed() && !/\p{Cc}/u.test(title), "must be one line of printable text");
 
+/** The parts of the console that a tour can point at by name. */
+export const NamedSpot = z.enum([
+  "prompt",
+  "answer",
+  "this-turn",
+  "request",
+  "gaps",
+  "added",
+  "trace",
+  "round",
+  "live-view",
+  "map",
+  "sources",
+  "cache",
+  "grid",
+  "findings",
+]);
+export type NamedSpot = z.infer<typeof NamedSpot>;
+
+/** Something that a step of a tour highlights. It says what is meant, so that it outlives a change of markup. */
+export const Spot = z.union(
+  [
+    NamedSpot,
+    z.strictObject({ turn: z.int().min(1) }),
+    z.strictObject({ event: z.int().min(1) }),
+    z.strictObject({ inRequest: z.string().min(1) }),
+    z.strictObject({ inHistory: z.string().min(1) }),
+  ],
+  `must be one of ${NamedSpot.options.join(", ")}, {turn: N}, {event: N}, {inRequest: TEXT} and {inHistory: TEXT}`,
+);
+export type Spot = z.infer<typeof Spot>;
+
 /** What a lab did in a conversation, and whether each thing that it expected held. */
 export const LabReport = z.object({
   name: z.string(),
@@ -25,6 +57,8 @@ export const LabReport = z.object({
       requests: z.array(z.string()),
       /** The text that it traces. */
       trace: z.string().optional(),
+      /** What its tour highlights. A report from before tours has none. */
+      point: z.array(Spot).optional(),
       checks: z.array(z.object({ ok: z.boolean(), expected: z.string(), found: z.string().optional() })),
     }),
   ),

@@ -35,4 +35,5 @@ export * from "./secrets.ts";
 export * from "./selection.ts";
 export * from "./streams.ts";
 export * from "./text.ts";
+export * from "./tour.ts";
 export * from "./turns.ts";

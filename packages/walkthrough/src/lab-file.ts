@@ -1,11 +1,14 @@
 import { readdir, readFile } from "node:fs/promises";
-import { basename, join } from "node:path";
+import { basename, extname, join } from "node:path";
 import {
   excerpt,
   type LabInfo,
+  LIMITS,
+  messageOf,
   Selection,
   SignalInput,
   SoughtText,
+  Spot,
   Title,
   TraceVerdict,
   TurnDecision,
@@ -58,7 +61,7 @@ export type Expectation = z.infer<typeof Expectation>;
 export const LabStep = z
   .strictObject({
     /** One line of narration. */
-    say: z.string().min(1),
+    say: z.string().trim().min(1).max(LIMITS.noteChars),
     /** A name by which a later step can refer to this step's last request. */
     as: z.string().optional(),
     /** Moves on to another conversation, with this label. */
@@ -75,6 +78,8 @@ export const LabStep = z
     bisect: z.strictObject({ of: z.string(), answerHas: SoughtText }).optional(),
     /** The round that shows this step best. The default is its last. */
     round: z.int().min(1).optional(),
+    /** What the tour highlights, in place of what follows from the action and the expectations. */
+    point: z.array(Spot).min(1).optional(),
     /** The console opens on this step. The default is the last. */
     highlight: z.boolean().optional(),
     expect: Expectation.refine((expect) => Object.keys(expect).length > 0, "must expect something"),
@@ -90,13 +95,24 @@ export function subjectOf({ replay, trace, bisect, inspect }: LabStep): string |
   return (replay ?? trace ?? bisect)?.of ?? inspect;
 }
 
+function isZone(timeZone: string): boolean {
+  try {
+    return Boolean(new Intl.DateTimeFormat("en", { timeZone }));
+  } catch {
+    return false;
+  }
+}
+
 const LabFile = z
   .strictObject({
     title: Title,
     summary: z.string(),
     /** The tab of the console's drawer to open on. */
     opens: z.enum(["cache"]).optional(),
-    clock: z.strictObject({ start: z.iso.datetime(), zone: z.string() }),
+    clock: z.strictObject({
+      start: z.iso.datetime(),
+      zone: z.string().refine(isZone, "must be a time zone, such as UTC or Europe/Paris"),
+    }),
     steps: z.array(LabStep).min(1),
   })
   .superRefine(({ steps }, context) => {
@@ -127,6 +143,23 @@ export async function findLab(folder: string, name: string): Promise<Lab> {
     "not-found",
     `No lab is named "${excerpt(name, 60)}". The labs are: ${labs.map((each) => each.name).join(", ")}.`,
   );
+}
+
+/** A lab's name has neither a folder nor an extension, so a file can never hide a bundled lab. */
+export function isLabPath(name: string): boolean {
+  return /[/\\]|\.(ya?ml|json)$/i.test(name);
+}
+
+/** For the command line only: the API must not read a path that a client names. */
+export async function openLab(folder: string, nameOrPath: string): Promise<Lab> {
+  if (!isLabPath(nameOrPath)) return findLab(folder, nameOrPath);
+  const text = await readFile(nameOrPath, "utf8").catch((error: unknown) => {
+    throw new UserError(
+      "not-found",
+      `The lab file ${nameOrPath} cannot be read (${messageOf(error)}). Give the path of a YAML file, or a name from \`context-lab lab list\`.`,
+    );
+  });
+  return parseLab(basename(nameOrPath, extname(nameOrPath)), text);
 }
 
 export function labInfo({ name, title, summary, steps }: Lab): LabInfo {

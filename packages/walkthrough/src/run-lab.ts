@@ -12,7 +12,8 @@ import { createConversation, frozenClock, openRequest, pristine, type Runtime } 
 import { decodeRequest } from "@context-lab/wire";
 import { act, type Done } from "./actions.ts";
 import { checkStep, type Observation } from "./checks.ts";
-import type { Lab } from "./lab-file.ts";
+import { type Lab, subjectOf } from "./lab-file.ts";
+import { spotsOf } from "./spots.ts";
 
 /** The lab's clock stands still during a step, and moves on by this much between steps. */
 const STEP_MS = 10_000;
@@ -45,7 +46,7 @@ async function observe(runtime: Runtime, conversation: string, { requests: ids, 
 export async function runLab(given: Runtime, lab: Lab): Promise<{ result: LabResult; report: LabReport }> {
   const base = pristine(given);
   const conversations: LabReport["conversations"] = [];
-  const named = new Map<string, Done>();
+  const named = new Map<string, Done & { conversation: string }>();
   const requests = new Set<string>();
   const steps: LabReport["steps"] = [];
   let id = "";
@@ -62,16 +63,19 @@ export async function runLab(given: Runtime, lab: Lab): Promise<{ result: LabRes
       ...base,
       clock: frozenClock(new Date(Date.parse(lab.clock.start) + index * STEP_MS), lab.clock.zone),
     };
-    const done = await act(runtime, id, step, named);
-    if (step.as) named.set(step.as, done);
+    // A step about an earlier one goes back to that one's conversation.
+    const conversation = named.get(subjectOf(step) ?? "")?.conversation ?? id;
+    const done = await act(runtime, conversation, step, named);
+    if (step.as) named.set(step.as, { ...done, conversation });
     for (const request of done.requests) requests.add(request);
     steps.push({
       say: step.say,
-      conversation: id,
+      conversation,
       request: done.requests.at((step.round ?? 0) - 1) ?? null,
       requests: done.requests,
       trace: step.trace?.text,
-      checks: checkStep(step.expect, await observe(runtime, id, done)),
+      point: spotsOf(step),
+      checks: checkStep(step.expect, await observe(runtime, conversation, done)),
     });
   }
 

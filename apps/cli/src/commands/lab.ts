@@ -1,5 +1,5 @@
 import { plural } from "@context-lab/core";
-import { findLab, labInfo, loadLabs, runLab } from "@context-lab/walkthrough";
+import { labInfo, loadLabs, openLab, runLab } from "@context-lab/walkthrough";
 import { LABS_FOLDER } from "../installation.ts";
 import { type SharedOptions, withRuntime } from "../options.ts";
 import { EXIT, print } from "../output.ts";
@@ -15,7 +15,7 @@ export async function listLabs(options: SharedOptions): Promise<void> {
 }
 
 export async function runNamedLab(name: string, options: SharedOptions): Promise<void> {
-  const lab = await findLab(LABS_FOLDER, name);
+  const lab = await openLab(LABS_FOLDER, name);
   const { result, report } = await withRuntime(options, (runtime) => runLab(runtime, lab));
   const steps = report.steps.flatMap(({ say, checks }, index) => [
     `${index + 1}. ${say}`,

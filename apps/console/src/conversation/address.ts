@@ -1,4 +1,4 @@
-import type { LabResult } from "@context-lab/core";
+import type { LabResult, TourKind } from "@context-lab/core";
 import { useEffect, useRef } from "react";
 import { useSearchParams } from "react-router";
 
@@ -13,13 +13,20 @@ export interface Address {
   q: string | null;
   /** The request that the selected one is compared with, in place of the round before. */
   against: string | null;
+  /** The tour that is playing, and its step, from 1. */
+  tour: TourKind | null;
+  step: number | null;
 }
+
+/** A tour's caption is about these, so changing one by hand leaves the tour. Back returns to it. */
+const SET_BY_TOUR = ["request", "preview", "q"];
 
 export type Go = (changes: Partial<Address>, how?: "push" | "replace") => void;
 
 export function useAddress(): [Address, Go] {
   const [search, setSearch] = useSearchParams();
   const preview = search.get("preview");
+  const tour = search.get("tour");
   const address: Address = {
     request: search.get("request"),
     preview: preview === "replay" || preview === "next" ? preview : null,
@@ -27,6 +34,8 @@ export function useAddress(): [Address, Go] {
     q: search.get("q"),
     against: search.get("against"),
     event: Number(search.get("event")) || null,
+    tour: tour === "lab" || tour === "bookmarks" ? tour : null,
+    step: Math.trunc(Number(search.get("step"))) || null,
   };
   // One click can ask twice before the next render, which must not make two entries for Back.
   const latest = useRef(search);
@@ -38,6 +47,10 @@ export function useAddress(): [Address, Go] {
     for (const [key, value] of Object.entries(changes)) {
       if (value === null) next.delete(key);
       else next.set(key, String(value));
+    }
+    if (SET_BY_TOUR.some((key) => next.get(key) !== latest.current.get(key))) {
+      next.delete("tour");
+      next.delete("step");
     }
     if (next.toString() === latest.current.toString()) return;
     latest.current = next;

@@ -7,13 +7,22 @@ import { HistoryPane } from "../history/history-pane.tsx";
 import { PresentPane } from "../present/present-pane.tsx";
 import { RequestPane } from "../request/request-pane.tsx";
 import { RoundStrip } from "../strip/round-strip.tsx";
+import { drawerTabOf } from "../tour/targets.ts";
+import { TourBar } from "../tour/tour-bar.tsx";
+import { useTour, useTouredScreen } from "../tour/use-tour.ts";
 import { TraceBar } from "../trace/trace-bar.tsx";
 import { Split } from "../ui/split.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { ScreenContext, useScreenState } from "./screen.ts";
 
 function Panes({ overview }: { overview: Overview }): ReactNode {
-  const screen = useScreenState(overview);
+  const byHand = useScreenState(overview);
+  const tour = useTour(byHand);
+  const screen = useTouredScreen(byHand, tour !== null);
+  const tourTab = tour ? drawerTabOf(tour.step.spots) : undefined;
+  // A tour's caption takes the drawer's room, unless the step is about the drawer.
+  const drawer =
+    tour && !tourTab ? null : { content: <Drawer shown={tourTab} />, size: tour ? "38%" : "21%", min: "34px" };
   const manifest = useRequest(screen.selected?.id).data?.manifest;
   // A second request needs the room, and a reconstructed one has no present to show.
   const present = manifest?.workspace && !screen.compared && !screen.address.preview ? manifest : null;
@@ -36,14 +45,17 @@ function Panes({ overview }: { overview: Overview }): ReactNode {
   return (
     <ScreenContext value={screen}>
       <title>{`${screen.conversation.title} · Context Lab`}</title>
+      {/* First, so that its keys come before those of the panes. */}
+      <TourBar tour={tour} />
       <RoundStrip />
       <TraceBar />
       <div className="pane-fill">
         <Split
-          name="drawer"
+          key={tour ? "tour" : "by hand"}
+          name={tour ? "drawer of the tour" : "drawer"}
           orientation="vertical"
-          first={{ content: panes, min: "300px" }}
-          second={{ content: <Drawer />, size: "21%", min: "34px" }}
+          first={{ content: panes, min: tour ? "200px" : "300px" }}
+          second={drawer}
         />
       </div>
     </ScreenContext>

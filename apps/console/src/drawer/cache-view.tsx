@@ -19,7 +19,7 @@ function CacheFigure({ id, label, rows }: { id: string; label?: string | undefin
   const reuse = cacheReuse(rounds);
   const priced = rows.flatMap(({ cost }) => cost ?? []);
   return (
-    <figure className="cache-figure">
+    <figure className="cache-figure" data-current={id === conversation.id}>
       <figcaption>
         {label && <b>{label}</b>}
         {reuse === null ? (

@@ -1,8 +1,14 @@
+import { tourStart } from "@context-lab/core";
+import { Play } from "lucide-react";
 import { Tabs } from "radix-ui";
 import { type ReactNode, useMemo, useState } from "react";
+import { Link } from "react-router";
+import { BookmarkList } from "../bookmarks/bookmark-list.tsx";
+import { useBookmarks } from "../bookmarks/use-bookmarks.ts";
 import { type Screen, useScreen } from "../conversation/screen.ts";
 import { useFindings } from "../data/diagnosis.ts";
 import { GridView } from "../grid/grid-view.tsx";
+import { usePlatform } from "../platform.ts";
 import { TabList } from "../ui/tab-list.tsx";
 import { BisectPanel } from "./bisect-panel.tsx";
 import { CacheView } from "./cache-view.tsx";
@@ -20,8 +26,9 @@ import "./drawer.css";
 const FIRST_TURNS = 4;
 
 /** The tab that suits the moment, until one is chosen. */
-function fittingTab({ conversation: { lab, origin, turns }, address, replays }: Screen): string {
+function fittingTab({ conversation: { lab, origin, turns }, address, replays }: Screen, hasBookmarks: boolean): string {
   if (lab) return lab.opens ?? "lab";
+  if (hasBookmarks) return "bookmarks";
   if (address.q) return "grid";
   if (replays.length > 0) return "replays";
   return origin === "lab" && turns <= FIRST_TURNS ? "guide" : "grid";
@@ -31,11 +38,14 @@ function counted(name: string, count: number): string {
   return count > 0 ? `${name} (${count})` : name;
 }
 
-export function Drawer(): ReactNode {
+/** `shown` is the tab that a tour points at. */
+export function Drawer({ shown }: { shown?: string }): ReactNode {
   const screen = useScreen();
   const { conversation, replays, sideCalls } = screen;
   const { id, lab, origin } = conversation;
-  const [chosen, setChosen] = useState<string>();
+  const [chosen, setChosen] = useState<{ tab: string; over: string | undefined }>();
+  const { isFile } = usePlatform();
+  const bookmarks = useBookmarks(id).data ?? [];
   const findings = useFindings(id).data;
   const faults = useMemo(() => new Set(findings?.map(({ group }) => group)).size, [findings]);
   const bisection = useBisect();
@@ -48,20 +58,29 @@ export function Drawer(): ReactNode {
     size: { name: "Size", content: <SizeView /> },
     bisect: { name: "Bisect", content: <BisectPanel bisection={bisection} /> },
     replays: { name: counted("Replays", replays.length), content: <ReplayList />, fills: true },
+    ...((!isFile || bookmarks.length > 0) && {
+      bookmarks: { name: counted("Bookmarks", bookmarks.length), content: <BookmarkList bookmarks={bookmarks} /> },
+    }),
     ...(sideCalls.length > 0 && {
       side: { name: counted("Other calls", sideCalls.length), content: <SideCallList />, fills: true },
     }),
     ...(origin !== "capture" && { projects: { name: "Projects", content: <ProjectList /> } }),
     guide: { name: "Fixture model", content: <FixtureGuide /> },
   };
+  const tab = chosen && chosen.over === shown ? chosen.tab : (shown ?? fittingTab(screen, bookmarks.length > 0));
   return (
-    <Tabs.Root asChild value={chosen ?? fittingTab(screen)} onValueChange={setChosen}>
+    <Tabs.Root asChild value={tab} onValueChange={(value) => setChosen({ tab: value, over: shown })}>
       <section className="pane" aria-label="Drawer">
         <div className="pane-head drawer-head">
           <TabList
             label="Drawer"
             tabs={Object.fromEntries(Object.entries(tabs).map(([value, { name }]) => [value, name]))}
           />
+          {(tab === "lab" || (tab === "bookmarks" && bookmarks.length > 0)) && (
+            <Link className="button start-tour" to={tourStart(id, tab)}>
+              <Play /> Play as a tour
+            </Link>
+          )}
         </div>
         {Object.entries(tabs).map(([value, { content, fills }]) => (
           <Tabs.Content

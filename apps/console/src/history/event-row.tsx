@@ -34,6 +34,7 @@ export function EventRow({ seq, entry, unfolded, later }: EventRowProps): ReactN
   return (
     <div
       className="event-row"
+      data-type={event.type}
       data-later={later}
       data-step={step !== null}
       data-off={stepOff}

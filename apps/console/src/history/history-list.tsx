@@ -122,6 +122,7 @@ export function HistoryList({ sent }: { sent: number }): ReactNode {
       <div
         className="history-row"
         data-kind={row.kind}
+        data-of-turn={turn}
         data-out={standing?.tone === "bad"}
         data-cursor={row.kind !== "event" && row.key === cursor}
       >

@@ -1,6 +1,6 @@
-import { plural } from "@context-lab/core";
+import { plural, tourStart } from "@context-lab/core";
 import { useMutation } from "@tanstack/react-query";
-import { Play } from "lucide-react";
+import { Footprints, Play } from "lucide-react";
 import type { ReactNode } from "react";
 import { useNavigate } from "react-router";
 import { labAddress } from "../conversation/address.ts";
@@ -12,9 +12,10 @@ export function LabList(): ReactNode {
   const { source } = usePlatform();
   const navigate = useNavigate();
   const run = useMutation({
-    mutationFn: (id: string) => source.call("runLab", { id }),
-    onSuccess: ({ opens }) => navigate(labAddress(opens)),
+    mutationFn: ({ name }: { name: string; asTour: boolean }) => source.call("runLab", { id: name }),
+    onSuccess: ({ opens }, { asTour }) => navigate(asTour ? tourStart(opens.conversation, "lab") : labAddress(opens)),
   });
+  const running = run.isPending ? run.variables : undefined;
   return (
     <Loaded query={useLabs()} what="The labs">
       {(labs) => (
@@ -27,12 +28,21 @@ export function LabList(): ReactNode {
               </div>
               <button
                 type="button"
+                className="button"
+                aria-label={`Tour the lab ${name}`}
+                disabled={run.isPending}
+                onClick={() => run.mutate({ name, asTour: true })}
+              >
+                <Footprints /> {running?.name === name && running.asTour ? "Running…" : "Tour"}
+              </button>
+              <button
+                type="button"
                 className="button primary"
                 aria-label={`Run the lab ${name}`}
                 disabled={run.isPending}
-                onClick={() => run.mutate(name)}
+                onClick={() => run.mutate({ name, asTour: false })}
               >
-                <Play /> {run.isPending && run.variables === name ? "Running…" : "Run"}
+                <Play /> {running?.name === name && !running.asTour ? "Running…" : "Run"}
               </button>
             </li>
           ))}

@@ -14,7 +14,8 @@ function Labs(): ReactNode {
     <section>
       <h2 className="pane-title">Labs</h2>
       <p className="muted">
-        Scripted scenarios that run offline, check themselves, and leave a conversation for you to explore.
+        Scripted scenarios that run offline, check themselves, and leave a conversation for you to explore. A tour takes
+        you through one step by step.
       </p>
       <LabList />
     </section>

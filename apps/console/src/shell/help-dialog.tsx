@@ -9,8 +9,10 @@ const KEYS: [keys: string[], does: string][] = [
   [["Enter"], "Show all events of the row's turn, or fold them"],
   [["r"], "Replay with this selection"],
   [["/"], "Trace a fact"],
+  [["b"], "Bookmark the round or replay, or edit its note"],
   [["i"], "Go to the prompt; Esc leaves it"],
   [["Esc"], "Close the preview or the replay"],
+  [["p"], "In a tour, play or pause. There the arrows step, and Esc leaves"],
   [["?"], "This help"],
 ];
 

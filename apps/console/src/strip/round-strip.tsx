@@ -7,10 +7,13 @@ import {
   totalTokens,
 } from "@context-lab/core";
 import { useVirtualizer } from "@tanstack/react-virtual";
-import { ChevronLeft, ChevronRight } from "lucide-react";
+import { Bookmark, ChevronLeft, ChevronRight } from "lucide-react";
 import { type ReactNode, useCallback, useEffect, useMemo, useRef } from "react";
+import { BookmarkButton } from "../bookmarks/bookmark-button.tsx";
+import { useBookmarks } from "../bookmarks/use-bookmarks.ts";
 import { useScreen } from "../conversation/screen.ts";
 import { useFindings } from "../data/diagnosis.ts";
+import { usePlatform } from "../platform.ts";
 import { TraceBox } from "../trace/trace-box.tsx";
 import { VERDICTS } from "../trace/verdicts.ts";
 import { useShortcuts } from "../ui/shortcuts.ts";
@@ -28,15 +31,17 @@ interface BarProps {
   /** Its errors and warnings. */
   findings: readonly Finding[];
   verdict: TraceVerdict | undefined;
+  /** It, or a replay of it, has a bookmark. */
+  bookmarked: boolean;
 }
 
-function Bar({ round, tallest, current, findings, verdict }: BarProps): ReactNode {
+function Bar({ round, tallest, current, findings, verdict, bookmarked }: BarProps): ReactNode {
   const { showRequest } = useScreen();
   const troubled = round.status === "failed" || round.status === "interrupted";
   const kinds = [...new Set(findings.map(({ kind }) => kind))];
   const isGrave = troubled || findings.some(({ severity }) => severity === "error");
   const size = plural(totalTokens(round.partTokens), "token");
-  const label = `Turn ${round.turn}, round ${round.round}${round.attempt > 1 ? `, attempt ${round.attempt}` : ""}: ${size}${[...(troubled ? [round.status] : []), ...kinds].map((what) => `, ${what}`).join("")}`;
+  const label = `Turn ${round.turn}, round ${round.round}${round.attempt > 1 ? `, attempt ${round.attempt}` : ""}: ${size}${[...(troubled ? [round.status] : []), ...kinds, ...(bookmarked ? ["bookmarked"] : [])].map((what) => `, ${what}`).join("")}`;
   return (
     <button
       type="button"
@@ -57,13 +62,17 @@ function Bar({ round, tallest, current, findings, verdict }: BarProps): ReactNod
           {isGrave ? "!" : "▲"}
         </span>
       )}
+      {bookmarked && <Bookmark className="bar-bookmark" />}
       {verdict && <span className={`bar-verdict ${VERDICTS[verdict].tone}`}>{VERDICTS[verdict].sign}</span>}
     </button>
   );
 }
 
 export function RoundStrip(): ReactNode {
-  const { conversation, rounds, selected, showRequest, go, trace } = useScreen();
+  const { conversation, rounds, replays, originalOf, selected, showRequest, go, trace } = useScreen();
+  const { isFile } = usePlatform();
+  const bookmarked = new Set(useBookmarks(conversation.id).data?.map(({ request }) => request));
+  for (const replay of replays) if (bookmarked.has(replay.id)) bookmarked.add(originalOf(replay).id);
   const findings = useFindings(conversation.id).data;
   const marks = useMemo(() => {
     const byRequest = new Map<string, Finding[]>();
@@ -123,6 +132,7 @@ export function RoundStrip(): ReactNode {
       >
         <ChevronRight />
       </button>
+      {!isFile && <BookmarkButton />}
       <div ref={scroller} className="bars">
         {rounds.length === 0 && <p className="muted">Each request to the model will be a bar here.</p>}
         <div style={{ width: list.getTotalSize() }}>
@@ -136,6 +146,7 @@ export function RoundStrip(): ReactNode {
                     tallest={tallest}
                     current={index === at}
                     findings={marks.get(round.id) ?? []}
+                    bookmarked={bookmarked.has(round.id)}
                     verdict={trace.data?.requests[index]?.verdict}
                   />
                   {endsTurn(index - 1) && (

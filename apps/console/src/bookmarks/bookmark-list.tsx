@@ -1,0 +1,68 @@
+import type { Bookmark, RequestSummary } from "@context-lab/core";
+import { Pencil } from "lucide-react";
+import { type ReactNode, useState } from "react";
+import { useScreen } from "../conversation/screen.ts";
+import { ShellLine } from "../home/shell-line.tsx";
+import { usePlatform } from "../platform.ts";
+import { Chip } from "../ui/chip.tsx";
+import { Empty } from "../ui/states.tsx";
+import { BookmarkDialog, bookmarkPlace } from "./bookmark-dialog.tsx";
+
+export function BookmarkList({ bookmarks }: { bookmarks: readonly Bookmark[] }): ReactNode {
+  const screen = useScreen();
+  const { conversation, rounds, replays, sideCalls, selected, compared, go } = screen;
+  const { isFile } = usePlatform();
+  const [editing, setEditing] = useState<{ request: RequestSummary; saved: Bookmark }>();
+  if (bookmarks.length === 0) {
+    return (
+      <Empty title="No bookmarks yet">
+        <p>
+          Press <kbd>b</kbd> on a round or a replay, and write a note. The notes play as a tour.
+        </p>
+      </Empty>
+    );
+  }
+  const requests = new Map([...rounds, ...replays, ...sideCalls].map((request) => [request.id, request]));
+  return (
+    <div className="drawer-list">
+      <ol>
+        {bookmarks.map((saved, index) => {
+          const request = requests.get(saved.request);
+          if (!request) return null;
+          return (
+            <li key={request.id} className="line bookmark">
+              <button
+                type="button"
+                className="entry lab-step"
+                aria-current={request === (compared ?? selected)}
+                onClick={() => go({ request: request.id, q: saved.trace ?? null, preview: null, against: null })}
+              >
+                <span className="entry-number">{index + 1}</span>
+                <span className="muted bookmark-place">{bookmarkPlace(screen, request)}</span>
+                <span className="grow">{saved.note}</span>
+                {saved.trace && <Chip>{`traces ${saved.trace}`}</Chip>}
+              </button>
+              {!isFile && (
+                <button
+                  type="button"
+                  className="button icon quiet"
+                  aria-label={`Edit bookmark ${index + 1}`}
+                  onClick={() => setEditing({ request, saved })}
+                >
+                  <Pencil />
+                </button>
+              )}
+            </li>
+          );
+        })}
+      </ol>
+      {!isFile && (
+        <div className="line bookmark-command">
+          <span className="muted">Record them as a video:</span>
+          <ShellLine label="the command" text={`context-lab walkthrough ${conversation.id} --out walkthrough`} />
+        </div>
+      )}
+      {editing && <BookmarkDialog {...editing} onClose={() => setEditing(undefined)} />}
+    </div>
+  );
+}

@@ -1,0 +1,50 @@
+import { excerpt, type Manifest } from "@context-lab/core";
+import { FIXTURE } from "../data/models.ts";
+
+export type Shown = Pick<Manifest, "fidelity" | "model" | "status" | "redacted"> & {
+  exchange: Pick<NonNullable<Manifest["exchange"]>, "upstream" | "grouping"> | null;
+};
+
+const LIST = new Intl.ListFormat("en-GB");
+
+/** An agent that is pointed at the fixture still names its own model, and may name a real one. */
+function isFixture({ fidelity, model, exchange }: Shown): boolean {
+  return fidelity === "exact" && (exchange ? exchange.upstream : model) === FIXTURE;
+}
+
+function ofRequests(shown: readonly Shown[]): string[] {
+  const exact = shown.filter(({ fidelity }) => fidelity === "exact");
+  const captured = exact.some(({ exchange }) => exchange?.grouping);
+  const redacted = shown.some((request) => request.redacted);
+  const saved = redacted ? "were saved as they were sent" : "are the exact bytes that were sent";
+  return [
+    exact.length === shown.length
+      ? `The requests were real: they ${saved}.`
+      : exact.length === 0
+        ? "The requests were reconstructed from a transcript, so their real bytes are unknown."
+        : `Some requests were reconstructed from a transcript. The others ${saved}.`,
+    ...(captured ? ["The history was inferred from an agent's captured calls."] : []),
+    ...(redacted ? ["Redaction has since altered some of this."] : []),
+  ];
+}
+
+function ofAnswers(shown: readonly Shown[]): string {
+  const answered = shown.filter(({ status }) => status === "answered");
+  const others = answered.filter((request) => !isFixture(request));
+  const fixture = "the fixture, an offline script and not a language model";
+  if (answered.length === 0) return "None of them was answered.";
+  if (others.length === 0) return `The answers and cache figures came from ${fixture}.`;
+  const sources = LIST.format(
+    new Set(
+      others.map(({ fidelity, model }) => (fidelity === "exact" ? `calls to ${excerpt(model, 60)}` : "the transcript")),
+    ),
+  );
+  return others.length === answered.length
+    ? `The answers came from ${sources}, not from the fixture.`
+    : `Some answers came from ${sources}. The others came from ${fixture}.`;
+}
+
+/** The last caption of a tour: what was real in the requests that it showed, and what was the fixture. */
+export function endingOf(shown: readonly Shown[]): string {
+  return [...ofRequests(shown), ofAnswers(shown)].join(" ");
+}

@@ -1,0 +1,48 @@
+import type { Bookmark, LabReport, Spot, TourKind } from "@context-lab/core";
+
+export interface TourStep {
+  say: string;
+  conversation: string;
+  request: string | null;
+  trace?: string | undefined;
+  spots: Spot[];
+  /** An expectation of the step that did not hold. */
+  failed?: string | undefined;
+}
+
+export function labSteps({ steps }: LabReport): TourStep[] {
+  return steps.map(({ say, conversation, request, requests, trace, point, checks }) => ({
+    ...{ say, conversation, trace },
+    request: request ?? requests.at(-1) ?? null,
+    spots: point ?? [trace ? "trace" : "prompt", "answer"],
+    failed: checks.find(({ ok }) => !ok)?.expected,
+  }));
+}
+
+export function bookmarkSteps(
+  conversation: string,
+  bookmarks: readonly Bookmark[],
+  replays: ReadonlySet<string>,
+): TourStep[] {
+  return bookmarks.map(({ note, request, trace }) => {
+    const subject: Spot[] = replays.has(request)
+      ? ["added", "gaps"]
+      : trace
+        ? ["trace", { inRequest: trace }, "gaps"]
+        : ["prompt"];
+    return { say: note, conversation, request, trace, spots: [...subject, "answer"] };
+  });
+}
+
+export function stepAddress(kind: TourKind, number: number, { conversation, request, trace, spots }: TourStep): string {
+  // Selecting an event scrolls to it, and opens its text.
+  const [event] = spots.flatMap((spot) => (typeof spot === "object" && "event" in spot ? [String(spot.event)] : []));
+  const search = {
+    tour: kind,
+    step: String(number),
+    ...(request && { request }),
+    ...(trace && { q: trace }),
+    ...(event && { event }),
+  };
+  return `/c/${conversation}?${new URLSearchParams(search)}`;
+}

@@ -1,0 +1,124 @@
+import { readingMs } from "@context-lab/core";
+import { ChevronLeft, ChevronRight, Pause, Play } from "lucide-react";
+import { type ReactNode, useEffect, useEffectEvent, useRef } from "react";
+import { Navigate, useNavigate } from "react-router";
+import { useScreen } from "../conversation/screen.ts";
+import { sharedValue } from "../ui/shared-value.ts";
+import { useShortcuts } from "../ui/shortcuts.ts";
+import type { Box } from "./boxes.ts";
+import { stepAddress } from "./steps.ts";
+import { targetOf } from "./targets.ts";
+import { useHighlight } from "./use-highlight.ts";
+import type { Tour } from "./use-tour.ts";
+import "./tour.css";
+
+/** Outside React, since the page is made anew when a tour moves on to another conversation. */
+const autoplay = sharedValue(false);
+/** A longer caption is set smaller. */
+const LONG_CHARS = 280;
+
+interface Controls {
+  move(by: number): void;
+  toggle(): void;
+  leave(): void;
+}
+
+function Spotlight({ boxes }: { boxes: readonly Box[] }): ReactNode {
+  const rects = boxes.map(({ left, top, right, bottom }) => (
+    <rect key={`${left} ${top} ${bottom}`} x={left} y={top} width={right - left} height={bottom - top} rx={5} />
+  ));
+  return (
+    <svg className="spotlight" aria-hidden="true">
+      <mask id="spotlight-holes">
+        <rect width="100%" height="100%" fill="white" />
+        <g fill="black">{rects}</g>
+      </mask>
+      <rect className="spotlight-veil" width="100%" height="100%" mask="url(#spotlight-holes)" />
+      <g className="spotlight-rings">{rects}</g>
+    </svg>
+  );
+}
+
+function Step({ tour: { kind, steps, number, step }, move, toggle, leave }: { tour: Tour } & Controls): ReactNode {
+  const turn = useScreen().selected?.turn ?? 0;
+  const { boxes, settled } = useHighlight(
+    stepAddress(kind, number, step),
+    step.spots.map((spot) => targetOf(spot, turn)),
+  );
+  const playing = autoplay.use();
+  const isLast = number === steps.length;
+  const advance = useEffectEvent(() => (isLast ? autoplay.set(false) : move(1)));
+  useEffect(() => {
+    const timer = playing && settled ? setTimeout(advance, readingMs(step.say)) : undefined;
+    return () => clearTimeout(timer);
+  }, [playing, settled, step.say]);
+  // The control that started the tour has gone, and would leave the keyboard nowhere.
+  const next = useRef<HTMLButtonElement>(null);
+  useEffect(() => next.current?.focus(), []);
+  return (
+    <>
+      <Spotlight boxes={boxes} />
+      <section className="tour" aria-label="Tour" data-step={number} data-steps={steps.length} data-settled={settled}>
+        <span className="tour-count">{isLast ? "What was real" : `${number} of ${steps.length - 1}`}</span>
+        <div className="grow" role="status">
+          <p className="tour-caption" data-long={step.say.length > LONG_CHARS}>
+            {step.say}
+          </p>
+          {step.failed && <p className="problem">This step failed: the lab expected that {step.failed}.</p>}
+        </div>
+        <div className="line tour-controls">
+          <button type="button" className="button" title="←" disabled={number === 1} onClick={() => move(-1)}>
+            <ChevronLeft /> Back
+          </button>
+          <button
+            type="button"
+            className="button icon"
+            aria-label={playing ? "Pause" : "Autoplay"}
+            title="Autoplay (p)"
+            onClick={toggle}
+          >
+            {playing ? <Pause /> : <Play />}
+          </button>
+          <button
+            ref={next}
+            type="button"
+            className="button primary"
+            title="→"
+            onClick={isLast ? leave : () => move(1)}
+          >
+            {isLast ? "Finish" : "Next"} <ChevronRight />
+          </button>
+          <button type="button" className="button" title="Experiment by hand from here (Esc)" onClick={leave}>
+            Leave
+          </button>
+        </div>
+      </section>
+    </>
+  );
+}
+
+/** Mounted without a tour too: keys go to whichever part of the page asked for them first. */
+export function TourBar({ tour }: { tour: Tour | null }): ReactNode {
+  const { conversation, address, go } = useScreen();
+  const navigate = useNavigate();
+  const move = (by: number): void => {
+    const step = tour?.steps[tour.number + by - 1];
+    if (step) navigate(stepAddress(tour.kind, tour.number + by, step));
+  };
+  const toggle = (): void => {
+    if (tour && !autoplay.get() && tour.number === tour.steps.length) move(1 - tour.number);
+    autoplay.set(!autoplay.get());
+  };
+  const leave = (): void => go({ tour: null, step: null });
+  useShortcuts(tour ? { ArrowLeft: () => move(-1), ArrowRight: () => move(1), p: toggle, Escape: leave } : {});
+  const isOver = address.tour === null;
+  useEffect(() => {
+    if (isOver) autoplay.set(false);
+  }, [isOver]);
+
+  if (!tour) return null;
+  // A link needs to name only the tour and its step.
+  if (tour.step.conversation !== conversation.id || tour.step.request !== address.request)
+    return <Navigate replace to={stepAddress(tour.kind, tour.number, tour.step)} />;
+  return <Step tour={tour} move={move} toggle={toggle} leave={leave} />;
+}
