@@ -12,7 +12,11 @@ export const Title = z
 export const NamedSpot = z.enum([
   "prompt",
   "answer",
+  "errors",
+  "earlier-turns",
   "this-turn",
+  "cache-boundary",
+  "live-block",
   "request",
   "gaps",
   "added",

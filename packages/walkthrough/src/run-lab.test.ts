@@ -45,3 +45,38 @@ test.each([
 ])("a step that could check nothing is refused: %j", (step, message) => {
   expect(() => labOf(step)).toThrow(message);
 });
+
+test("a step points at what it did and expects, unless the file says otherwise", async () => {
+  const { report } = await runLab(
+    await openRuntime(),
+    labOf(
+      { ...REMEMBER, as: "told", expect: { answer: "Saved a." } },
+      { say: "Look.", inspect: "told", expect: { historyHas: ["a=1"], requestLacks: ["a=2"] } },
+      { say: "Trace.", trace: { of: "told", text: "a=1" }, expect: { verdict: "sent" } },
+      { ...REMEMBER, point: ["grid", { turn: 1 }] },
+    ),
+  );
+  expect(report.steps.map(({ point }) => point)).toEqual([
+    ["prompt", "answer"],
+    [{ inHistory: "a=1" }, "gaps"],
+    ["trace", "gaps"],
+    ["grid", { turn: 1 }],
+  ]);
+});
+
+test("a step about an earlier conversation is shown in that conversation", async () => {
+  const { report } = await runLab(
+    await openRuntime(),
+    labOf(
+      { ...REMEMBER, as: "told" },
+      { ...REMEMBER, conversation: "other", send: { text: "remember b=2" } },
+      { say: "Back.", trace: { of: "told", text: "a=1" }, expect: { verdict: "sent" } },
+    ),
+  );
+  const [first, other] = report.conversations.map(({ id }) => id);
+  expect(report).toMatchObject({ ok: true, steps: [first, other, first].map((conversation) => ({ conversation })) });
+});
+
+test("a spot that the console does not have is refused, with those that it has", () => {
+  expect(() => labOf({ ...REMEMBER, point: ["anser"] })).toThrow(/point\[0\].*prompt, answer/);
+});

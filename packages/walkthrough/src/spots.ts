@@ -4,6 +4,14 @@ import type { Expectation, LabStep } from "./lab-file.ts";
 /** With more than this, nothing stands out. */
 const MOST_SPOTS = 3;
 
+function ofAction({ send, replay, round, expect: { calls } }: LabStep): Spot[] {
+  if (!send) return replay ? ["added"] : [];
+  if (!calls) return ["prompt"];
+  if (calls.some((call) => call.endsWith(" failed"))) return ["errors"];
+  // A turn's first request holds none of its calls yet.
+  return [round === 1 ? "answer" : "this-turn"];
+}
+
 function inPresent({ rounds = {} }: Expectation): Spot[] {
   const all = Object.values(rounds);
   if (all.some(({ local, remote }) => local ?? remote)) return ["map"];
@@ -20,13 +28,13 @@ function inTexts({ historyHas = [], requestHas = [], requestLacks, turns = {} }:
 }
 
 /** What a tour highlights in a step: what the step did, then where its expectations can be seen to hold. */
-export function spotsOf({ point, send, replay, trace, bisect, expect }: LabStep): Spot[] {
+export function spotsOf(step: LabStep): Spot[] {
+  const { point, replay, trace, bisect, expect } = step;
   if (point) return point;
   if (trace) return trace.putBack ? ["added", "answer"] : ["trace", "gaps"];
   if (bisect) return [...(expect.needs ?? []).map((turn) => ({ turn })), "added", "answer"];
   if (expect.cacheReuse) return ["cache"];
   const answer: Spot[] = replay || expect.answer !== undefined || expect.answerHas ? ["answer"] : [];
-  const did: Spot[] = send ? [expect.calls ? "this-turn" : "prompt"] : replay ? ["added"] : [];
-  const spots = [...did, ...answer, ...inPresent(expect), ...inTexts(expect)].slice(0, MOST_SPOTS);
+  const spots = [...ofAction(step), ...answer, ...inPresent(expect), ...inTexts(expect)].slice(0, MOST_SPOTS);
   return spots.length > 0 ? spots : ["request"];
 }

@@ -8,10 +8,12 @@ export interface Box {
 }
 
 /** Rows that are this close share one outline. */
-const JOIN_PX = 8;
+const JOIN_PX = 5;
+/** Keeps the outline off the text. */
+const MARGIN_PX = 5;
 const SMALLEST_PX = 10;
 
-export function elementsOf({ selector, text = "" }: Target): Element[] {
+function elementsOf({ selector, text = "" }: Target): Element[] {
   const sought = text.replace(/\s+/g, " ").toLowerCase();
   return [...document.querySelectorAll(selector)].filter((element) =>
     element.textContent.toLowerCase().includes(sought),
@@ -30,15 +32,32 @@ function visibleBox(element: Element): Box {
   return { left, top, right, bottom };
 }
 
-export function boxesOf(target: Target): Box[] {
+function touch(one: Box, other: Box): boolean {
+  const across = Math.min(one.right, other.right) - Math.max(one.left, other.left);
+  return across > 0 && other.top - one.bottom <= JOIN_PX;
+}
+
+export function boxesOf(targets: readonly Target[]): Box[] {
+  const visible = targets
+    .flatMap(elementsOf)
+    .map(visibleBox)
+    .filter(({ left, top, right, bottom }) => Math.min(bottom - top, right - left) >= SMALLEST_PX);
   const boxes: Box[] = [];
-  for (const box of elementsOf(target).map(visibleBox)) {
-    if (box.bottom - box.top < SMALLEST_PX || box.right - box.left < SMALLEST_PX) continue;
-    const above = boxes.at(-1);
-    if (above && box.top - above.bottom <= JOIN_PX) above.bottom = Math.max(above.bottom, box.bottom);
-    else boxes.push(box);
+  for (const box of visible.sort((one, other) => one.top - other.top)) {
+    const above = boxes.find((other) => touch(other, box));
+    if (!above) boxes.push(box);
+    else {
+      above.left = Math.min(above.left, box.left);
+      above.right = Math.max(above.right, box.right);
+      above.bottom = Math.max(above.bottom, box.bottom);
+    }
   }
-  return boxes;
+  return boxes.map(({ left, top, right, bottom }) => ({
+    left: Math.max(left - MARGIN_PX, 2),
+    right: Math.min(right + MARGIN_PX, window.innerWidth - 2),
+    top: top - 1,
+    bottom: bottom + 1,
+  }));
 }
 
 /**

@@ -1,7 +1,6 @@
 import { excerpt, type Manifest } from "@context-lab/core";
-import { FIXTURE } from "../data/models.ts";
 
-export type Shown = Pick<Manifest, "fidelity" | "model" | "status" | "redacted"> & {
+export type Shown = Pick<Manifest, "fidelity" | "model" | "status" | "redacted" | "sources"> & {
   exchange: Pick<NonNullable<Manifest["exchange"]>, "upstream" | "grouping"> | null;
 };
 
@@ -9,7 +8,7 @@ const LIST = new Intl.ListFormat("en-GB");
 
 /** An agent that is pointed at the fixture still names its own model, and may name a real one. */
 function isFixture({ fidelity, model, exchange }: Shown): boolean {
-  return fidelity === "exact" && (exchange ? exchange.upstream : model) === FIXTURE;
+  return fidelity === "exact" && (exchange?.upstream ?? model) === "fixture";
 }
 
 function ofRequests(shown: readonly Shown[]): string[] {
@@ -44,7 +43,15 @@ function ofAnswers(shown: readonly Shown[]): string {
     : `Some answers came from ${sources}. The others came from ${fixture}.`;
 }
 
+/** The bundled corpus stands under a domain that no real page can have. */
+function ofPages(shown: readonly Shown[]): string[] {
+  const isInvented = shown.some(({ sources }) =>
+    sources.some(({ kind, address }) => kind === "web" && /^https?:\/\/[^/]+\.example(\/|$)/.test(address)),
+  );
+  return isInvented ? ["Web pages under .example are invented."] : [];
+}
+
 /** The last caption of a tour: what was real in the requests that it showed, and what was the fixture. */
 export function endingOf(shown: readonly Shown[]): string {
-  return [...ofRequests(shown), ofAnswers(shown)].join(" ");
+  return [...ofRequests(shown), ofAnswers(shown), ...ofPages(shown)].join(" ");
 }

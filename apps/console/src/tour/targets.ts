@@ -20,9 +20,12 @@ const inHistory = (selector: string): Target => ({ selector: `${HISTORY} ${selec
 /** For a step whose own spots are nowhere on screen. */
 export const WHOLE_REQUEST: Target = { selector: COLUMN };
 
-const NAMED: Record<Exclude<NamedSpot, "prompt">, Target> = {
+const NAMED: Record<Exclude<NamedSpot, "prompt" | "errors">, Target> = {
   answer: { selector: `${COLUMN} .answer` },
-  "this-turn": inBlocks('.block-row[data-part="turn"]'),
+  "earlier-turns": inBlocks('.block-row[data-part="history"]:not([data-kind="boundary"])'),
+  "this-turn": inBlocks('.block-row[data-part="turn"]:not([data-kind="boundary"])'),
+  "cache-boundary": inBlocks('.block-row[data-kind="boundary"]'),
+  "live-block": inBlocks('.block-row[data-part="live"]:not([data-kind="boundary"])'),
   request: WHOLE_REQUEST,
   gaps: inBlocks(".gap"),
   added: inBlocks('[data-added="true"]'),
@@ -39,10 +42,11 @@ const NAMED: Record<Exclude<NamedSpot, "prompt">, Target> = {
 /** `turn` is that of the request on screen. */
 export function targetOf(spot: Spot, turn: number): Target {
   if (spot === "prompt") return inHistory(`[data-of-turn="${turn}"] [data-type="user.message"]`);
+  if (spot === "errors") return inHistory(`[data-of-turn="${turn}"] .event-row:has(.problem)`);
   if (typeof spot === "string") return NAMED[spot];
   if ("turn" in spot) return inHistory(`[data-of-turn="${spot.turn}"]`);
   if ("event" in spot) return inHistory(`.event-row:has([data-event="${spot.event}"])`);
-  if ("inHistory" in spot) return { ...inHistory(".event-row"), text: spot.inHistory };
+  if ("inHistory" in spot) return { ...inHistory('.event-row[data-later="false"]'), text: spot.inHistory };
   return { ...inBlocks('.block-row[data-kind="block"]'), text: spot.inRequest };
 }
 

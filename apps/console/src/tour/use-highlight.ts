@@ -37,8 +37,8 @@ export function useHighlight(step: string, targets: readonly Target[]): Highligh
     let frame = requestAnimationFrame(function follow() {
       frame = requestAnimationFrame(follow);
       if (!settling.next().done) return;
-      const found = currentTargets().flatMap(boxesOf);
-      const boxes = found.length > 0 ? found : boxesOf(WHOLE_REQUEST);
+      const found = boxesOf(currentTargets());
+      const boxes = found.length > 0 ? found : boxesOf([WHOLE_REQUEST]);
       if (JSON.stringify(boxes) === drawn) return;
       drawn = JSON.stringify(boxes);
       setShown({ step, boxes });

@@ -1,0 +1,56 @@
+import { readdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { expect, test } from "vitest";
+import { scratchFolder } from "../../../../packages/core/test/scratch.ts";
+import { command } from "../../test/command.ts";
+
+function labFile(answer, zone = "UTC") {
+  const file = join(scratchFolder(), "mine.yaml");
+  const steps = [{ say: "Tell it.", send: { text: "remember a=1" }, expect: { answer } }];
+  writeFileSync(
+    file,
+    JSON.stringify({ title: "Mine", summary: "", clock: { start: "2026-01-01T00:00:00Z", zone }, steps }),
+  );
+  return file;
+}
+
+/** Also checks that nothing was left where the output would have gone. */
+async function refused(name, { data = scratchFolder(), env = {} } = {}) {
+  const parent = scratchFolder();
+  const ran = await command(data, ["walkthrough", name, "--out", join(parent, "new", "out"), "--json"], { env });
+  expect(readdirSync(parent)).toEqual([]);
+  return ran;
+}
+
+test("a step whose expectation fails stops the recording with exit 1", async () => {
+  expect(await refused(labFile("Saved b."))).toMatchObject({
+    code: 1,
+    value: { ok: false, files: [], failures: [expect.stringMatching(/^step 1.*Saved b.*Saved a/)] },
+  });
+});
+
+test("`lab run` takes a path, and its conversation is not recorded until it has bookmarks", async () => {
+  const data = scratchFolder();
+  const { value } = await command(data, ["lab", "run", labFile("Saved a."), "--json"]);
+  expect(value.ok).toBe(true);
+  expect(await refused(value.conversations[0], { data })).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/no bookmarks.*press b/),
+  });
+});
+
+test.each([
+  ["an unknown name", () => "nothing", /neither a lab nor a conversation.*codeword/],
+  ["a missing file", () => "./nothing.yaml", /nothing\.yaml cannot be read/],
+  ["an unknown zone", () => labFile("Saved a.", "Mars/Base"), /clock\.zone/],
+])("%s is refused with the remedy", async (_, name, message) => {
+  expect(await refused(name())).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
+});
+
+test("without a browser that starts, it says what to install", async () => {
+  const env = { CONTEXT_LAB_CHROMIUM: join(scratchFolder(), "no-browser") };
+  expect(await refused("codeword", { env })).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/no-browser did not start.*Install Chromium/),
+  });
+});
