@@ -33,13 +33,15 @@ export function BookmarkList({ bookmarks }: { bookmarks: readonly Bookmark[] }):
             <li key={request.id} className="line bookmark">
               <button
                 type="button"
-                className="entry lab-step"
+                className="entry"
                 aria-current={request === (compared ?? selected)}
                 onClick={() => go({ request: request.id, q: saved.trace ?? null, preview: null, against: null })}
               >
                 <span className="entry-number">{index + 1}</span>
                 <span className="muted bookmark-place">{bookmarkPlace(screen, request)}</span>
-                <span className="grow">{saved.note}</span>
+                <span className="grow clip" title={saved.note}>
+                  {saved.note}
+                </span>
                 {saved.trace && <Chip>{`traces ${saved.trace}`}</Chip>}
               </button>
               {!isFile && (

@@ -11,7 +11,10 @@ img { display: block; width: 100%; height: auto; outline: 1px solid #8886 }
 img[hidden] { display: none }
 nav { display: flex; gap: 8px; margin: 12px 0 }
 button { min-width: 80px; padding: 5px 12px; font: inherit; cursor: pointer }
-li button { width: 100%; border: 0; border-radius: 4px; background: none; text-align: left; vertical-align: top }
+li button { width: 100%; border: 0; border-radius: 4px; background: none; text-align: left }
+li { display: flex; align-items: baseline; gap: 6px; counter-increment: step }
+li::before { content: counter(step); min-width: 2ch }
+ol { padding: 0 }
 li [aria-current="true"] { background: #58f3; box-shadow: inset 3px 0 #58f }
 `;
 
