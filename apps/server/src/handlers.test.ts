@@ -50,6 +50,10 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect((await call("listRequests", id)).items).toHaveLength(2);
   expect((await call("listRequests", id, undefined, "?replays=true")).items[2].id).toBe(replay.request);
 
+  const bookmark = await call("saveBookmark", asked, { note: "Amber is gone." });
+  expect((await call("listBookmarks", id)).items).toEqual([bookmark]);
+  await call("deleteBookmark", asked);
+
   expect(await call("trace", id, undefined, "?q=AMBER")).toMatchObject({ droppedAt: asked });
   expect((await call("listVisibility", id)).items[1]).toMatchObject({ turns: [{ state: "left-out" }] });
   expect((await call("listFindings", id)).items.map(({ kind }) => kind)).toContain("dropped-turn");
@@ -140,9 +144,15 @@ test("bad input gets a fitting status and its cause, and leaves the store as it 
     .filter((route) => route.path.includes(":id") && route !== ROUTES.saveAgent)
     .map(({ method, path, body }) => [
       `${method.toUpperCase()} ${path.replace(":id", "nobody")}?ref=conv:fi:turn_1.files&oid=0&path=p&q=a`,
-      [{}, { text: "a" }, { title: "a" }, { kind: "event", text: "a" }, { turn: 0 }, { answerHas: "a" }].find(
-        (value) => body?.safeParse(value).success,
-      ),
+      [
+        {},
+        { text: "a" },
+        { title: "a" },
+        { kind: "event", text: "a" },
+        { turn: 0 },
+        { answerHas: "a" },
+        { note: "a" },
+      ].find((value) => body?.safeParse(value).success),
       404,
       /nobody/,
     ]);
