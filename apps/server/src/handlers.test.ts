@@ -52,6 +52,10 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect((await call("listRequests", id)).items).toHaveLength(2);
   expect((await call("listRequests", id, undefined, "?replays=true")).items[2].id).toBe(replay.request);
 
+  const bookmark = await call("saveBookmark", asked, { note: "Amber is gone." });
+  expect((await call("listBookmarks", id)).items).toEqual([bookmark]);
+  await call("deleteBookmark", asked);
+
   expect(await call("trace", id, undefined, "?q=AMBER")).toMatchObject({ droppedAt: asked });
   expect((await call("listVisibility", id)).items[1]).toMatchObject({ turns: [{ state: "left-out" }] });
   expect((await call("listFindings", id)).items.map(({ kind }) => kind)).toContain("dropped-turn");
