@@ -39,7 +39,11 @@ test("a captured request can be edited and replayed, and copied as curl", async 
   await ui.button("More actions").click();
   await page.getByRole("menuitem", { name: "Edit and replay…" }).click();
   const dialog = page.getByRole("dialog");
-  await dialog.getByText('"what is the codeword?"').click();
+  // A click that lands while the editor is still starting may not move the cursor.
+  await expect(async () => {
+    await dialog.getByText("what is the codeword?").click();
+    await expect(dialog.locator(".active-line-number")).toHaveText("26", { timeout: 1000 });
+  }).toPass();
   await page.keyboard.press("End");
   await page.keyboard.press("Backspace");
   await expect(dialog.getByRole("status")).toContainText("the body is not JSON");

@@ -82,3 +82,22 @@ test("an unknown request in the address is named", async ({ page }) => {
   await page.goto(`${page.url()}?request=r_none`);
   await expect(page.getByRole("alert")).toContainText("no request r_none");
 });
+
+test("a policy counts from the replayed request, and from the end for Send", async ({ page, ui }) => {
+  const expectTicks = async (...ticked) => {
+    for (const turn of [1, 2, 3, 4]) await expect(ui.checkbox(turn)).toBeChecked({ checked: ticked.includes(turn) });
+  };
+  await page.getByRole("button", { name: /^Turn 3, round 1/ }).click();
+  await ui.button("Policy").click();
+  await page.getByLabel("Recent turns").fill("1");
+  await page.keyboard.press("Escape");
+  await expect(ui.region("Preview")).toContainText("Turn 1 is not in this request: older than the last 1.");
+  await expectTicks(2);
+  await ui.button("Preview the next turn").click();
+  await expect(ui.region("Preview")).toContainText("Turns 1–3 are not in this request");
+  await expectTicks(4);
+  await ui.button("Replay with this selection").click();
+  await expect(ui.region("Replay")).toContainText("Turn 1 is not in this request: older than the last 1.");
+  await expect(ui.region("Replay")).toContainText("js 6 * 7");
+  await expectTicks(2);
+});

@@ -46,19 +46,27 @@ test("pins that cannot fit are reported, and stay ticked", () => {
 
 test("a replay ignores ticks and steps from its own moment on", () => {
   const draft = withStep(withStep(EVERY_TURN, 3, false), 30, false);
-  expect(replaySelection(draft, ticksOf(draft, index(5)), { turn: 3, upTo: 9 })).toEqual({
+  expect(replaySelection(draft, { turn: 3, upTo: 9 })).toEqual({
     turns: [1, 2],
     without: [3],
   });
 });
 
-test("a replay keeps retrieval and the summary beside the ticks", () => {
-  const draft = { ...EVERY_TURN, policy: { recent: 2, retrieve: 1, summary: true } };
-  expect(replaySelection(draft, ticksOf(draft, index(5)), { turn: 5, upTo: 20 })).toEqual({
-    turns: [4],
-    retrieve: 1,
-    summary: true,
+test("a replay takes the policy itself, less the pins from its own turn on", () => {
+  const policy = { recent: 2, stride: 3, retrieve: 1, summary: true, budget: 900 };
+  const request = { turn: 5, upTo: 20 };
+  expect(replaySelection({ ...EVERY_TURN, policy }, request)).toEqual(policy);
+  expect(replaySelection({ ...EVERY_TURN, policy: { ...policy, turns: [1, 5] } }, request)).toEqual({
+    ...policy,
+    turns: [1],
   });
+});
+
+test("for a replay, a policy's ticks count from its request, and an untick changes that turn alone", () => {
+  const draft = { ...EVERY_TURN, policy: { recent: 3, turns: [2, 20] } };
+  expect([...ticksOf(draft, index(30), 15).turns]).toEqual([2, 12, 13, 14, 20]);
+  expect(ticked(draft, 30)).toEqual([2, 20, 28, 29, 30]);
+  expect(ticked(withTicks(draft, index(30), [13], false, 15), 30)).toEqual([2, 12, 14, 20]);
 });
 
 test("a pin under retrieval alone ticks no other turn", () => {

@@ -38,14 +38,9 @@ export function draftAsCaptured({ turns = [], without = [] }: Selection, turn: n
   return { policy: null, off: upTo(turn - 1).filter((each) => !held.has(each)), without };
 }
 
-/** The keys of a policy that no tick can stand for, since they pick by the prompt or make new text. */
-function recallKeysOf({ policy }: Draft): Selection {
-  const { retrieve, summary, budget } = policy ?? {};
-  return retrieve !== undefined || summary ? { retrieve, summary, budget } : {};
-}
-
-export function recalls(draft: Draft): boolean {
-  return Object.keys(recallKeysOf(draft)).length > 0;
+/** Whether its policy picks by the prompt or makes new text, which no tick can stand for. */
+export function recalls({ policy }: Draft): boolean {
+  return policy?.retrieve !== undefined || Boolean(policy?.summary);
 }
 
 export function selectionOf({ policy, off, without }: Draft, count: number): Selection {
@@ -54,8 +49,11 @@ export function selectionOf({ policy, off, without }: Draft, count: number): Sel
   return without.length > 0 ? { ...picking, without } : picking;
 }
 
-/** Runs the same selection code as the server, over the turn index. */
-export function ticksOf(draft: Draft, turns: readonly TurnEntry[]): Ticks {
+/**
+ * Runs the same selection code as the server, over the turn index. A policy counts back from the turn `from`, which is that of a
+ * replayed request, or else from the end. Of later turns, only pins are ticked.
+ */
+export function ticksOf(draft: Draft, turns: readonly TurnEntry[], from?: number): Ticks {
   const sizes = new Map(turns.map(({ turn, tokens }) => [turn, tokens ?? 0]));
   const tokensOf = (turn: number): number => sizes.get(turn) ?? 0;
   const count = turnCount(turns);
@@ -65,14 +63,22 @@ export function ticksOf(draft: Draft, turns: readonly TurnEntry[]): Ticks {
     problem,
   });
   try {
-    return ticks(heldTurns(select(selectionOf(draft, count), count, tokensOf)), null);
+    const earlier = draft.policy && from !== undefined ? Math.max(0, from - 1) : count;
+    const later = draft.policy?.turns?.filter((turn) => turn > earlier) ?? [];
+    return ticks([...heldTurns(select(selectionOf(draft, count), earlier, tokensOf)), ...later], null);
   } catch (error) {
     return ticks(draft.policy?.turns ?? [], messageOf(error));
   }
 }
 
 /** Under a policy, a tick pins a turn. Unticking what the policy itself picked leaves the policy for plain ticks. */
-export function withTicks(draft: Draft, turns: readonly TurnEntry[], changed: readonly number[], on: boolean): Draft {
+export function withTicks(
+  draft: Draft,
+  turns: readonly TurnEntry[],
+  changed: readonly number[],
+  on: boolean,
+  from?: number,
+): Draft {
   const touched = new Set(changed);
   const edit = (numbers: readonly number[], add: boolean): number[] =>
     add ? sortedUnique([...numbers, ...changed]) : numbers.filter((turn) => !touched.has(turn));
@@ -84,9 +90,9 @@ export function withTicks(draft: Draft, turns: readonly TurnEntry[], changed: re
     ...draft,
     policy: { ...(!recalls(draft) && { recent: count }), ...draft.policy, turns: edit(draft.policy.turns ?? [], on) },
   };
-  const ticked = ticksOf(pinned, turns).turns;
+  const ticked = ticksOf(pinned, turns, from).turns;
   if (on || !changed.some((turn) => ticked.has(turn))) return pinned;
-  const before = ticksOf(draft, turns).turns;
+  const before = ticksOf(draft, turns, from).turns;
   return { ...draft, policy: null, off: upTo(count).filter((turn) => !before.has(turn) || touched.has(turn)) };
 }
 
@@ -97,13 +103,15 @@ export function withStep(draft: Draft, step: number, on: boolean): Draft {
   };
 }
 
-/** A replay takes the ticks as they are on screen, up to its own turn. Retrieval and a summary add to those. */
-export function replaySelection(draft: Draft, ticks: Ticks, request: { turn: number; upTo: number }): Selection {
+/** A replay takes the policy itself, or else the ticks. It ignores the turns and steps from its own moment on. */
+export function replaySelection(draft: Draft, request: { turn: number; upTo: number }): Selection {
   const without = draft.without.filter((seq) => seq <= request.upTo);
+  const off = new Set(draft.off);
+  const picking = draft.policy ?? { turns: upTo(request.turn - 1).filter((turn) => !off.has(turn)) };
   return {
-    turns: [...ticks.turns].filter((turn) => turn < request.turn),
+    ...picking,
+    ...(picking.turns && { turns: picking.turns.filter((turn) => turn < request.turn) }),
     ...(without.length > 0 && { without }),
-    ...recallKeysOf(draft),
   };
 }
 

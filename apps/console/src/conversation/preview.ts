@@ -13,7 +13,6 @@ export function previewTarget({
   selected,
   address,
   draft,
-  ticks,
   prompt,
 }: Screen): PreviewTarget | null {
   if (address.preview === null) return null;
@@ -21,7 +20,7 @@ export function previewTarget({
     return {
       kind: "replay",
       request: selected.id,
-      input: { selection: replaySelection(draft, ticks, selected), model: prompt.model },
+      input: { selection: replaySelection(draft, selected), model: prompt.model },
     };
   }
   const input = {

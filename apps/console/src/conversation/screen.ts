@@ -18,7 +18,7 @@ import { chosenModel, FIXTURE } from "../data/models.ts";
 import { type Overview, overviewKey } from "../data/queries.ts";
 import { usePlatform } from "../platform.ts";
 import { type Address, type Go, useAddress } from "./address.ts";
-import { type Draft, replaySelection, type Ticks, ticksOf } from "./draft.ts";
+import { type Draft, replaySelection, type Ticks, ticksOf, withTicks } from "./draft.ts";
 import { useDraft } from "./use-draft.ts";
 
 /** The state that every pane of a conversation shares. */
@@ -43,7 +43,12 @@ export interface Screen {
   trace: UseQueryResult<Trace>;
 
   draft: Draft;
+  /** What Send would hold. */
   ticks: Ticks;
+  /** What the checkboxes show. While a replay or its preview is open, a policy counts from the selected request. */
+  ticked: ReadonlySet<number>;
+  /** Ticks or unticks turns, as the checkboxes show them. */
+  setTicks(changed: readonly number[], on: boolean): void;
   /** `firstTurn` is the earliest turn that the change touches, which decides what is previewed. */
   changeDraft(draft: Draft, firstTurn?: number): void;
   /** Replays the selected request with the draft. Given a draft and its selection, it takes that draft on. */
@@ -114,6 +119,18 @@ export function useScreenState({ conversation, turns: { items: turns }, requests
 
   const [draft, keepDraft] = useDraft(conversation, selected);
   const ticks = useMemo(() => ticksOf(draft, turns), [draft, turns]);
+  const compared = named === selected || address.preview ? undefined : named;
+  const countsFrom =
+    !hasNext || address.preview === "replay" || compared?.purpose === "replay" ? selected?.turn : undefined;
+  const ticked = useMemo(
+    () => (countsFrom === undefined ? ticks : ticksOf(draft, turns, countsFrom)).turns,
+    [ticks, draft, turns, countsFrom],
+  );
+  const changeDraft = (next: Draft, firstTurn = 1): void => {
+    keepDraft(next);
+    const touchesSelected = !hasNext || (selected && firstTurn < selected.turn && address.preview !== "next");
+    go({ preview: touchesSelected ? "replay" : "next" }, address.preview ? "replace" : "push");
+  };
   const model = chosenModel.use();
   const [typed, setPrompt] = useState<Omit<Screen["prompt"], "model" | "format"> & { format?: Format }>({
     text: "",
@@ -148,19 +165,16 @@ export function useScreenState({ conversation, turns: { items: turns }, requests
       prompt,
     },
     hasNext,
-    compared: named === selected || address.preview ? undefined : named,
+    compared,
+    ticked,
     setPrompt: (changes) => setPrompt((current) => ({ ...current, ...changes })),
-    changeDraft(next, firstTurn = 1) {
-      keepDraft(next);
-
-      const touchesSelected = !hasNext || (selected && firstTurn < selected.turn && address.preview !== "next");
-      go({ preview: touchesSelected ? "replay" : "next" }, address.preview ? "replace" : "push");
-    },
+    changeDraft,
+    setTicks: (changed, on) => changeDraft(withTicks(draft, turns, changed, on, countsFrom), changed[0]),
     replay(given) {
       if (!selected || replaying.isPending) return;
       if (given) keepDraft(given.draft);
       replaying.mutate(
-        { id: selected.id, selection: given?.selection ?? replaySelection(draft, ticks, selected) },
+        { id: selected.id, selection: given?.selection ?? replaySelection(draft, selected) },
         { onSuccess: ({ request }) => showRequest(request) },
       );
     },

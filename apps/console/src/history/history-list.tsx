@@ -2,7 +2,6 @@ import { fromRanges, isClosed, plural } from "@context-lab/core";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, ChevronRight } from "lucide-react";
 import { type ReactNode, useCallback, useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
-import { withTicks } from "../conversation/draft.ts";
 import { useManifestBeside } from "../conversation/preview.ts";
 import { type Screen, useScreen } from "../conversation/screen.ts";
 import { useRequest } from "../data/requests.ts";
@@ -23,7 +22,7 @@ function endOfRound({ rounds, selected, turns }: Screen): number {
 /** `sent` counts the prompts sent from here. Each brings the list back to its end. */
 export function HistoryList({ sent }: { sent: number }): ReactNode {
   const screen = useScreen();
-  const { turns, rounds, selected, address, go, draft, ticks, changeDraft } = screen;
+  const { turns, rounds, selected, address, go, ticked, setTicks } = screen;
   const manifest = useRequest(selected?.id).data?.manifest;
   const beside = useManifestBeside();
   const [unfolded, setUnfolded] = useState<ReadonlySet<number>>(new Set());
@@ -81,10 +80,7 @@ export function HistoryList({ sent }: { sent: number }): ReactNode {
     const anchor = range ? (lastTicked.current ?? turn) : turn;
     const from = Math.min(anchor, turn);
     lastTicked.current = turn;
-    changeDraft(
-      withTicks(draft, turns, fromRanges([{ from, to: Math.max(anchor, turn) }]), !ticks.turns.has(turn)),
-      from,
-    );
+    setTicks(fromRanges([{ from, to: Math.max(anchor, turn) }]), !ticked.has(turn));
   };
 
   const [cursorKey, setCursorKey] = useState<string>();
@@ -129,7 +125,7 @@ export function HistoryList({ sent }: { sent: number }): ReactNode {
           <TurnRow
             entry={entry}
             standing={standing}
-            ticked={ticks.turns.has(turn)}
+            ticked={ticked.has(turn)}
             unfolded={open}
             onTick={(range) => tick(turn, range)}
             onFold={() => fold(turn)}

@@ -70,7 +70,7 @@ export function PolicyMenu(): ReactNode {
           </select>
         </label>
         <p className="muted">
-          The window sets the ticks, counting from the end, and a replay takes those ticks. Ticking a turn outside it
+          The window counts from the end for Send, and from the selected request for a replay. Ticking a turn outside it
           pins that turn
           {policy?.turns?.length ? ` (now ${turnsLabel(toRanges(policy.turns))})` : ""}. Retrieval goes by the prompt. A
           budget is spent on pins, then the window, retrieved turns and the summary.
