@@ -77,6 +77,12 @@ function fitWindow(window: Range, pins: number[], budget: number, tokensOf: (tur
   return window.from;
 }
 
+/** A budget's cut moves up to the start of a stride, so that it too stands still for some turns. It never empties the window. */
+function alignCut(cut: number, window: Range, stride: number): number {
+  const start = Math.ceil((cut - 1) / stride) * stride + 1;
+  return start <= window.to ? start : cut;
+}
+
 /** Gives single turns another verdict, and joins neighbours that end up alike. */
 export function overrideDecisions(
   decisions: readonly TurnDecision[],
@@ -105,16 +111,32 @@ export function overrideDecisions(
   return result;
 }
 
+/** Overrides the verdicts of turns from which something was taken out. A retrieved turn keeps its rank. */
+export function amendDecisions(
+  decisions: readonly TurnDecision[],
+  verdicts: ReadonlyMap<number, Verdict>,
+): TurnDecision[] {
+  const amended = new Map(verdicts);
+  for (const retrieved of decisions.filter(({ state }) => state === "retrieved")) {
+    for (const turn of fromRanges([retrieved])) {
+      const verdict = verdicts.get(turn);
+      if (verdict) amended.set(turn, { ...verdict, reason: `${retrieved.reason}; ${verdict.reason}` });
+    }
+  }
+  return overrideDecisions(decisions, amended);
+}
+
 export function overBudget(budget: number): string {
   return `over the budget of ${plural(budget, "token")}`;
 }
 
 /** What pins and the window decide for each of turns 1 to `earlier`, as ranges. `tokensOf` is asked only under a budget. */
 export function select(selection: Selection, earlier: number, tokensOf: (turn: number) => number): TurnDecision[] {
-  const { recent, budget } = selection;
+  const { recent, budget, stride = 1 } = selection;
   const pins = pinsOf(selection, earlier);
   const window = windowOf(selection, earlier);
-  const fitted = budget === undefined ? window.from : fitWindow(window, pins, budget, tokensOf);
+  const cut = budget === undefined ? window.from : fitWindow(window, pins, budget, tokensOf);
+  const fitted = alignCut(cut, window, stride);
   const picked = budget === undefined ? "every turn is selected" : "within the budget";
   const older = recent ? `older than the last ${recent}` : null;
   const unpicked = selection.retrieve
@@ -124,8 +146,9 @@ export function select(selection: Selection, earlier: number, tokensOf: (turn: n
   return overrideDecisions(
     [
       { from: 1, to: window.from - 1, state: "left-out", reason: unpicked },
-      { from: window.from, to: fitted - 1, state: "left-out", reason: overBudget(budget ?? 0) },
-      { from: fitted, to: strictStart - 1, state: "included", reason: `kept by the stride of ${selection.stride}` },
+      { from: window.from, to: cut - 1, state: "left-out", reason: overBudget(budget ?? 0) },
+      { from: cut, to: fitted - 1, state: "left-out", reason: `the budget cuts at a stride of ${stride}` },
+      { from: fitted, to: strictStart - 1, state: "included", reason: `kept by the stride of ${stride}` },
       { from: strictStart, to: earlier, state: "included", reason: recent ? `in the last ${recent}` : picked },
     ],
     new Map(pins.map((turn) => [turn, { state: "included", reason: "pinned" }])),
@@ -139,4 +162,15 @@ export function heldRanges(decisions: readonly TurnDecision[]): Range[] {
 
 export function heldTurns(decisions: readonly TurnDecision[]): number[] {
   return fromRanges(heldRanges(decisions));
+}
+
+/** The key that keeps a request's summary in a replay of it, if it held one. */
+export function heldSummary({
+  selection,
+  turns,
+}: {
+  selection: Selection | null;
+  turns: readonly TurnDecision[];
+}): Selection {
+  return selection?.summary && turns.some(({ state }) => state === "summarised") ? { summary: selection.summary } : {};
 }

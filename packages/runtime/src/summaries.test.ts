@@ -3,7 +3,7 @@ import { expect, test } from "vitest";
 import { dumpStore } from "../../store/test/database-file.ts";
 import { converse, eventsOf, openRuntime } from "../test/harness.ts";
 import { fail, mockProvider, reply, said, upstreamsAt } from "../test/mock-provider.ts";
-import { openRequest, previewReplay, previewTurn, replay, requestManifest, runTurn } from "./index.ts";
+import { fork, openRequest, previewReplay, previewTurn, replay, requestManifest, runTurn } from "./index.ts";
 
 const BY_MODEL = { recent: 1, summary: { model: "mock/m" } };
 
@@ -113,3 +113,17 @@ test.each([
     expect((await ask(BY_MODEL)).manifest.summary.text).toBe("Gist.");
   },
 );
+
+test("a fork has the summaries of its own turns, and does not pay for them again", async () => {
+  const { mock, runtime, id, ask } = await lab();
+  await ask(BY_MODEL);
+  await ask(BY_MODEL);
+  const summariesOf = async (made) => (await runtime.store.listSummaries(made.id, {})).items;
+  const [early, late] = [await fork(runtime, id, 2), await fork(runtime, id, 3)];
+  await runtime.store.deleteConversation(id);
+  expect(await summariesOf(early)).toMatchObject([{ text: "Gist 1.", turns: [{ from: 1, to: 2 }], request: null }]);
+  const [{ request }] = await summariesOf(late);
+  expect((await openRequest(runtime, request)).summary.conversation).toBe(late.id);
+  await runTurn(runtime, late.id, { text: "hello", selection: BY_MODEL });
+  expect([mock.calls.length, await runtime.store.verify()]).toEqual([2, []]);
+});

@@ -4,6 +4,7 @@ import { getProvenance } from "./derivations.ts";
 import { eventsOfTurns } from "./events.ts";
 import { newId } from "./ids.ts";
 import { getObjects } from "./objects.ts";
+import { copySummaries } from "./summaries.ts";
 import { batches, type Db } from "./tables.ts";
 
 /** Copies the objects that these lead to. Rows only list chunks, so no content is stored again. */
@@ -36,7 +37,7 @@ async function copyObjects(db: Db, from: number, to: number, roots: readonly str
 }
 
 /**
- * Copies the requests and files of a conversation's first turns into another, and returns the events of those turns, which
+ * Copies the requests, files and summaries of a conversation's first turns into another, and returns the events of those turns, which
  * then name the copies. Replays are left behind, and so is all that later turns made.
  */
 export async function copyTurns(db: Db, from: number, to: number, turn: number): Promise<Event[]> {
@@ -66,6 +67,7 @@ export async function copyTurns(db: Db, from: number, to: number, turn: number):
     for (const { oid } of workspace?.local ?? []) local.add(oid);
   }
   await copyObjects(db, from, to, [...roots, ...local]);
+  await copySummaries(db, from, to, turn, ids);
   return events.map((event) =>
     "request" in event && event.request ? { ...event, request: ids.get(event.request) ?? event.request } : event,
   );

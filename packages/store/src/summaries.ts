@@ -49,3 +49,23 @@ export function listSummaries(db: Db, conversation: number, query: PageQuery): P
     (page) => toSummaries(db, page),
   );
 }
+
+/** Copies the summaries that cover no turn after `turn`. `requests` gives the copy of each call that was copied. */
+export async function copySummaries(
+  db: Db,
+  from: number,
+  to: number,
+  turn: number,
+  requests: ReadonlyMap<string, string>,
+): Promise<void> {
+  const rows = await db
+    .selectFrom("summaries")
+    .select("content")
+    .where("conversation", "=", from)
+    .orderBy("position")
+    .execute();
+  for (const summary of await toSummaries(db, rows)) {
+    if (summary.turns.every((range) => range.to <= turn))
+      await keepSummary(db, to, { ...summary, request: requests.get(summary.request ?? "") ?? null });
+  }
+}

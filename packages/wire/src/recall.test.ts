@@ -33,6 +33,58 @@ test("a stride moves the start of the window only every so many turns", async ()
   expect(starts).toEqual([1, 1, 1, 1, 1, 1, 1, 6, 6, 6, 6, 6, 11]);
 });
 
+test("under a budget that binds, a stride still holds the start of the window", async () => {
+  const requests = [];
+  for (let earlier = 10; earlier <= 18; earlier++) {
+    const events = timeline(...Array(earlier).fill(turnOf("hello")), asking("now"));
+    requests.push(await requestAfter({ events, selection: { recent: 20, stride: 4, budget: 800 } }));
+  }
+  expect(requests.map(({ turns }) => heldTurns(turns)[0])).toEqual([5, 5, 5, 9, 9, 9, 9, 13, 13]);
+  expect(chips(requests[0])).toEqual([
+    "1-2 left-out: over the budget of 800 tokens",
+    "3-4 left-out: the budget cuts at a stride of 4",
+    "5-10 included: in the last 20",
+  ]);
+});
+
+test.each([
+  [
+    "remember codeword=amber",
+    "Saved codeword.",
+    "what is the codeword?",
+    "codeword is missing from the supplied context.",
+  ],
+  [
+    "The boat is moored at pier nine.",
+    "Noted.",
+    "Where is the boat moored?",
+    "I do not know where the boat is moored.",
+  ],
+])("the fact %j outranks earlier askings of the same question", async (fact, noted, question, shrug) => {
+  const exchange = (prompt, reply) => [said("user.message", prompt), said("model.message", reply)];
+  for (const times of [1, 4]) {
+    const events = timeline(exchange(fact, noted), ...Array(times).fill(exchange(question, shrug)), asking(question));
+    expect(heldTurns((await requestAfter({ events, selection: { retrieve: 1 } })).turns)).toEqual([1]);
+    expect(chips(await requestAfter({ events, selection: { retrieve: 2 } }))).toContainEqual(
+      expect.stringContaining("rank 2: has the same prompt"),
+    );
+  }
+});
+
+test("a retrieved turn keeps its rank when a step is taken out, and says which matches are not sent", async () => {
+  const first = [said("user.message", "Any boats?"), said("model.message", "A red kayak.")];
+  const prompt = asking("red kayak boat?");
+  const cut = said("message.revised", "A red…", { of: 2, reason: "cut" });
+  expect(chips(await requestAfter({ events: timeline([...first, cut], prompt), selection: { retrieve: 1 } }))).toEqual([
+    "1-1 retrieved: rank 1: matches red, kayak, boat, but what is sent of it lacks kayak",
+  ]);
+  expect(
+    chips(await requestAfter({ events: timeline(first, prompt), selection: { retrieve: 1, without: [2] } })),
+  ).toEqual([
+    "1-1 partial: rank 1: matches red, kayak, boat, but what is sent of it lacks red, kayak; 1 event is left out",
+  ]);
+});
+
 test("each chip says why its turn is in or out", async () => {
   const events = tenWith({ 2: turnOf("I bought red kayaks") }, "Which kayak did I buy?");
   expect(chips(await requestAfter({ events, selection: { turns: [5], recent: 2, stride: 7, retrieve: 2 } }))).toEqual([

@@ -31,6 +31,8 @@ describe.each(FORMATS)("%s", (format) => {
     [{ recent: 99, budget: 99 }, []],
     [{ recent: 3, stride: 5 }, [6, 7, 8, 9, 10]],
     [{ recent: 3, stride: 5, budget: 400 }, [7, 8, 9, 10]],
+    [{ recent: 8, stride: 5, budget: 700 }, [6, 7, 8, 9, 10]],
+    [{ stride: 4, budget: 500 }, [9, 10]],
     [{ recent: 0, stride: 4 }, []],
     [{ retrieve: 0 }, []],
     [{ summary: false }, [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]],

@@ -1,4 +1,4 @@
-import { fromRanges, heldTurns, sortedUnique, type TurnDecision, turnsLabel } from "@context-lab/core";
+import { fromRanges, heldSummary, heldTurns, sortedUnique, type TurnDecision, turnsLabel } from "@context-lab/core";
 import type { ReactNode } from "react";
 import { withTicks } from "../conversation/draft.ts";
 import { useScreen } from "../conversation/screen.ts";
@@ -19,7 +19,7 @@ export function GapRow({ decision, manifest, lit }: GapRowProps): ReactNode {
     const turns = sortedUnique([...heldTurns(manifest.turns), ...fromRanges([decision])]);
     replay({
       draft: withTicks(draft, index, fromRanges([decision]), true),
-      selection: { turns, without: (manifest.selection ?? manifest.asCaptured)?.without },
+      selection: { turns, without: (manifest.selection ?? manifest.asCaptured)?.without, ...heldSummary(manifest) },
     });
   };
   return (

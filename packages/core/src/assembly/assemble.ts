@@ -5,7 +5,7 @@ import { pendingSignals } from "../present/signals.ts";
 import type { Source } from "../present/sources-pool.ts";
 import { mergeRanges } from "../ranges.ts";
 import type { Summary } from "../recall/summary.ts";
-import { heldRanges, overrideDecisions, type TurnDecision, type Verdict } from "../selection.ts";
+import { amendDecisions, heldRanges, type TurnDecision, type Verdict } from "../selection.ts";
 import { type DecisionInput, decideTurns } from "./decide.ts";
 import { loadExclusions } from "./exclusions.ts";
 import { renderFront, toolsAfterLead } from "./front.ts";
@@ -101,7 +101,7 @@ export async function assemble(input: AssemblyInput): Promise<Assembly> {
       ...prefix,
       ...(await countBlocks(tail.after, count)),
     ]),
-    turns: overrideDecisions(decisions, verdicts),
+    turns: amendDecisions(decisions, verdicts),
     notes: [...draft.notes, ...tail.notes],
     sources: tail.sources,
     liveView: tail.liveView,

@@ -13,6 +13,7 @@ import {
   type Summary,
   summaryBlockText,
 } from "../recall/summary.ts";
+import { wordsNotIn } from "../recall/terms.ts";
 import {
   candidateTurns,
   heldRanges,
@@ -53,9 +54,31 @@ export interface Decided {
 
 type Input = Required<DecisionInput>;
 
-function whyRetrieved({ matched, near }: Ranked): string {
+function wordList(words: readonly string[]): string {
+  return `${words.slice(0, NAMED_WORDS).join(", ")}${words.length > NAMED_WORDS ? " and more" : ""}`;
+}
+
+/** A turn is ranked as it was first recorded, so a word that matched may be cut from what is sent of it. */
+async function unsentWords(
+  { history, recollection }: Input,
+  { turn, matched }: Ranked,
+  exclusions: Exclusions,
+): Promise<string[]> {
+  if (!exclusions.touched.some((range) => inRange(range, turn))) return [];
+  const [first] = await recollection.textsOf(history, toRanges([turn]));
+  const sent = (first?.utterances ?? []).flatMap(({ event, text }) => {
+    const revision = exclusions.revisionOf(event.seq);
+    return exclusions.reasonToOmit(event) ? [] : [revision ? textOf(revision.parts) : text];
+  });
+  return wordsNotIn(sent.join("\n"), matched);
+}
+
+async function whyRetrieved(input: Input, match: Ranked, exclusions: Exclusions): Promise<string> {
+  const { turn, matched, near, repeats } = match;
   if (matched.length === 0) return `near turn ${near}, which matches`;
-  return `matches ${matched.slice(0, NAMED_WORDS).join(", ")}${matched.length > NAMED_WORDS ? " and more" : ""}`;
+  if (repeats) return "has the same prompt";
+  const unsent = await unsentWords(input, match, exclusions.pinning([turn]));
+  return `matches ${wordList(matched)}${unsent.length > 0 ? `, but what is sent of it lacks ${wordList(unsent)}` : ""}`;
 }
 
 /** The best turns that are not held yet and that fit in `room`, and what is left of it. */
@@ -83,7 +106,10 @@ async function retrieve(
     if (taken === most) break;
     const size = sizes?.get(match.turn) ?? 0;
     if (size <= left) {
-      verdicts.set(match.turn, { state: "retrieved", reason: `rank ${at + 1}: ${whyRetrieved(match)}` });
+      verdicts.set(match.turn, {
+        state: "retrieved",
+        reason: `rank ${at + 1}: ${await whyRetrieved(input, match, exclusions)}`,
+      });
       [taken, left] = [taken + 1, left - size];
     } else if (at < most)
       verdicts.set(match.turn, { state: "left-out", reason: `rank ${at + 1}, but ${overBudget(budget ?? 0)}` });

@@ -1,5 +1,5 @@
 import MiniSearch from "minisearch";
-import { termOf, termsIn, wordsIn } from "./terms.ts";
+import { findsLonger, termOf, termsIn, wordsIn } from "./terms.ts";
 import type { TurnText } from "./turn-text.ts";
 
 /** A pause of this length ends a sitting. Turns of one sitting tend to share a topic. */
@@ -11,6 +11,8 @@ const FROM_LATER = [0.3, 0.15];
 const FROM_SITTING = 0.5;
 /** For a turn whose author the prompt names. */
 const NAMED_AUTHOR = 1.5;
+/** For a turn that asked the very same. It holds the prompt's words, and its reply echoes them, whether or not it knew anything. */
+const REPEATED_PROMPT = 0.5;
 /** A long prompt is searched by its first and last terms, where the question usually stands. */
 const MOST_TERMS = 200;
 
@@ -21,6 +23,8 @@ export interface Ranked {
   matched: string[];
   /** The turn within reach that matches best. */
   near: number;
+  /** Its own prompt has the same words, in the same order. */
+  repeats: boolean;
 }
 
 /** A search index over a conversation's first turns. It only grows. */
@@ -33,10 +37,10 @@ export class TurnIndex {
     searchOptions: {
       tokenize: (term) => [term],
       processTerm: (term) => term,
-      prefix: (term) => /^\p{L}{4,}$/u.test(term),
+      prefix: findsLonger,
     },
   });
-  private readonly turns: { sitting: number; at: number; author: string[] }[] = [];
+  private readonly turns: { sitting: number; at: number; author: string[]; prompt: string }[] = [];
 
   get size(): number {
     return this.turns.length;
@@ -46,7 +50,8 @@ export class TurnIndex {
   add({ turn, at, author = "", utterances }: TurnText): void {
     const before = this.turns.at(-1);
     const sitting = (before?.sitting ?? 0) + (before && Math.abs(at - before.at) >= SITTING_GAP_MS ? 1 : 0);
-    this.turns.push({ sitting, at, author: termsIn(author) });
+    const prompt = utterances.find(({ event }) => event.type === "user.message")?.text ?? "";
+    this.turns.push({ sitting, at, author: termsIn(author), prompt: wordsIn(prompt).join(" ") });
     this.search.add({ id: turn, text: utterances.map(({ text }) => text).join("\n") });
   }
 
@@ -64,12 +69,14 @@ export class TurnIndex {
     const asked = new Map(
       all.length > MOST_TERMS ? [...all.slice(0, MOST_TERMS / 2), ...all.slice(-MOST_TERMS / 2)] : all,
     );
+    const wording = wordsIn(prompt).join(" ");
+    const repeats = (turn: number): boolean => turns[turn - 1]?.prompt === wording;
     const own = new Map<number, { score: number; matched: string[] }>();
     // Each term is searched for by itself, since the library would multiply a score by the number of terms that match.
     for (const [term, word] of asked) {
       for (const { id, score } of this.search.search(term)) {
         const match = own.get(id) ?? { score: 0, matched: [] };
-        match.score += score;
+        match.score += repeats(id) ? score * REPEATED_PROMPT : score;
         match.matched.push(word);
         own.set(id, match);
       }
@@ -82,12 +89,15 @@ export class TurnIndex {
       bestOfSitting.set(sitting, Math.max(score, bestOfSitting.get(sitting) ?? 0));
       for (let other = turn - FROM_LATER.length; other <= turn + FROM_EARLIER.length; other++) {
         if (turns[other - 1]?.sitting !== sitting) continue;
+        // A repeated question is no reply to what stands beside it.
+        if (other !== turn && repeats(other)) continue;
         const share = score * ((other > turn ? FROM_EARLIER[other - turn - 1] : FROM_LATER[turn - other - 1]) ?? 1);
         const entry = ranked.get(other) ?? {
           turn: other,
           score: 0,
           matched: own.get(other)?.matched ?? [],
           near: turn,
+          repeats: repeats(other),
           best: 0,
         };
         entry.score += share;

@@ -35,6 +35,21 @@ export function termOf(word: string): string | null {
   return STOP_WORDS.has(word) ? null : stemmer(IRREGULAR.get(word) ?? word);
 }
 
+/** Whether a term also finds the longer ones that start with it. */
+export function findsLonger(term: string): boolean {
+  return /^\p{L}{4,}$/u.test(term);
+}
+
+/** The words that a search would not find in a text. */
+export function wordsNotIn(text: string, words: readonly string[]): string[] {
+  const terms = termsIn(text);
+  return words.filter((word) => {
+    const sought = termOf(word) ?? word;
+    const isPrefix = findsLonger(sought);
+    return !terms.some((term) => (isPrefix ? term.startsWith(sought) : term === sought));
+  });
+}
+
 export function termsIn(text: string): string[] {
   return wordsIn(text).flatMap((word) => termOf(word) ?? []);
 }

@@ -95,12 +95,11 @@ export function sentenceOf(
     ? `entered the history in ${first.event.turn > 0 ? `turn ${first.event.turn}, in ` : ""}${placeOf(first)}`
     : `is in no event, but stands in ${judgements.find(wasSent)?.source}`;
   const asked = judgements[focus];
-  const lacks = (judgement: Judgement, at: number): boolean =>
-    !wasSent(judgement) && (judgement.verdict !== "not-yet" || at >= (sent[0] ?? Number.POSITIVE_INFINITY));
+  const lacks = (judgement: Judgement): boolean => !wasSent(judgement) && judgement.verdict !== "not-yet";
   // The loss that explains the request asked about is the last before it. If that one holds the text, it is the next, if any.
   const lastSent = judgements.slice(0, focus + 1).findLastIndex(wasSent);
   const lostAt = judgements.findIndex(
-    (judgement, at) => at > lastSent && lacks(judgement, at) && (judgement.passage !== undefined || sent.length > 0),
+    (judgement, at) => at > lastSent && lacks(judgement) && (judgement.passage !== undefined || sent.length > 0),
   );
   const lost = judgements[lostAt];
 

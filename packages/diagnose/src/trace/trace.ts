@@ -1,4 +1,4 @@
-import { heldTurns, sortedUnique, stepOf, type Trace } from "@context-lab/core";
+import { heldSummary, heldTurns, sortedUnique, stepOf, type Trace } from "@context-lab/core";
 import type { HistoryText } from "./hits.ts";
 import { sentenceOf } from "./sentence.ts";
 import { type Judgement, judgeRounds, type Round, wasSent } from "./verdicts.ts";
@@ -28,6 +28,7 @@ function remedyFor({ summary, sighting, verdict, passage }: Judgement, history: 
     request: summary.id,
     selection: {
       turns: sortedUnique([...held, ...(about.turn < summary.turn ? [about.turn] : [])]),
+      ...heldSummary(sighting),
       ...(stillOut.length > 0 && { without: stillOut }),
       ...(restored.length > 0 && { restore: restored }),
     },

@@ -64,19 +64,22 @@ export function judgeRounds(
     return sent ? { sent } : { altered: hits.find(isKept) };
   };
 
+  // A text that stands in no event, but in a summary or the live view, has been said once a request held it.
+  let wasHeld = false;
   return rounds.map((round): Judgement => {
     const { summary, sighting } = round;
     const { sent, altered } = sighting.keys ? inBlocks(sighting.keys, summary.upTo) : inRecipe(round);
     const source = sent ? undefined : sighting.otherTexts.find(({ text }) => holds(text))?.source;
+    wasHeld ||= Boolean(sent || source);
     if (sent || source)
       return { ...round, passage: sent, source, verdict: shortfallOf(summary, sighting) === null ? "sent" : "suspect" };
     // Reasoning only echoes what the model was told, so a passage that is not reasoning is the one to put back.
     const isSaid = ({ event }: Passage): boolean => event.seq <= summary.upTo;
     const said = hits.find((hit) => isSaid(hit) && !hit.isReasoning) ?? hits.find(isSaid);
-    if (sighting.hidden === "pointer" || (said && sighting.hidden))
+    if (sighting.hidden === "pointer" || ((said || wasHeld) && sighting.hidden))
       return { ...round, passage: said, verdict: "unknown" };
     if (altered && (!altered.isReasoning || said?.isReasoning))
       return { ...round, passage: altered, verdict: "altered" };
-    return { ...round, passage: said, verdict: said ? "left-out" : "not-yet" };
+    return { ...round, passage: said, verdict: said || wasHeld ? "left-out" : "not-yet" };
   });
 }

@@ -1,3 +1,5 @@
+import { setImmediate } from "node:timers/promises";
+import { keptDiagnoses } from "@context-lab/inspect";
 import fc from "fast-check";
 import { describe, expect, test } from "vitest";
 import { blockText } from "../../../core/src/index.ts";
@@ -7,7 +9,6 @@ import { decodeRequest } from "../../../wire/src/index.ts";
 import { counted, FORMATS, importBody, named, prose, talk } from "../../test/diagnosed.ts";
 import { converse, eventsOf, openRuntime } from "../../test/harness.ts";
 import { listCache, listFindings, listVisibility, openRequest, replay, runTurn, trace } from "../index.ts";
-import { keptDiagnoses } from "./diagnoses.ts";
 
 const verdictsOf = ({ requests }) => requests.map(({ verdict }) => verdict).join(" ");
 const traceFrom = async (recorder, request, text) => trace(recorder.runtime, await recorder.home(request), text);
@@ -47,7 +48,7 @@ describe.each(FORMATS)("captured in %s", (format) => {
     }
     const id = await recorder.home(ids[0]);
     const warm = await reports(runtime, id);
-    expect(warm).toEqual(await reports({ ...runtime, diagnoses: keptDiagnoses(runtime.store) }, id));
+    expect(warm).toEqual(await reports({ ...runtime, diagnoses: keptDiagnoses(runtime.store, setImmediate) }, id));
 
     const [traced, findings, rows, visibility] = warm;
     expect(traced.droppedAt).toBe(ids[20]);
@@ -260,4 +261,25 @@ test("a text that the instructions no longer hold is said to have left them", as
   expect(traced.reason).toMatch(
     /in the instructions .* dropped out at request 2 .*, which sent event 1 in a changed form that lacks it\.$/,
   );
+});
+
+test("putting a turn back keeps the summary of the others", async () => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime, "remember codeword=amber", "remember tea=green", "remember shed=red");
+  await runTurn(runtime, id, { text: "hello", selection: { recent: 1, summary: true } });
+  const { remedy } = await trace(runtime, id, "Saved codeword");
+  expect(remedy.selection).toEqual({ turns: [1, 3], summary: true });
+  const { request } = await replay(runtime, remedy.request, { selection: remedy.selection });
+  const { turns } = (await openRequest(runtime, request)).derivation;
+  expect(turns.map(({ state }) => state)).toEqual(["included", "summarised", "included"]);
+});
+
+test("a text that stood only in a summary is left out afterwards", async () => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime, "remember codeword=amber");
+  const { requests } = await runTurn(runtime, id, { text: "hello", selection: { summary: true } });
+  await runTurn(runtime, id, { text: "hello" });
+  const { text } = (await openRequest(runtime, requests[0])).derivation.summary;
+  const traced = await trace(runtime, id, text);
+  expect([traced.events, verdictsOf(traced)]).toEqual([[], "not-yet sent left-out"]);
 });

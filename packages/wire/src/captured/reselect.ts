@@ -1,5 +1,6 @@
 import {
   type AssemblyInput,
+  amendDecisions,
   type Derivation,
   decideTurns,
   type Event,
@@ -12,7 +13,6 @@ import {
   loadExclusions,
   mergeRanges,
   type Note,
-  overrideDecisions,
   renderTurn,
   type Verdict,
   verdictOn,
@@ -135,7 +135,7 @@ export async function reselect(input: ReselectInput): Promise<Spliced & Pick<Der
     notes.unshift({ kind: "adjusted", events: restored, reason: "what was put back is written from its events" });
   }
   const differs = pieces.findIndex((piece, at) => piece !== cut.pieces[at]);
-  const turns = overrideDecisions(decisions, verdicts);
+  const turns = amendDecisions(decisions, verdicts);
   if (differs < 0 && pieces.length === cut.pieces.length) return { text, blocks: derivation.blocks, notes, turns };
   const joined = joinChanged(format, cut, pieces, differs < 0 ? pieces.length : differs);
   return { ...joined, notes: [...notes, ...joined.notes], turns, summary: summary?.record };
