@@ -126,6 +126,7 @@ program
   .option("--cases <file>", "write one JSON line for each case")
   .option("--out <dir>", "write the result as CSV, JSON and SVG")
   .option("--dataset <file>", "read this file in place of the spec's path")
+  .option("--max-calls <n>", "with a run's id: a new limit on its calls, counting those already made", Number)
   .addOption(upstreamOption())
   .action((spec: string, options: ExperimentOptions) => experiment(spec, { ...shared(), ...options }));
 

@@ -32,6 +32,8 @@ test("an experiment runs in the background, and leads to its cases, their reques
   expect((await api(`GET ${path}/report?name=other`)).status).toBe(404);
   expect((await api(`POST ${path}/resume`)).status).toBe(409);
   expect((await api(`POST ${path}/cancel`)).body.status).toBe("done");
+  const again = await api(`POST ${path}/rerun`);
+  expect([again.status, (await ended(api, `/api/experiments/${again.body.id}`)).result]).toEqual([202, result]);
   expect((await api(`DELETE ${path}`)).body).toEqual({ ok: true });
   for (const route of [
     `GET ${path}`,
@@ -51,7 +53,7 @@ test("a run that is resumed before its cancelled self has stopped counts each ca
   expect((await api(`POST ${path}/resume`)).status).toBe(409);
   expect((await api(`POST ${path}/cancel`)).body).toMatchObject({ status: "cancelled", done: 0 });
   expect((await api(`GET ${path}/report?name=result.csv`)).status).toBe(404);
-  expect((await api(`POST ${path}/resume`)).body.status).toBe("running");
+  expect((await api(`POST ${path}/resume`, { maxCalls: 50 })).body).toMatchObject({ status: "running", maxCalls: 50 });
   release();
   expect(await ended(api, path)).toMatchObject({ status: "done", done: 20 });
 });

@@ -5,6 +5,7 @@ import {
   loadSpecs,
   openCase,
   REPORT_FILES,
+  repeatExperiment,
   runExperiment,
 } from "@context-lab/experiments";
 import type { Runtime } from "@context-lab/runtime";
@@ -39,7 +40,9 @@ export function experimentHandlers(
         202,
       ),
     getExperiment: ({ id }) => log.get(id),
-    resumeExperiment: async ({ id }) => inBackground(await log.resume(id)),
+    resumeExperiment: async ({ id, body }) => inBackground(await log.resume(id, body.maxCalls)),
+    rerunExperiment: async ({ id, context }) =>
+      context.json(await inBackground(await repeatExperiment(runtime, id, version)), 202),
     cancelExperiment: ({ id }) => log.cancel(id).then(() => log.get(id)),
     deleteExperiment: ({ id }) => log.delete(id).then(() => ({ ok: true })),
     async listCases({ id, query }) {

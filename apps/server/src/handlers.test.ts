@@ -109,6 +109,7 @@ test("every route takes part in the codeword story, and replies in its declared 
   await vi.waitUntil(async () => (await call("getExperiment", experiment)).result, { timeout: 100_000 });
   expect((await call("listExperiments")).items).toMatchObject([{ id: experiment, status: "done" }]);
   expect((await call("listCases", experiment)).items).toHaveLength(20);
+  await call("cancelExperiment", (await call("rerunExperiment", experiment)).id);
   await call("openCase", experiment, { position: 1 });
   expect(String(await call("getReport", experiment, undefined, "?name=result.csv"))).toMatch(/^selection,/);
   await call("deleteExperiment", experiment);

@@ -387,7 +387,15 @@ export const ROUTES = {
   resumeExperiment: {
     method: "post",
     path: "/api/experiments/:id/resume",
-    summary: "Goes on with the cases that are not done",
+    summary:
+      "Goes on with the cases that are not done. maxCalls takes the place of its limit, and counts earlier calls",
+    body: z.strictObject({ maxCalls: z.int().min(1).optional() }),
+    reply: Experiment,
+  },
+  rerunExperiment: {
+    method: "post",
+    path: "/api/experiments/:id/rerun",
+    summary: "Starts its spec again, on the data that is kept with it",
     reply: Experiment,
   },
   listCases: {

@@ -26,16 +26,18 @@ export const ExperimentCase = z.object({
   /** The share of its evidence that is in the request. Null where the data set gives it no score. */
   evidenceRecall: z.number().nullable(),
   expected: z.string().nullable(),
-  /** These two are null when no model was asked. */
+  /** These two are null when no model was asked, or it refused the request. */
   answer: z.string().nullable(),
   answered: z.boolean().nullable(),
+  /** Why the provider refused this one request, such as for its length. */
+  refusal: z.string().nullish(),
   tokens: z.int(),
   sha256: z.string(),
 });
 export type ExperimentCase = z.infer<typeof ExperimentCase>;
 
-export function isFailedCase({ evidenceRecall, answered }: ExperimentCase): boolean {
-  return (evidenceRecall ?? 1) < 1 || answered === false;
+export function isFailedCase({ evidenceRecall, answered, refusal }: ExperimentCase): boolean {
+  return (evidenceRecall ?? 1) < 1 || answered === false || Boolean(refusal);
 }
 
 const rate = z.number().nullable();
@@ -49,8 +51,12 @@ export const ExperimentRow = z.object({
   meanTurns: z.number(),
   meanTokens: z.number(),
   cacheReuse: rate,
-  /** How many cases a model was asked. */
+  /** How many cases a model gave an answer to. `answerRate` is over these. */
   asked: z.int(),
+  /** How many cases the data set scores. `evidenceRecall` is over these. */
+  scored: z.int().optional(),
+  /** How many requests the provider refused. They are not among `asked`. */
+  refused: z.int().optional(),
   /** At 95%. */
   intervals: z.object({ evidenceRecall: interval, answerRate: interval, meanTokens: interval, cacheReuse: interval }),
   byDepth: z.array(z.object({ cases: z.int(), evidenceRecall: rate })),
@@ -78,8 +84,12 @@ export const ExperimentFacts = z.object({
   yaml: z.string(),
   model: z.string(),
   dataHash: z.string(),
+  /** What the result calls the data's file. */
+  dataPath: z.string().optional(),
   version: z.string(),
   total: z.int(),
+  /** The spec's limit on a real model's calls, or the one that a resume gave. */
+  maxCalls: z.int().optional(),
 });
 export type ExperimentFacts = z.infer<typeof ExperimentFacts>;
 
@@ -88,11 +98,18 @@ export const Experiment = ExperimentFacts.extend({
   status: z.enum(["running", "done", "cancelled", "failed", "interrupted"]),
   done: z.int(),
   error: z.string().nullable(),
+  /** What a failed run needs, when a plain resume would only fail again. */
+  needs: z.enum(["more-calls", "another-spec"]).nullable(),
   result: ExperimentResult.nullable(),
   /** Against the latest earlier run of the same spec on the same data. */
   matches: z.object({ experiment: z.string(), same: z.boolean() }).nullable(),
 }).meta({ id: "Experiment" });
 export type Experiment = z.infer<typeof Experiment>;
+
+/** A limit with which the rest of a run can be asked, if no call is tried twice. */
+export function callsToFinish({ maxCalls = 0, total, done }: Experiment): number {
+  return maxCalls + total - done;
+}
 
 export const SpecFile = z.object({
   name: z.string(),

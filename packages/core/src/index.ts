@@ -28,6 +28,7 @@ export * from "./manifest.ts";
 export * from "./markers.ts";
 export * from "./pages.ts";
 export * from "./parts.ts";
+export * from "./plot-labels.ts";
 export * from "./present/live-view.ts";
 export * from "./present/signals.ts";
 export * from "./present/sources-pool.ts";

@@ -47,8 +47,8 @@ export async function openCase(runtime: Runtime, id: string, position: number): 
       "This version builds another request for that case than the one which was measured. Run the spec again.",
     );
 
-  const response = own.answered === null ? null : await log.response(id, position);
-  const reply = response && judgeResponse(request.format, response.status, response.body);
+  const response = own.answered === null && !own.refusal ? null : await log.response(id, position);
+  const reply = response && !own.refusal ? judgeResponse(request.format, response.status, response.body) : null;
   const opened = await store.create(async (add): Promise<OpenedCase> => {
     const writer = await add({
       title: excerpt(`${title} · ${own.selection} · ${question.text}`, LIMITS.titleChars),
@@ -60,9 +60,9 @@ export async function openCase(runtime: Runtime, id: string, position: number): 
     const saved = await writer.saveRequest(lease, request);
     const text = reply
       ? answerOf(reply.blocks)
-      : "No model was asked: the experiment measured only what this request holds.";
+      : (own.refusal ?? "No model was asked: the experiment measured only what this request holds.");
     await writer.finishRequest(saved, {
-      status: reply ? "answered" : "interrupted",
+      status: reply ? "answered" : own.refusal ? "failed" : "interrupted",
       text,
       usage: reply?.usage ?? null,
       response,

@@ -1,12 +1,14 @@
 import { hash } from "node:crypto";
 import { getEventListeners } from "node:events";
+import { rmSync } from "node:fs";
+import { join } from "node:path";
 import { openRequest } from "@context-lab/runtime";
 import { expect, test } from "vitest";
 import { converse, eventsOf, openRuntime } from "../../runtime/test/harness.ts";
 import { fail, hold, mockProvider, reply, said, upstreamsAt } from "../../runtime/test/mock-provider.ts";
 import { queryValue } from "../../store/test/database-file.ts";
 import { folderWith, LOCOMO, NEEDLE } from "../test/data.ts";
-import { createExperiment, listCases, openCase, runExperiment } from "./index.ts";
+import { createExperiment, listCases, openCase, repeatExperiment, runExperiment } from "./index.ts";
 
 const DIALOGUE = "dataset: { format: locomo, path: data.json }\nselections:\n  found: { retrieve: 1 }\n";
 const paid = (maxCalls) => `${DIALOGUE}model: mock/m\nmaxCalls: ${maxCalls}\n`;
@@ -79,7 +81,25 @@ test("a conversation of the user's own is measured as it stands, and is left as 
 });
 
 test.each([
-  ["a missing file", DIALOGUE.replace("data.json", "gone.json"), [], /dataset\.path.*gone\.json does not exist/],
+  [
+    "a missing file",
+    DIALOGUE.replace("data.json", "gone.json"),
+    [],
+    /dataset\.path.*gone\.json does not exist.*\(line 1\)/,
+  ],
+  ["an unknown model", paid(2).replace("mock/", "nobody/"), [LOCOMO], /model: .*nobody\/m.*\(line 4\)/],
+  [
+    "a pin beyond a sample",
+    `${DIALOGUE}  far: { turns: [4, 5] }\n`,
+    [LOCOMO],
+    /far\.turns: pins turn 5, but sample 0 has 4 turns \(line 4\)/,
+  ],
+  [
+    "an unknown conversation",
+    "selections: { a: {} }\ndataset: { format: conversation, id: c_1, questions: [{ ask: a, expect: b }] }",
+    [],
+    /dataset\.id: .*c_1.*\(line 2\)/,
+  ],
   ["a file with a broken line", DIALOGUE, `${JSON.stringify(LOCOMO)}\n{oops\n${JSON.stringify(LOCOMO)}`, /line 2/i],
   ["an item of another shape", DIALOGUE, [LOCOMO, { qa: [] }], /Item 1 of the locomo file.*conversation/],
   ["a file without questions", DIALOGUE, [{ ...LOCOMO, qa: [] }], /no question/],
@@ -91,8 +111,9 @@ test.each([
 });
 
 test("a selection that cannot be met is named", async () => {
-  const { status, error } = await (await lab()).run(`${DIALOGUE}  tight: { turns: [1], budget: 1 }\n`);
+  const { status, error, needs } = await (await lab()).run(`${DIALOGUE}  tight: { turns: [1], budget: 1 }\n`);
   expect([status, error]).toEqual(["failed", expect.stringMatching(/^Selection tight, sample 0: The pins/)]);
+  expect(needs).toBe("another-spec");
 });
 
 test("a real model is asked where an answer is known, and gets the bytes that were measured", async () => {
@@ -108,16 +129,21 @@ test("a real model is asked where an answer is known, and gets the bytes that we
 });
 
 test("retries and resumed runs count towards maxCalls", async () => {
-  const { mock, run, resume } = await lab((call) => (call.number === 1 ? fail(call, 503) : reply(call, said("Ada"))));
+  const { mock, runtime, log, run, resume } = await lab((call) =>
+    call.number === 1 ? fail(call, 503) : reply(call, said("Ada")),
+  );
   const stopped = { status: "failed", done: 1, error: expect.stringContaining("the 2 calls that maxCalls allows") };
   const first = await run(paid(2));
   expect([first, await resume(first.id)]).toMatchObject([stopped, stopped]);
-  expect(mock.calls).toHaveLength(2);
+  expect([first.needs, mock.calls.length]).toEqual(["more-calls", 2]);
+  const raised = await runExperiment(runtime, await log.resume(first.id, 3));
+  expect(raised).toMatchObject({ status: "done", needs: null, maxCalls: 3 });
+  expect(mock.calls).toHaveLength(3);
 });
 
 test("a call that fails is no wrong answer, and a resumed run repeats only that call", async () => {
   const { mock, run, resume } = await lab((call) =>
-    call.number === 2 ? fail(call, 400) : reply(call, said("Ada 2023")),
+    call.number === 2 ? fail(call, 401) : reply(call, said("Ada 2023")),
   );
   const failed = await run(paid(3));
   expect(failed).toMatchObject({ status: "failed", done: 1, result: null });
@@ -127,7 +153,8 @@ test("a call that fails is no wrong answer, and a resumed run repeats only that 
 
 test.each([
   ["is answered", (call) => reply(call, said("Ada")), 1],
-  ["fails", (call) => fail(call, 400), 0],
+  ["fails", (call) => fail(call, 401), 0],
+  ["is refused", (call) => fail(call, 400), 1],
 ])(
   "a run that is cancelled during a call which then %s stays cancelled, and calls no more",
   async (_, answer, done) => {
@@ -205,4 +232,58 @@ test("deleting frees an experiment's content, but not what another one shares", 
   expect(chunks()).toBe(0);
   expect((await run(NEEDLE)).result).toEqual(first.result);
   expect(chunks()).toBe(stored);
+});
+
+test("a request that the provider refuses is that case's failure, and the run goes on", async () => {
+  const { runtime, run } = await lab((call) =>
+    call.number === 1 ? fail(call, 400, {}, "too long") : reply(call, said("2023")),
+  );
+  const { id, status, result } = await run(paid(2));
+  expect([status, result.rows]).toMatchObject(["done", [{ cases: 3, scored: 3, asked: 1, refused: 1, answerRate: 1 }]]);
+  expect((await listCases(runtime, id))[0]).toMatchObject({
+    answered: null,
+    refusal: expect.stringContaining("too long"),
+  });
+  const { request } = await expectOpensAsMeasured(runtime, id, 0);
+  expect((await openRequest(runtime, request)).summary.status).toBe("failed");
+});
+
+test("an expected text counts only as whole words, in the form in which it is written", async () => {
+  const { runtime, run } = await lab();
+  const { id } = await converse(runtime, "remember k7=7", "remember zip=01234", "remember k8=1.50");
+  const questions =
+    "[{ ask: recall k7, expect: 7 }, { ask: recall zip, expect: 01234 }, { ask: recall k8, expect: 1.50 }]";
+  const ran = await run(
+    `dataset: { format: conversation, id: ${id}, questions: ${questions} }\nselections: { last: { recent: 2 } }`,
+  );
+  expect((await listCases(runtime, ran.id)).map(({ expected, answered }) => [expected, answered])).toEqual([
+    ["7", false],
+    ["01234", true],
+    ["1.50", true],
+  ]);
+});
+
+test("a run is repeated on its own data once the file is gone, and its kept spec names the file from anywhere", async () => {
+  const { runtime } = await lab();
+  const folder = folderWith({ "mine.json": [LOCOMO] });
+  const created = await createExperiment(runtime, { yaml: DIALOGUE, folder, dataFile: "mine.json", version: "1" });
+  const first = await runExperiment(runtime, created);
+  expect([first.result.spec.dataset.path, first.yaml]).toEqual([
+    "mine.json",
+    DIALOGUE.replace("data.json", join(folder, "mine.json")),
+  ]);
+  rmSync(join(folder, "mine.json"));
+  const again = await runExperiment(runtime, await repeatExperiment(runtime, first.id, "1"));
+  expect(again).toMatchObject({ result: first.result, matches: { experiment: first.id, same: true } });
+});
+
+test("a run gives way to other work while it measures cache reuse, and stops there when it is cancelled", async () => {
+  const { runtime, log, create } = await lab();
+  const stop = new AbortController();
+  const tally = (conversation) => {
+    setImmediate(() => stop.abort());
+    return runtime.meter.tally(conversation);
+  };
+  const ended = await runExperiment({ ...runtime, meter: { tally } }, await create(NEEDLE), { cancel: stop.signal });
+  expect([ended.status, (await log.records(ended.id, "reuse")).size]).toEqual(["cancelled", 0]);
 });

@@ -1,7 +1,16 @@
 import { readdir, readFile } from "node:fs/promises";
 import { basename, join } from "node:path";
-import { Format, isRecord, Prompt, Selection, SoughtText, type SpecFile, Title } from "@context-lab/core";
-import { parseYaml } from "@context-lab/workspace";
+import {
+  type ExperimentResult,
+  Format,
+  isRecord,
+  Prompt,
+  Selection,
+  SoughtText,
+  type SpecFile,
+  Title,
+} from "@context-lab/core";
+import { YamlFile } from "@context-lab/workspace";
 import { z } from "zod";
 
 const MOST_SELECTIONS = 40;
@@ -35,7 +44,7 @@ const Dataset = z.discriminatedUnion("format", [
       .array(
         z.strictObject({
           ask: Prompt,
-          expect: z.union([SoughtText, z.number().transform(String)]),
+          expect: SoughtText,
           evidence: z.array(z.int().min(1)).min(1).optional(),
         }),
       )
@@ -78,10 +87,32 @@ const Spec = z
     path: ["model"],
     message: "a real model may cost money, so the spec must also state maxCalls, the most calls that it may make",
   });
-export type Spec = z.infer<typeof Spec>;
+/** `names` are those of the selections, in the order in which they are written. */
+export type Spec = z.infer<typeof Spec> & { names: string[] };
 
-export function parseSpec(text: string, what = "The spec"): Spec {
-  return parseYaml(Spec, text, what);
+export function readSpec(text: string, what = "The spec"): { spec: Spec; file: YamlFile } {
+  const file = new YamlFile(text, what, { textKeys: ["expect"] });
+  const spec = file.parse(Spec);
+  const written = file.keysAt(["selections"]).map((name) => name.trim());
+  const names = Object.keys(spec.selections).sort((a, b) => written.indexOf(a) - written.indexOf(b));
+  return { spec: { ...spec, names }, file };
+}
+
+export function parseSpec(text: string, what?: string): Spec {
+  return readSpec(text, what).spec;
+}
+
+/** A result's spec as text. Its rows have the order of the selections, which JSON does not keep for numbers. */
+export function specTextOf({ spec: { selections, ...rest }, rows }: ExperimentResult): string {
+  const member = ([key, value]: [string, unknown]): string => `${JSON.stringify(key)}: ${JSON.stringify(value)}`;
+  const place = ([name]: [string, unknown]): number => rows.findIndex(({ selection }) => selection === name);
+  const policies = Object.entries(isRecord(selections) ? selections : {}).sort((a, b) => place(a) - place(b));
+  return [
+    ...Object.entries(rest).map(member),
+    '"selections":',
+    ...policies.map((each) => `  ${member(each)}`),
+    "",
+  ].join("\n");
 }
 
 /** Null for a data set in which nothing is random. */

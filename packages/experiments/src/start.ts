@@ -1,10 +1,13 @@
 import { hash } from "node:crypto";
+import { isAbsolute, relative, resolve } from "node:path";
+import { setImmediate as breathe } from "node:timers/promises";
 import { canonicalJson, LIMITS, plural, UserError } from "@context-lab/core";
 import { type ChosenModel, checkCallable, findModel, type Runtime } from "@context-lab/runtime";
 import type { ExperimentRun } from "@context-lab/store";
+import type { YamlFile } from "@context-lab/workspace";
 import { gatherData, samplesOf } from "./datasets/index.ts";
-import type { Question } from "./datasets/sample.ts";
-import { parseSpec, type Spec, seedOf, titleOf } from "./spec.ts";
+import type { Question, Sample } from "./datasets/sample.ts";
+import { readSpec, type Spec, seedOf, titleOf } from "./spec.ts";
 
 export interface SpecSource {
   yaml: string;
@@ -12,8 +15,12 @@ export interface SpecSource {
   name?: string;
   /** Where its paths start from. */
   folder: string;
-  /** Takes the place of `dataset.path`. */
+  /** Where the user is, if that is elsewhere. A result names its file from there. */
+  workingFolder?: string;
+  /** Takes the place of `dataset.path`. It starts from the working folder. */
   dataFile?: string | undefined;
+  /** An earlier run's data and what it was called, so that nothing is read. */
+  kept?: { data: Uint8Array; path: string | undefined } | undefined;
   version: string;
 }
 
@@ -24,32 +31,73 @@ export function isAsked({ expected, suitsFixture }: Question, { upstream }: Chos
 
 /** What decides a result: not its title, its limit on calls, or where its data happened to lie. */
 function fingerprintOf(spec: Spec, dataHash: string): string {
-  const { dataset, selections, model, format } = spec;
+  const { dataset, selections, names, model, format } = spec;
   const settings = { ...dataset, path: undefined, id: undefined, seed: seedOf(spec) };
-  return hash("sha256", canonicalJson([settings, Object.entries(selections), model, format, dataHash]), "hex");
+  return hash(
+    "sha256",
+    canonicalJson([settings, names.map((name) => [name, selections[name]]), model, format, dataHash]),
+    "hex",
+  );
+}
+
+/** Gives a refusal the key and line that it comes from. */
+async function atKey<T>(file: YamlFile, path: readonly string[], work: () => T | Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw error instanceof UserError ? file.refusal(path, error.message) : error;
+  }
+}
+
+/** A spec's data, what a result calls its file, and the spec as it is kept: naming that file from any folder. */
+async function findData(
+  { store }: Runtime,
+  spec: Spec,
+  file: YamlFile,
+  { yaml, folder, workingFolder = folder, dataFile, kept }: SpecSource,
+): Promise<{ data: Uint8Array; dataPath?: string | undefined; yaml: string }> {
+  const { dataset } = spec;
+  if (kept) return { data: kept.data, dataPath: kept.path, yaml };
+  if (!("path" in dataset)) {
+    if (dataFile !== undefined) throw new UserError("invalid-input", `The ${dataset.format} data set reads no file.`);
+    return { data: await atKey(file, ["dataset", "id"], () => gatherData(store, spec, folder)), yaml };
+  }
+  const path = dataFile ? resolve(workingFolder, dataFile) : resolve(folder, dataset.path);
+  const read = (): Promise<Uint8Array> => gatherData(store, { ...spec, dataset: { ...dataset, path } }, folder);
+  return {
+    data: await (dataFile ? read() : atKey(file, ["dataset", "path"], read)),
+    dataPath: isAbsolute(dataFile || dataset.path) ? path : relative(workingFolder, path),
+    yaml: path === dataset.path ? yaml : file.textWith(["dataset", "path"], path),
+  };
+}
+
+function checkPins({ selections }: Spec, file: YamlFile, { events }: Sample, index: number): void {
+  const turns = events.at(-1)?.turn ?? 0;
+  for (const [name, selection] of Object.entries(selections)) {
+    const beyond = selection.turns?.find((turn) => turn > turns);
+    if (beyond !== undefined)
+      throw file.refusal(
+        ["selections", name, "turns"],
+        `pins turn ${beyond}, but sample ${index} has ${plural(turns, "turn")}`,
+      );
+  }
 }
 
 /** Checks a spec and all of its data, and stores both. Nothing is stored, and no call is made, if either is wrong. */
-export async function createExperiment(
-  runtime: Runtime,
-  { yaml, name, folder, dataFile, version }: SpecSource,
-): Promise<ExperimentRun> {
-  const spec = parseSpec(yaml, name);
-  if (dataFile !== undefined && !("path" in spec.dataset))
-    throw new UserError("invalid-input", `The ${spec.dataset.format} data set reads no file.`);
-  const model = findModel(runtime, spec.model);
+export async function createExperiment(runtime: Runtime, source: SpecSource): Promise<ExperimentRun> {
+  const { spec, file } = readSpec(source.yaml, source.name);
+  const model = await atKey(file, ["model"], () => findModel(runtime, spec.model));
   checkCallable(runtime, model);
-  const data = await gatherData(
-    runtime.store,
-    { ...spec, dataset: { ...spec.dataset, ...(dataFile && { path: dataFile }) } },
-    folder,
-  );
+  const { data, dataPath, yaml } = await findData(runtime, spec, file, source);
 
   const samples = samplesOf(spec, data);
-  const selections = Object.keys(spec.selections).length;
+  const selections = spec.names.length;
   let [total, calls] = [0, 0];
   for (let index = 0; index < samples.count; index++) {
-    const { questions } = samples.at(index);
+    await breathe();
+    const sample = samples.at(index);
+    checkPins(spec, file, sample, index);
+    const { questions } = sample;
     total += questions.length * selections;
     calls += questions.filter((question) => isAsked(question, model)).length * selections;
   }
@@ -72,8 +120,18 @@ export async function createExperiment(
     yaml,
     model: model.name,
     dataHash,
-    version,
+    dataPath,
+    version: source.version,
     total,
+    maxCalls: model.upstream ? spec.maxCalls : undefined,
   };
   return runtime.store.experiments.create(facts, fingerprintOf(spec, dataHash), data);
+}
+
+/** Starts an earlier run's spec on that run's data, wherever its file or conversation now is. Needles are generated anew. */
+export async function repeatExperiment(runtime: Runtime, id: string, version: string): Promise<ExperimentRun> {
+  const log = runtime.store.experiments;
+  const { yaml, dataPath: path } = await log.get(id);
+  const kept = readSpec(yaml).spec.dataset.format === "needle" ? undefined : { data: await log.data(id), path };
+  return createExperiment(runtime, { yaml, folder: ".", kept, version });
 }

@@ -1,4 +1,5 @@
 import { hash } from "node:crypto";
+import { setImmediate as breathe } from "node:timers/promises";
 import {
   type Block,
   blockText,
@@ -20,11 +21,12 @@ import {
   UserError,
   withPending,
 } from "@context-lab/core";
-import { holdsText, isSameBlock } from "@context-lab/diagnose";
+import { isSameBlock } from "@context-lab/diagnose";
 import { type ChosenModel, exchangeFor } from "@context-lab/runtime";
 import { decodeRequest, prepareRequest } from "@context-lab/wire";
 import type { Question, Sample } from "./datasets/sample.ts";
 import type { Spec } from "./spec.ts";
+import { holdsWords } from "./whole-words.ts";
 
 const FRONT = {
   instructions:
@@ -33,6 +35,11 @@ const FRONT = {
 };
 /** Cache reuse is measured over this many of a history's last turns. */
 const REUSE_TURNS = 20;
+/** How many texts are counted between two pauses. */
+const COUNTED_AT_ONCE = 500;
+
+/** A selection that a sample cannot meet, however often it is tried. */
+export class UnmetSelection extends UserError {}
 
 export type Measured = Pick<
   ExperimentCase,
@@ -49,8 +56,18 @@ export class Trial {
   private readonly spec: Spec;
   private readonly model: ChosenModel;
   private readonly count: TokenCounter;
+  private readonly pause: () => Promise<void>;
 
-  constructor(sample: Sample, number: number, spec: Spec, model: ChosenModel, count: TokenCounter) {
+  /** `pause` is awaited between pieces of work. It lets other work in, and may throw to stop this. */
+  constructor(
+    sample: Sample,
+    number: number,
+    spec: Spec,
+    model: ChosenModel,
+    count: TokenCounter,
+    pause: () => Promise<void> = breathe,
+  ) {
+    this.pause = pause;
     this.sample = sample;
     this.number = number;
     this.turns = sample.events.at(-1)?.turn ?? 0;
@@ -61,7 +78,11 @@ export class Trial {
     const counts = new Map<string, number>();
     this.count = async (texts) => {
       const fresh = texts.filter((text) => !counts.has(text));
-      for (const [at, tokens] of (await count(fresh)).entries()) counts.set(fresh[at] ?? "", tokens);
+      for (let from = 0; from < fresh.length; from += COUNTED_AT_ONCE) {
+        if (from > 0) await pause();
+        const some = fresh.slice(from, from + COUNTED_AT_ONCE);
+        for (const [at, tokens] of (await count(some)).entries()) counts.set(some[at] ?? "", tokens);
+      }
       return texts.map((text) => counts.get(text) ?? 0);
     };
   }
@@ -79,6 +100,7 @@ export class Trial {
 
   /** The first request of the turn that a prompt opens, under one of the spec's selections. */
   async request(prompt: Event, name: string): Promise<NewRequest> {
+    await this.pause();
     const { model, count, recollection } = this;
     const format = this.spec.format ?? defaultFormatOf(model.name);
     const state: RoundState = { turn: prompt.turn, upTo: prompt.seq, agent: FRONT, live: null };
@@ -94,7 +116,7 @@ export class Trial {
       stream: model.upstream !== null,
     }).catch((error: unknown) => {
       throw error instanceof UserError
-        ? new UserError(error.code, `Selection ${name}, sample ${this.number}: ${error.message}`)
+        ? new UnmetSelection(error.code, `Selection ${name}, sample ${this.number}: ${error.message}`)
         : error;
     });
     return {
@@ -119,7 +141,7 @@ export class Trial {
           .map(blockText)
       : [];
     const sent = evidence?.filter(({ turn, text: sought }) =>
-      sought ? given.some((block) => holdsText(block, sought)) : turn !== null && turns.includes(turn),
+      sought ? given.some((block) => holdsWords(block, sought)) : turn !== null && turns.includes(turn),
     );
     const oldest = Math.min(...(evidence ?? []).flatMap(({ turn }) => turn ?? []));
     return {
@@ -139,9 +161,9 @@ export class Trial {
    */
   async cacheReuse(): Promise<(number | null)[]> {
     const prompts = this.sample.events.filter(({ type }) => type === "user.message").slice(-REUSE_TURNS - 1);
-    const tallies: { selection: string; shared: number; total: number; before: Block[] }[] = Object.keys(
-      this.spec.selections,
-    ).map((selection) => ({ selection, shared: 0, total: 0, before: [] }));
+    const tallies: { selection: string; shared: number; total: number; before: Block[] }[] = this.spec.names.map(
+      (selection) => ({ selection, shared: 0, total: 0, before: [] }),
+    );
     // Turns go in the outer loop, so that the search index only grows.
     for (const [step, prompt] of prompts.entries()) {
       for (const tally of tallies) {

@@ -80,6 +80,7 @@ export class ExperimentLog {
       status,
       done,
       error,
+      needs: null,
       ...JSON.parse(row.result ?? '{"result": null, "matches": null}'),
     };
   }
@@ -187,7 +188,7 @@ export class ExperimentLog {
         if (Number(made) + calls.length > maxCalls)
           throw new UserError(
             "over-budget",
-            `The experiment has made the ${maxCalls} calls that maxCalls allows, retries included. Raise it, and run the spec again.`,
+            `The experiment has made the ${maxCalls} calls that maxCalls allows, retries and resumes included.`,
           );
       }
       const keys: number[] = [];
@@ -231,9 +232,15 @@ export class ExperimentLog {
   }
 
   /** Ends a run. Its result is compared with that of the latest earlier run of the same spec and data. */
-  finish(run: ExperimentRun, outcome: { result: ExperimentResult } | { error: string }): Promise<void> {
+  finish(
+    run: ExperimentRun,
+    outcome: { result: ExperimentResult } | { error: string; needs: Experiment["needs"] },
+  ): Promise<void> {
     return this.changeUnder(run, async (db, row) => {
-      if ("error" in outcome) return this.update(db, row, { status: "failed", error: outcome.error });
+      if ("error" in outcome) {
+        const result = JSON.stringify({ result: null, matches: null, needs: outcome.needs });
+        return this.update(db, row, { status: "failed", error: outcome.error, result });
+      }
       const alike = db
         .selectFrom("experiments")
         .selectAll()
@@ -253,7 +260,8 @@ export class ExperimentLog {
     );
   }
 
-  resume(id: string): Promise<ExperimentRun> {
+  /** `maxCalls` takes the place of its limit on calls from now on. */
+  resume(id: string, maxCalls?: number): Promise<ExperimentRun> {
     return this.change(id, async (db, row) => {
       const { status } = this.toExperiment(row);
       if (status === "running" || status === "done")
@@ -264,8 +272,17 @@ export class ExperimentLog {
         owner: JSON.stringify(this.owner),
         heartbeat: Date.now(),
         error: null,
+        result: null,
+        ...(maxCalls !== undefined && { facts: JSON.stringify({ ...JSON.parse(row.facts), maxCalls }) }),
       });
       return { id, run: row.run + 1 };
+    });
+  }
+
+  holds({ id, run }: ExperimentRun): Promise<boolean> {
+    return this.database.read(async (db) => {
+      const row = await db.selectFrom("experiments").select(["run", "status"]).where("id", "=", id).executeTakeFirst();
+      return row?.run === run && row.status === "running";
     });
   }
 

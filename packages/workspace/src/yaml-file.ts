@@ -1,5 +1,5 @@
-import { describeIssues, messageOf, UserError } from "@context-lab/core";
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument } from "yaml";
+import { describeIssues, messageOf, pathLabel, UserError } from "@context-lab/core";
+import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
 import type { z } from "zod";
 
 /** Where a path leads in the text, or else the deepest key on the way to it that is there. */
@@ -16,26 +16,83 @@ function offsetOf(document: Document, path: readonly PropertyKey[]): number {
   return offset;
 }
 
-/** Checks a YAML or JSON text against a schema. `what` names it in the error, which gives each wrong key and its line. */
-export function parseYaml<T>(schema: z.ZodType<T>, text: string, what: string): T {
-  const lineCounter = new LineCounter();
-  const document = parseDocument(text, { lineCounter, logLevel: "error" });
-  let value: unknown;
-  try {
-    const [problem] = document.errors;
-    if (problem) throw problem;
-    value = document.toJS();
-  } catch (error) {
-    throw new UserError(
+function keepAsWritten(document: Document, keys: readonly string[]): void {
+  visit(document, {
+    Pair(_, { key, value }) {
+      if (keys.includes(String(key)) && isScalar(value) && value.value !== null) value.value = value.source;
+    },
+  });
+}
+
+export interface YamlOptions {
+  /** Keys whose value is text however it looks, so that 01234 does not become 1234. With these, every key is text too. */
+  textKeys?: readonly string[];
+}
+
+/** A YAML or JSON text that knows where its keys stand. `what` names it in errors. */
+export class YamlFile {
+  private readonly lines = new LineCounter();
+  private readonly document: Document;
+  private readonly value: unknown;
+  private readonly what: string;
+
+  constructor(text: string, what: string, { textKeys }: YamlOptions = {}) {
+    this.what = what;
+    this.document = parseDocument(text, {
+      lineCounter: this.lines,
+      logLevel: "error",
+      stringKeys: textKeys !== undefined,
+    });
+    try {
+      const [problem] = this.document.errors;
+      if (problem) throw problem;
+      if (textKeys) keepAsWritten(this.document, textKeys);
+      this.value = this.document.toJS();
+    } catch (error) {
+      throw new UserError(
+        "invalid-input",
+        `${what} is not valid YAML: ${messageOf(error).split("\n")[0]?.replace(/:$/, ".")}`,
+      );
+    }
+  }
+
+  private withLine(message: string, path: readonly PropertyKey[]): string {
+    return `${message} (line ${this.lines.linePos(offsetOf(this.document, path)).line})`;
+  }
+
+  /** The error gives each wrong key and its line. */
+  parse<T>(schema: z.ZodType<T>): T {
+    const result = schema.safeParse(this.value);
+    if (result.success) return result.data;
+    for (const issue of result.error.issues) {
+      const path = issue.code === "unrecognized_keys" ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
+      Object.assign(issue, { message: this.withLine(issue.message, path) });
+    }
+    throw new UserError("invalid-input", `${this.what} is not valid. ${describeIssues(result.error)}`);
+  }
+
+  /** The same kind of error, for a value that has the right shape and proves wrong later. */
+  refusal(path: readonly PropertyKey[], message: string): UserError {
+    return new UserError(
       "invalid-input",
-      `${what} is not valid YAML: ${messageOf(error).split("\n")[0]?.replace(/:$/, ".")}`,
+      `${this.what} is not valid. ${pathLabel(path)}: ${this.withLine(message, path)}`,
     );
   }
-  const result = schema.safeParse(value);
-  if (result.success) return result.data;
-  for (const issue of result.error.issues) {
-    const path = issue.code === "unrecognized_keys" ? [...issue.path, ...issue.keys.slice(0, 1)] : issue.path;
-    Object.assign(issue, { message: `${issue.message} (line ${lineCounter.linePos(offsetOf(document, path)).line})` });
+
+  /** In the order in which they are written, which an object does not keep for numbers. */
+  keysAt(path: readonly string[]): string[] {
+    const node = this.document.getIn(path);
+    return isMap(node) ? node.items.map(({ key }) => String(key)) : [];
   }
-  throw new UserError("invalid-input", `${what} is not valid. ${describeIssues(result.error)}`);
+
+  /** The text with one value changed, and its comments kept. */
+  textWith(path: readonly string[], value: string): string {
+    const copy = this.document.clone();
+    copy.setIn(path, value);
+    return copy.toString({ lineWidth: 0 });
+  }
+}
+
+export function parseYaml<T>(schema: z.ZodType<T>, text: string, what: string): T {
+  return new YamlFile(text, what).parse(schema);
 }

@@ -1,8 +1,9 @@
-import { readdirSync, readFileSync, writeFileSync } from "node:fs";
+import { readdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../../packages/core/test/scratch.ts";
 import { folderWith, LOCOMO, NEEDLE } from "../../../../packages/experiments/test/data.ts";
+import { fail, mockProvider, reply, said } from "../../../../packages/runtime/test/mock-provider.ts";
 import { command } from "../../test/command.ts";
 
 const SPEC = "dataset: { format: locomo, path: data.json }\nselections:\n  found: { retrieve: 1 }\n";
@@ -70,4 +71,35 @@ test("a wrong spec is refused with its file, key and line", async () => {
     stdout: "",
     stderr: expect.stringMatching(/bad\.yaml.*retreive.*line 3/),
   });
+});
+
+test("a result names the file that was read, keeps the order of numbered selections, and reruns from the store", async () => {
+  const cwd = folderWith({ "mine.json": [LOCOMO] });
+  const spec = join(folderWith({ "spec.yaml": `${SPEC}  10: { recent: 10 }\n  2: { recent: 2 }\n` }), "spec.yaml");
+  const run = (store, ...args) => command(join(cwd, store), ["experiment", ...args], { cwd });
+  const { stdout } = await run("a", spec, "--dataset", "mine.json", "--out", "out");
+  expect(stdout).toMatch(/\nfound +3 +83\.3% of 3 .*\n10 .*\n2 /);
+  const matches = { code: 0, stderr: expect.stringContaining("This result matches") };
+  expect(await run("b", "out/result.json")).toMatchObject(matches);
+  rmSync(join(cwd, "mine.json"));
+  expect(await run("a", "out/result.json")).toMatchObject(matches);
+  expect(await run("c", "out/result.json")).toMatchObject({
+    code: 2,
+    stderr: expect.stringMatching(/mine\.json.*--dataset/),
+  });
+});
+
+test("a run that has spent its calls names the flag that goes on, and one that cannot go on is not told to", async () => {
+  const mock = await mockProvider((call) =>
+    call.number === 1 ? fail(call, 503, { "retry-after-ms": "1" }) : reply(call, said("Ada")),
+  );
+  const cwd = folderWith({
+    "paid.yaml": `${SPEC}model: mock/m\nmaxCalls: 2\n`,
+    "tight.yaml": `${SPEC}  tight: { turns: [1], budget: 1 }\n`,
+    "data.json": [LOCOMO],
+  });
+  const run = (...args) => command(cwd, ["experiment", ...args, "--upstream", `mock=${mock.url}`], { cwd });
+  const [, advised] = /`context-lab experiment (x_\w+ --max-calls 4)`/.exec((await run("paid.yaml")).stderr);
+  expect([(await run(...advised.split(" "))).code, mock.calls.length]).toEqual([0, 3]);
+  expect((await run("tight.yaml")).stderr).toMatch(/pin fewer turns\. Change the spec, and run it again\.\n$/);
 });

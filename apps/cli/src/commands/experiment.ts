@@ -1,7 +1,9 @@
 import { existsSync, statSync } from "node:fs";
 import { mkdir, readFile, writeFile } from "node:fs/promises";
-import { dirname, join, resolve } from "node:path";
+import { basename, dirname, join, resolve } from "node:path";
 import {
+  allPages,
+  callsToFinish,
   canonicalJson,
   decodeText,
   type Experiment,
@@ -22,6 +24,7 @@ import {
   RESULT_FILE,
   runExperiment,
   type SpecSource,
+  specTextOf,
 } from "@context-lab/experiments";
 import type { Runtime } from "@context-lab/runtime";
 import { VERSION } from "../installation.ts";
@@ -32,6 +35,7 @@ export interface ExperimentOptions extends SharedOptions, AccessOptions {
   cases?: string;
   out?: string;
   dataset?: string;
+  maxCalls?: number;
 }
 
 const PROGRESS_MS = 2000;
@@ -47,15 +51,33 @@ function resultIn(text: string): ExperimentResult | undefined {
   return ExperimentResult.safeParse(tryJson(text)).data;
 }
 
+type FoundSpec = Pick<SpecSource, "yaml" | "folder" | "dataFile" | "kept"> & { earlier?: ExperimentResult };
+
+/** A result seldom lies where its spec did, so its file is looked for in several places, and then its data in the store. */
+async function dataOf(
+  { store }: Runtime,
+  { spec: { dataset }, dataHash }: ExperimentResult,
+  folder: string,
+): Promise<Partial<FoundSpec>> {
+  if (!isRecord(dataset) || typeof dataset.path !== "string") return {};
+  const { path } = dataset;
+  const dataFile = [resolve(folder, path), path, join(folder, basename(path))].find((each) => existsSync(each));
+  if (dataFile) return { dataFile };
+  const runs = await allPages((after) => store.experiments.list({ after }));
+  const run = runs.find((each) => each.dataHash === dataHash);
+  if (run) return { kept: { data: await store.experiments.data(run.id), path } };
+  throw new UserError(
+    "not-found",
+    `The result's data, ${path}, is not beside it, in the working folder or in the store. Give the file with --dataset.`,
+  );
+}
+
 /** A spec file, the name of a ready spec, or a result, whose spec is then run again. */
-async function readSpec(
-  { library }: Runtime,
-  name: string,
-): Promise<Pick<SpecSource, "yaml" | "folder"> & { earlier?: ExperimentResult | undefined }> {
+async function findSpec(runtime: Runtime, name: string, dataFile: string | undefined): Promise<FoundSpec> {
   if (!existsSync(name) || statSync(name).isDirectory()) {
-    const ready = await loadSpecs(library.specFolder);
+    const ready = await loadSpecs(runtime.library.specFolder);
     const found = ready.find((spec) => spec.name === name);
-    if (found) return { yaml: found.yaml, folder: process.cwd() };
+    if (found) return { yaml: found.yaml, folder: process.cwd(), dataFile };
     throw new UserError(
       "not-found",
       `There is no file ${name}. The ready specs are: ${ready.map((spec) => spec.name).join(", ")}.`,
@@ -64,26 +86,41 @@ async function readSpec(
   const text = decodeText(await orExplain(`${name} cannot be read`, readFile(name)));
   const earlier = resultIn(text);
   const folder = dirname(resolve(name));
-  if (!earlier) return { yaml: text, folder };
-  // A result seldom lies where its spec did, so its data is also looked for from the working folder.
-  const { dataset } = earlier.spec;
-  const isBeside = isRecord(dataset) && typeof dataset.path === "string" && existsSync(resolve(folder, dataset.path));
-  return { yaml: JSON.stringify(earlier.spec, null, 2), folder: isBeside ? folder : process.cwd(), earlier };
+  if (!earlier) return { yaml: text, folder, dataFile };
+  return {
+    yaml: specTextOf(earlier),
+    folder,
+    earlier,
+    ...(dataFile ? { dataFile } : await dataOf(runtime, earlier, folder)),
+  };
 }
 
 function tableOf(rows: readonly ExperimentRow[]): string[] {
-  const rate = (share: number | null, interval: [number, number] | null): string =>
-    `${percent(share)}${interval ? ` (${interval.map((bound) => (bound * 100).toFixed(1)).join("–")})` : ""}`;
+  const rate = (share: number | null, interval: [number, number] | null, of: number | undefined): string =>
+    [percent(share), of && `of ${of}`, interval && `(${interval.map((bound) => (bound * 100).toFixed(1)).join("–")})`]
+      .filter(Boolean)
+      .join(" ");
+  const hasRefusals = rows.some(({ refused }) => refused);
   const cells = [
-    ["selection", "cases", "evidence sent", "answered", "turns", "tokens", "cache reuse"],
-    ...rows.map(({ selection, cases, evidenceRecall, answerRate, meanTurns, meanTokens, cacheReuse, intervals }) => [
-      ...[
-        selection,
-        String(cases),
-        rate(evidenceRecall, intervals.evidenceRecall),
-        rate(answerRate, intervals.answerRate),
-      ],
-      ...[meanTurns.toFixed(1), meanTokens.toFixed(0), percent(cacheReuse)],
+    [
+      "selection",
+      "cases",
+      "evidence sent",
+      "answered",
+      ...(hasRefusals ? ["refused"] : []),
+      "turns",
+      "tokens",
+      "cache reuse",
+    ],
+    ...rows.map((row) => [
+      row.selection,
+      String(row.cases),
+      rate(row.evidenceRecall, row.intervals.evidenceRecall, row.scored),
+      rate(row.answerRate, row.intervals.answerRate, row.asked),
+      ...(hasRefusals ? [String(row.refused)] : []),
+      row.meanTurns.toFixed(1),
+      row.meanTokens.toFixed(0),
+      percent(row.cacheReuse),
     ]),
   ];
   const width = (column: number): number => Math.max(...cells.map((row) => row[column]?.length ?? 0));
@@ -121,29 +158,39 @@ async function writeFiles(
     await orExplain(`${path} cannot be written (the result is kept as ${id})`, writeFile(path, text));
 }
 
-function explainEnd({ id, status, error, done, total }: Experiment): UserError {
-  return new UserError(
-    "invalid-input",
-    `${error ?? `The experiment was ${status}.`} ${done} of ${plural(total, "case")} are kept: \`context-lab experiment ${id}\` goes on with the rest.`,
-  );
+function explainEnd(ended: Experiment): UserError {
+  const { id, status, error, needs, done, total } = ended;
+  const flag = needs === "more-calls" ? ` --max-calls ${callsToFinish(ended)}` : "";
+  const advice =
+    needs === "another-spec"
+      ? "Change the spec, and run it again."
+      : `${done} of ${plural(total, "case")} are kept: \`context-lab experiment ${id}${flag}\` goes on with the rest.`;
+  return new UserError("invalid-input", `${error ?? `The experiment was ${status}.`} ${advice}`);
 }
 
 export async function experiment(name: string, options: ExperimentOptions): Promise<void> {
-  const { out, cases, dataset } = options;
+  const { out, cases, dataset, maxCalls } = options;
+  if (maxCalls !== undefined && !(Number.isSafeInteger(maxCalls) && maxCalls > 0))
+    throw new UserError("invalid-input", "--max-calls takes a whole number from 1.");
   const stop = new AbortController();
   for (const signal of ["SIGINT", "SIGTERM"])
     process.once(signal, () => stop.abort(new Error("The experiment was cancelled.")));
   await withSettledRuntime(options, async (runtime) => {
     const log = runtime.store.experiments;
-    const source = /^x_[\da-f]{16}$/.test(name) ? null : await readSpec(runtime, name);
+    const source = /^x_[\da-f]{16}$/.test(name) ? null : await findSpec(runtime, name, dataset);
+    if (source && maxCalls !== undefined)
+      throw new UserError(
+        "invalid-input",
+        "--max-calls goes with the id of a run to resume. A spec states maxCalls itself.",
+      );
     for (const folder of [out, cases && dirname(cases)])
       if (folder) await orExplain(`The folder ${folder} cannot be made`, mkdir(folder, { recursive: true }));
     const isDone = !source && (await log.get(name)).status === "done";
     const run = source
-      ? await createExperiment(runtime, { ...source, name, dataFile: dataset && resolve(dataset), version: VERSION })
+      ? await createExperiment(runtime, { ...source, name, workingFolder: process.cwd(), version: VERSION })
       : isDone
         ? null
-        : await log.resume(name);
+        : await log.resume(name, maxCalls);
     const { id, total } = await log.get(run?.id ?? name);
     let told = performance.now();
     const onProgress = (done: number): void => {
@@ -162,6 +209,11 @@ export async function experiment(name: string, options: ExperimentOptions): Prom
     if (broken.length > 0)
       say(
         `Broken evidence, counted as not sent: ${plural(broken.length, "id")}. ${named.join(", ")}${broken.length > LISTED ? ", and more in the result" : ""}.`,
+      );
+    const refused = (await listCases(runtime, id)).filter(({ refusal }) => refusal);
+    if (refused[0])
+      say(
+        `Refused by the model, and not counted as answers: ${plural(refused.length, "case")}. The first: ${refused[0].refusal}`,
       );
     const inFolder = out ? resultIn(await readFile(join(out, RESULT_FILE), "utf8").catch(() => "")) : undefined;
     if (source?.earlier) {

@@ -33,7 +33,7 @@ function Rows({ id, cases }: { id: string; cases: ExperimentCase[] }): ReactNode
   return (
     <div ref={scroller} className="cases">
       <VirtualRows list={list} rows={cases}>
-        {({ position, sample, question, text, kind, evidenceRecall, answered, answer, expected }) => (
+        {({ position, sample, question, text, kind, evidenceRecall, answered, answer, expected, refusal }) => (
           <button
             type="button"
             className="entry case"
@@ -43,8 +43,10 @@ function Rows({ id, cases }: { id: string; cases: ExperimentCase[] }): ReactNode
           >
             <span className="entry-number">{`${sample}.${question}`}</span>
             <Gist text={text} />
-            <span className="muted clip case-answer">{answer ?? (expected && `expected: ${expected}`)}</span>
+            {(refusal ?? answer) && <span className="muted clip case-answer">{refusal ?? answer}</span>}
+            {expected && !answered && <span className="clip case-answer case-expected">expected: {expected}</span>}
             {kind && <Chip>{kind}</Chip>}
+            {refusal && <Chip tone="bad">refused</Chip>}
             {answered === false && <Chip tone="bad">wrong answer</Chip>}
             <Chip tone={evidenceRecall === null ? "plain" : evidenceRecall === 1 ? "good" : "bad"}>
               {evidenceWords(evidenceRecall)}

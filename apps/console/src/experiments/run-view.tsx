@@ -1,4 +1,4 @@
-import { type Experiment, type ExperimentResult, plural } from "@context-lab/core";
+import { callsToFinish, type Experiment, type ExperimentResult, plural } from "@context-lab/core";
 import { useMutation, useQueryClient } from "@tanstack/react-query";
 import { Download, Trash2 } from "lucide-react";
 import { DropdownMenu as Menu } from "radix-ui";
@@ -37,15 +37,18 @@ function Downloads({ id }: { id: string }): ReactNode {
   );
 }
 
-function Actions({ experiment: { id, title, status, yaml, model } }: { experiment: Experiment }): ReactNode {
+function Actions({ experiment }: { experiment: Experiment }): ReactNode {
+  const { id, title, status, needs, model } = experiment;
   const { source } = usePlatform();
   const client = useQueryClient();
   const navigate = useNavigate();
   const [deleting, setDeleting] = useState(false);
+  const [typed, setTyped] = useState<string>();
+  const limit = typed ?? String(callsToFinish(experiment));
   const act = useMutation({
-    async mutationFn(route: "cancelExperiment" | "resumeExperiment" | "deleteExperiment" | "startExperiment") {
-      const reply = await (route === "startExperiment"
-        ? source.call(route, { body: { yaml } })
+    async mutationFn(route: "cancelExperiment" | "resumeExperiment" | "deleteExperiment" | "rerunExperiment") {
+      const reply = await (route === "resumeExperiment"
+        ? source.call(route, { id, body: needs === "more-calls" ? { maxCalls: Number(limit) } : {} })
         : source.call(route, { id }));
       await client.invalidateQueries({ queryKey: EXPERIMENTS_KEY });
       if (!("id" in reply) || reply.id !== id)
@@ -56,14 +59,28 @@ function Actions({ experiment: { id, title, status, yaml, model } }: { experimen
     status === "running"
       ? (["cancelExperiment", "Cancel"] as const)
       : status === "done"
-        ? (["startExperiment", "Run again"] as const)
+        ? (["rerunExperiment", "Run again"] as const)
         : (["resumeExperiment", "Resume"] as const);
   return (
     <>
-      <button type="button" className="button" disabled={act.isPending} onClick={() => act.mutate(route)}>
-        {name}
-        {model !== "fixture" && status !== "running" && ` on ${model}`}
-      </button>
+      {needs === "more-calls" && (
+        <label className="line call-limit">
+          Most calls in all
+          <input
+            className="field"
+            type="number"
+            min={1}
+            value={limit}
+            onChange={({ target }) => setTyped(target.value)}
+          />
+        </label>
+      )}
+      {needs !== "another-spec" && (
+        <button type="button" className="button" disabled={act.isPending} onClick={() => act.mutate(route)}>
+          {name}
+          {model !== "fixture" && status !== "running" && ` on ${model}`}
+        </button>
+      )}
       <Link className="button" to={`/experiments?from=${id}`}>
         Edit the spec
       </Link>
@@ -122,7 +139,7 @@ function Results({
         Intervals are at 95%. Evidence needs no model.{" "}
         {model === "fixture"
           ? "Answers are the fixture's, only for the questions that its rule can answer, and say nothing of a real model."
-          : `An answer by ${model} counts when it holds the expected text.`}
+          : `An answer by ${model} counts when it holds the expected text as whole words.`}
       </p>
       {brokenEvidence.length > 0 && (
         <details className="caveat">

@@ -1,6 +1,7 @@
 import { depthLabel, type ExperimentRow, percent, plural } from "@context-lab/core";
 import { type ReactNode, useState } from "react";
 import type { Cell } from "../data/experiments.ts";
+import { Chip } from "../ui/chip.tsx";
 import { figure } from "../ui/words.ts";
 
 interface TableProps {
@@ -9,11 +10,21 @@ interface TableProps {
   onPick(cell: Cell): void;
 }
 
-function Rate({ share, interval }: { share: number | null; interval: [number, number] | null }): ReactNode {
+function Rate({
+  share,
+  interval,
+  of,
+}: {
+  share: number | null;
+  interval: [number, number] | null;
+  of?: number | undefined;
+}): ReactNode {
   return (
     <>
-      {percent(share)}{" "}
-      <span className="muted interval">{interval?.map((bound) => (bound * 100).toFixed(0)).join("–")}</span>
+      {percent(share)} {of ? <span className="muted denominator">of {figure(of)} </span> : null}
+      <span className="muted interval">
+        {interval && `(${interval.map((bound) => (bound * 100).toFixed(0)).join("–")})`}
+      </span>
     </>
   );
 }
@@ -31,28 +42,46 @@ export function ResultTable({ rows, cell, onPick }: TableProps): ReactNode {
         </tr>
       </thead>
       <tbody>
-        {rows.map(({ selection, evidenceRecall, answerRate, asked, meanTurns, meanTokens, cacheReuse, intervals }) => (
-          <tr key={selection} data-picked={selection === cell?.selection} onClick={() => onPick({ selection })}>
-            <th scope="row">
-              <button type="button" className="link">
-                {selection}
-              </button>
-            </th>
-            <td>
-              <Rate share={evidenceRecall} interval={intervals.evidenceRecall} />
-            </td>
-            <td title={`Of ${plural(asked, "case")} that a model was asked`}>
-              <Rate share={answerRate} interval={intervals.answerRate} />
-            </td>
-            <td>{meanTurns.toFixed(1)}</td>
-            <td title={intervals.meanTokens?.map((bound) => figure(Math.round(bound))).join("–")}>
-              {figure(Math.round(meanTokens))}
-            </td>
-            <td>
-              <Rate share={cacheReuse} interval={intervals.cacheReuse} />
-            </td>
-          </tr>
-        ))}
+        {rows.map(
+          ({
+            selection,
+            evidenceRecall,
+            answerRate,
+            scored,
+            asked,
+            refused,
+            meanTurns,
+            meanTokens,
+            cacheReuse,
+            intervals,
+          }) => (
+            <tr key={selection} data-picked={selection === cell?.selection} onClick={() => onPick({ selection })}>
+              <th scope="row">
+                <button type="button" className="link">
+                  {selection}
+                </button>
+              </th>
+              <td>
+                <Rate share={evidenceRecall} interval={intervals.evidenceRecall} of={scored} />
+              </td>
+              <td>
+                {refused ? (
+                  <>
+                    <Chip tone="bad">{`${figure(refused)} refused`}</Chip>{" "}
+                  </>
+                ) : null}
+                <Rate share={answerRate} interval={intervals.answerRate} of={asked} />
+              </td>
+              <td>{meanTurns.toFixed(1)}</td>
+              <td title={intervals.meanTokens?.map((bound) => figure(Math.round(bound))).join("–")}>
+                {figure(Math.round(meanTokens))}
+              </td>
+              <td>
+                <Rate share={cacheReuse} interval={intervals.cacheReuse} />
+              </td>
+            </tr>
+          ),
+        )}
       </tbody>
     </table>
   );

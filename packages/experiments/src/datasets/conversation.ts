@@ -1,7 +1,7 @@
 import { type Event, withText } from "@context-lab/core";
-import { holdsText } from "@context-lab/diagnose";
 import { asksToRecall } from "@context-lab/fixture";
 import type { DatasetOf } from "../spec.ts";
+import { holdsWords } from "../whole-words.ts";
 import type { Sample } from "./sample.ts";
 
 /** These point to requests and files, which stay behind in the user's conversation. */
@@ -49,7 +49,7 @@ export function conversationSample(events: Event[], { questions }: DatasetOf<"co
     events,
     questions: questions.map(({ ask, expect, evidence }) => {
       const holder = events.findLast((event) =>
-        holdsText(event.type === "tool.call" ? event.arguments : (withText(event).text ?? ""), expect),
+        holdsWords(event.type === "tool.call" ? event.arguments : (withText(event).text ?? ""), expect),
       );
       return {
         text: ask,

@@ -1,5 +1,7 @@
+import { hash } from "node:crypto";
 import { readFile, stat } from "node:fs/promises";
 import { resolve } from "node:path";
+import { setImmediate as breathe } from "node:timers/promises";
 import { allPages, byteSize, fromBytes, LIMITS, messageOf, systemCode, toBytes, UserError } from "@context-lab/core";
 import { fileText, jsonRecords } from "@context-lab/ingest";
 import type { Store } from "@context-lab/store";
@@ -30,13 +32,13 @@ async function readItems(path: string): Promise<Uint8Array> {
   } catch (error) {
     throw new UserError(
       "invalid-input",
-      `dataset.path: ${path} ${systemCode(error) === "ENOENT" ? "does not exist" : `cannot be read: ${messageOf(error)}`}.`,
+      `${path} ${systemCode(error) === "ENOENT" ? "does not exist" : `cannot be read: ${messageOf(error)}`}.`,
     );
   }
   const refuse = (warning: string): never => {
     throw new UserError(
       "invalid-input",
-      `dataset.path: ${path} cannot be used whole: ${warning.replace(", and was passed over", "")}.`,
+      `${path} cannot be used whole: ${warning.replace(", and was passed over", "")}.`,
     );
   };
   const records = jsonRecords(
@@ -48,16 +50,30 @@ async function readItems(path: string): Promise<Uint8Array> {
   return toBytes(JSON.stringify(records.flatMap(({ value }) => value)));
 }
 
+function hashOf(sample: Sample): string {
+  return hash("sha256", JSON.stringify(sample), "hex");
+}
+
+/** Needles follow from their seed, so only each sample's hash is kept. */
+function needleAt(spec: Spec, index: number, turns: number, kept: string | Sample): Sample {
+  if (typeof kept !== "string") return kept;
+  const sample = needleSample(seedOf(spec) ?? 1, index, turns);
+  if (hashOf(sample) === kept) return sample;
+  throw new UserError("invalid-input", "This version generates other needles than that run had. Run the spec again.");
+}
+
 /** All that a spec's samples follow from. It is kept with the experiment, which then needs nothing else. */
 export async function gatherData(store: Store, spec: Spec, folder: string): Promise<Uint8Array> {
   const { dataset } = spec;
   switch (dataset.format) {
-    case "needle":
-      return toBytes(
-        JSON.stringify(
-          Array.from({ length: dataset.samples }, (_, at) => needleSample(seedOf(spec) ?? 1, at, dataset.turns)),
-        ),
-      );
+    case "needle": {
+      const hashes: string[] = [];
+      for (let index = 0; index < dataset.samples; index++) {
+        hashes.push(hashOf(needleSample(seedOf(spec) ?? 1, index, dataset.turns)));
+        await breathe();
+      }
+      return toBytes(JSON.stringify(hashes));
+    }
     case "conversation": {
       const { turns } = await store.getConversation(dataset.id);
       return toBytes(
@@ -74,15 +90,18 @@ export async function gatherData(store: Store, spec: Spec, folder: string): Prom
   }
 }
 
-export function samplesOf({ dataset }: Spec, data: Uint8Array): Samples {
+export function samplesOf(spec: Spec, data: Uint8Array): Samples {
+  const { dataset } = spec;
   const items = JSON.parse(fromBytes(data));
   if (dataset.format === "conversation") return { count: 1, at: () => items[0] };
-  const { format, samples = items.length, questions: most } = dataset;
+  const { samples = items.length, questions: most } = dataset;
   return {
     count: Math.min(samples, items.length),
     at(index) {
       const { events, questions }: Sample =
-        format === "needle" ? items[index] : FILE_FORMATS[format](items[index], `Item ${index} of the ${format} file`);
+        dataset.format === "needle"
+          ? needleAt(spec, index, dataset.turns, items[index])
+          : FILE_FORMATS[dataset.format](items[index], `Item ${index} of the ${dataset.format} file`);
       return { events, questions: questions.slice(0, most) };
     },
   };

@@ -31,6 +31,8 @@ export function rowsOf(
       meanTokens: mean(tokens) ?? 0,
       cacheReuse: mean(reused),
       asked: answers.length,
+      scored: recalls.length,
+      refused: cases.filter(({ refusal }) => refusal).length,
       intervals: {
         evidenceRecall: rateInterval(recalls),
         answerRate: rateInterval(answers),

@@ -1,4 +1,12 @@
-import { DEPTH_BANDS, depthLabel, type ExperimentRow, excerpt, percent } from "@context-lab/core";
+import {
+  DEPTH_BANDS,
+  depthLabel,
+  type ExperimentRow,
+  excerpt,
+  type NamedPoint,
+  percent,
+  placeLabels,
+} from "@context-lab/core";
 
 const [INK, MUTED, LINE, ACCENT] = ["#1c1c1a", "#63635e", "#e0e0dc", "#1f62c4"];
 const NAME_CHARS = 28;
@@ -38,20 +46,23 @@ export function recallPlot(rows: readonly ExperimentRow[]): string {
   const high = Math.max(Math.ceil(Math.max(...powers)), low + 1);
   const x = (power: number): number => left + ((power - low) / (high - low)) * (right - left);
   const y = (share: number): number => bottom - share * (bottom - top);
-  const named: { x: number; y: number }[] = [];
+  const named: NamedPoint[] = [];
   const points = rows.flatMap(({ selection, evidenceRecall, intervals }, at) => {
     if (evidenceRecall === null) return [];
     const point = { x: x(powers[at] ?? 0), y: y(evidenceRecall) };
-    const name = { ...point };
-    while (named.some((other) => Math.abs(other.x - name.x) < 90 && Math.abs(other.y - name.y) < 13)) name.y += 13;
-    named.push(name);
+    named.push({ ...point, name: excerpt(selection, NAME_CHARS) });
     const [from, to] = intervals.evidenceRecall ?? [evidenceRecall, evidenceRecall];
     return [
       shape("line", { x1: point.x, x2: point.x, y1: y(from), y2: y(to), stroke: ACCENT }),
       shape("circle", { cx: point.x, cy: point.y, r: 4, fill: ACCENT }),
-      label(name.x + 8, name.y, excerpt(selection, NAME_CHARS), "start", INK),
     ];
   });
+  const names = placeLabels(named, { left, right: 760, top: top - 12, bottom: bottom + 8 }).flatMap(
+    ({ point, ...at }) => [
+      ...(at.y === point.y ? [] : [shape("line", { x1: point.x, y1: point.y, x2: at.x, y2: at.y, stroke: MUTED })]),
+      label(at.x, at.y, at.name, at.anchor, INK),
+    ],
+  );
   return picture(760, 390, "Evidence in the request, with its 95% interval, against tokens", [
     ...[0, 0.25, 0.5, 0.75, 1].flatMap((share) => [
       shape("line", { x1: left, x2: right, y1: y(share), y2: y(share), stroke: LINE }),
@@ -62,6 +73,7 @@ export function recallPlot(rows: readonly ExperimentRow[]): string {
     ),
     label((left + right) / 2, bottom + 36, "Mean tokens in a request"),
     ...points,
+    ...names,
   ]);
 }
 
