@@ -95,7 +95,7 @@ export const Manifest = RequestSummary.extend({
   exchange: Exchange.nullable(),
   /** What the model saw differs from the bytes, which are compressed or point to context that the provider held. */
   expanded: z.boolean(),
-  /** For a captured request, the selection that comes nearest to what its agent sent. */
+  /** For a captured request, or one after a rewind or a compaction, the selection that comes nearest to what its agent sent. */
   asCaptured: Selection.optional(),
 }).meta({ id: "Manifest" });
 export type Manifest = z.infer<typeof Manifest>;

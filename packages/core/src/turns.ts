@@ -16,13 +16,14 @@ export const TurnEntry = z.object({
 export type TurnEntry = z.infer<typeof TurnEntry>;
 
 export const QUIET = "q";
-export const SIGNAL = "i";
+/** A signal, a rewind or a compaction, which a folded turn still shows. */
+export const LANDMARK = "i";
 const SPOKEN = "s";
 const BOOKKEEPING = new Set<Event["type"]>(["request.saved", "signal.consumed", "source.added", "plan.set"]);
 
 /** Spoken events say something to or for the model. Quiet ones are bookkeeping, or a message that only holds calls. */
 export function shapeOf(event: Event): string {
-  if (event.type === "signal.received") return SIGNAL;
+  if (event.type === "signal.received" || "drops" in event) return LANDMARK;
   const quiet =
     BOOKKEEPING.has(event.type) ||
     (event.type === "file.published" && event.step !== null) ||

@@ -10,6 +10,7 @@ export * from "./findings/server-truncation.ts";
 export { isSameBlock } from "./same-block.ts";
 export * from "./trace/fold-text.ts";
 export * from "./trace/hits.ts";
+export * from "./trace/reconstructed.ts";
 export * from "./trace/sighting.ts";
 export * from "./trace/trace.ts";
 export * from "./view.ts";

@@ -1,4 +1,12 @@
-import { type Block, type Event, inRange, type RequestSummary, textOf } from "@context-lab/core";
+import {
+  type Block,
+  type Event,
+  inRange,
+  isAmendment,
+  liveDrops,
+  type RequestSummary,
+  textOf,
+} from "@context-lab/core";
 import type { SeenBlock, View } from "./view.ts";
 
 /** A call and its result share the call's event number as their id, which is how the importer paired them. */
@@ -21,12 +29,20 @@ function blockOf(event: Event): Block | null {
   }
 }
 
+/** A log may have one call's result before the next call of the same message. */
+function withCallsTogether(events: readonly Event[]): Event[] {
+  const placeOf = (event: Event): number => (event.type === "tool.call" ? event.step : event.seq);
+  return events.toSorted((a, b) => placeOf(a) - placeOf(b));
+}
+
 /** The messages before a reconstructed request, as the file has them. Its bytes would not do: they have been repaired. */
 export function transcriptView(summary: RequestSummary, events: readonly Event[]): View {
   const blocks: SeenBlock[] = [];
   const before = events.slice(0, summary.upTo);
-  const rewound = before.flatMap((event) => (event.type === "history.rewound" ? [event.drops] : []));
-  for (const event of before) {
+  const rewound = liveDrops(before.filter(isAmendment)).flatMap(({ type, drops }) =>
+    type === "history.rewound" ? [drops] : [],
+  );
+  for (const event of withCallsTogether(before)) {
     const block = rewound.some((range) => inRange(range, event.seq)) ? null : blockOf(event);
     if (block)
       blocks.push({

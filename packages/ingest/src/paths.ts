@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { readdir, readFile, stat } from "node:fs/promises";
 import { join, resolve } from "node:path";
-import { messageOf, systemCode, UserError } from "@context-lab/core";
+import { isPassedOver, messageOf, systemCode, UserError } from "@context-lab/core";
 import { fileOf, type ImportFile } from "./importer.ts";
 
 const CHUNK_BYTES = 256 * 1024;
@@ -44,11 +44,7 @@ async function* filesBelow(path: string, optional: boolean): AsyncGenerator<File
   const version = `${found.size} ${found.mtimeMs}`;
   if (found.isDirectory()) {
     const entries = await orExplain(path, readdir(path, { withFileTypes: true }));
-    // Beside its logs, Claude Code keeps notes on its sub-agents and the long outputs of tools.
-    const visible = entries.filter(
-      (entry) =>
-        !/^\.|^agent-.*\.meta\.json$|^tool-results$/.test(entry.name) && (entry.isFile() || entry.isDirectory()),
-    );
+    const visible = entries.filter((entry) => !isPassedOver(entry.name) && (entry.isFile() || entry.isDirectory()));
     for (const name of visible.map((entry) => entry.name).sort()) yield* filesBelow(join(path, name), true);
   } else if (found.isFile()) yield { ...fileAt(path, found.size), optional, version };
   // A pipe can be read only once.

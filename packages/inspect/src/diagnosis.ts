@@ -1,11 +1,11 @@
-import { allPages, type Finding, isAmendment, type RequestSummary } from "@context-lab/core";
+import { allPages, type Finding, type RequestSummary } from "@context-lab/core";
 import {
   CACHE_SOURCES,
   type Examination,
   Examiner,
   HistoryText,
   type Round,
-  reconstructedSighting,
+  reconstructedSightings,
   type Sighting,
   shortfallOf,
   sightingOf,
@@ -85,7 +85,7 @@ export class Diagnosis {
       events.push(event);
 
     const reader = store.requestReader();
-    const amendments = events.filter(isAmendment);
+    const reconstructed = reconstructedSightings(events);
     const fresh = summaries.filter((summary) => !sightings.has(summary.id));
     let before = this.rounds.at(-1)?.sighting;
     for (let at = 0; at < fresh.length; at += MANIFESTS_AT_ONCE) {
@@ -93,9 +93,7 @@ export class Diagnosis {
       const provenances = await reader.provenances(batch.map((summary) => summary.id));
       for (const summary of batch) {
         const provenance = provenances.get(summary.id);
-        before = provenance
-          ? sightingOf(provenance, events, before)
-          : reconstructedSighting(summary, events, amendments);
+        before = provenance ? sightingOf(provenance, events, before) : reconstructed(summary);
         sightings.set(summary.id, before);
       }
       await this.breathe();

@@ -67,6 +67,16 @@ async function selectionAsCaptured(
   return { turns: heldTurns(turns), ...(without.length > 0 && { without }) };
 }
 
+/** With nothing selected, only a rewind or a compaction leaves a turn out. */
+function hasDroppedTurns({ purpose, selection, turns }: Manifest): boolean {
+  return (
+    purpose === "round" &&
+    selection !== null &&
+    Object.keys(selection).length === 0 &&
+    turns.some(({ state }) => state === "left-out")
+  );
+}
+
 export async function requestManifest(inspector: Diagnoser, id: string): Promise<Manifest> {
   const request = await openRequest(inspector, id);
   const manifest = manifestOf(request.summary, request);
@@ -74,6 +84,7 @@ export async function requestManifest(inspector: Diagnoser, id: string): Promise
   return {
     ...manifest,
     ...(isCaptured && { asCaptured: await selectionAsCaptured(inspector, manifest) }),
+    ...(hasDroppedTurns(manifest) && { asCaptured: { turns: heldTurns(manifest.turns) } }),
     cache: { ...manifest.cache, eligible: (await eligibleFor(inspector, request)) ?? manifest.cache.eligible },
   };
 }

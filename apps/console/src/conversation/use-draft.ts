@@ -3,13 +3,16 @@ import { useMemo, useState } from "react";
 import { useRequest } from "../data/requests.ts";
 import { type Draft, draftAsCaptured, EVERY_TURN, storeDraft, storedDraft } from "./draft.ts";
 
-/** In a capture each request has its own draft, which starts as what the agent sent, so that a replay changes only what the user does. */
+/**
+ * In a capture, and where a log has dropped turns, each request has its own draft. It starts as what the agent sent, so that
+ * a replay changes only what the user does.
+ */
 export function useDraft(
   { id, origin }: Conversation,
   selected: RequestSummary | undefined,
 ): [Draft, (draft: Draft) => void] {
-  const owner = (origin === "capture" && selected?.id) || id;
-  const manifest = useRequest(origin === "capture" ? selected?.id : undefined).data?.manifest;
+  const manifest = useRequest(origin === "lab" ? undefined : selected?.id).data?.manifest;
+  const owner = ((origin === "capture" || manifest?.asCaptured) && selected?.id) || id;
   const [changed, setChanged] = useState<{ owner: string; draft: Draft }>();
   const draft = useMemo(
     () =>

@@ -4,11 +4,10 @@ import { Link, NavLink, useParams, useSearchParams } from "react-router";
 import { useExperiments, useSpecs } from "../data/experiments.ts";
 import { Chip } from "../ui/chip.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
+import { WHEN } from "../ui/words.ts";
 import { RunView } from "./run-view.tsx";
 import { SpecEditor } from "./spec-editor.tsx";
 import "./experiments.css";
-
-const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
 
 function Runs({ experiments }: { experiments: Experiment[] }): ReactNode {
   if (experiments.length === 0) return <p className="muted">None yet.</p>;

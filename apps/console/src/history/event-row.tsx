@@ -4,6 +4,7 @@ import { withStep } from "../conversation/draft.ts";
 import { useScreen } from "../conversation/screen.ts";
 import { useEvent } from "../data/queries.ts";
 import { FullText, Gist, hasMore } from "../ui/entry.tsx";
+import { CompactionLink } from "./compaction-dialog.tsx";
 import { wordsFor } from "./event-words.ts";
 
 interface EventRowProps {
@@ -67,6 +68,11 @@ export function EventRow({ seq, entry, unfolded, later }: EventRowProps): ReactN
           <Gist text={text} />
         </button>
       </div>
+      {event.type === "history.compacted" && (
+        <p className="compaction-row">
+          <CompactionLink seq={seq}>Show what it replaced</CompactionLink>
+        </p>
+      )}
       {current && event.type !== "request.saved" && (hasMore(text) || images.length > 0) && (
         <FullText text={text} images={images} />
       )}

@@ -1,4 +1,4 @@
-import { inRange, QUIET, type Range, SIGNAL, type TurnEntry } from "@context-lab/core";
+import { inRange, LANDMARK, QUIET, type Range, type TurnEntry } from "@context-lab/core";
 
 export type HistoryRow = { key: string; entry: TurnEntry } & (
   | { kind: "turn" }
@@ -13,7 +13,7 @@ export const turnKey = (turn: number): string => `t${turn}`;
 export const eventKey = (seq: number): string => `e${seq}`;
 
 /**
- * A folded turn shows how its talk begins and ends, its signals, and the selected round.
+ * A folded turn shows how its talk begins and ends, its landmarks, and the selected round.
  * An unfolded one shows every event, bookkeeping too.
  */
 function rowsOfTurn(entry: TurnEntry, unfolded: boolean, round: Range): HistoryRow[] {
@@ -24,7 +24,11 @@ function rowsOfTurn(entry: TurnEntry, unfolded: boolean, round: Range): HistoryR
   const rows: HistoryRow[] = [{ kind: "turn", key: turnKey(entry.turn), entry }];
   for (const [index, { letter, seq }] of events.entries()) {
     const shown =
-      short || index < FOLDED_HEAD || index >= events.length - FOLDED_TAIL || letter === SIGNAL || inRange(round, seq);
+      short ||
+      index < FOLDED_HEAD ||
+      index >= events.length - FOLDED_TAIL ||
+      letter === LANDMARK ||
+      inRange(round, seq);
     const last = rows.at(-1);
     if (shown) rows.push({ kind: "event", key: eventKey(seq), entry, seq });
     else if (last?.kind === "more") last.count++;

@@ -6,8 +6,7 @@ import { Link } from "react-router";
 import { DeleteDialog, RenameDialog } from "../shell/conversation-actions.tsx";
 import { Chip } from "../ui/chip.tsx";
 import { VirtualRows } from "../ui/virtual-rows.tsx";
-
-const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+import { WHEN } from "../ui/words.ts";
 
 export function ConversationList({ conversations }: { conversations: Conversation[] }): ReactNode {
   const scroller = useRef<HTMLDivElement>(null);

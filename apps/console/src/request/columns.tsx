@@ -8,6 +8,7 @@ import { Chip } from "../ui/chip.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { placeOf, tokenChange } from "../ui/words.ts";
 import { CaptureCaveats } from "./capture-caveats.tsx";
+import { CompactionCaveat, ReconstructedCaveats } from "./reconstructed-caveats.tsx";
 import { Answer } from "./reply.tsx";
 import { RequestBody, RequestFacts } from "./request-body.tsx";
 import { RequestMenu } from "./request-menu.tsx";
@@ -72,12 +73,8 @@ export function OriginalColumn({ summary, paired }: { summary: RequestSummary; p
               <RequestMenu id={summary.id} request={request} />
             </div>
             {paired && <RequestFacts request={request} />}
-            {summary.fidelity === "reconstructed" && (
-              <p className="caveat">
-                The file holds no requests. This one assumes that the agent sent every earlier message, unchanged. The
-                fixture model answers only its own commands, so to replay on it, send <code>recall KEY</code> first.
-              </p>
-            )}
+            {summary.fidelity === "reconstructed" && <ReconstructedCaveats request={request} summary={summary} />}
+            <CompactionCaveat request={request} />
             <CaptureCaveats request={request} />
             <RequestBody request={request} summary={summary} />
             <Answer request={summary} />

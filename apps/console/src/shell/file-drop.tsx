@@ -1,11 +1,36 @@
-import { useIsMutating } from "@tanstack/react-query";
+import { useQuery } from "@tanstack/react-query";
 import { type ReactNode, useEffect, useState } from "react";
-import { IMPORT_KEY, useImport } from "./use-import.ts";
+import { usePlatform } from "../platform.ts";
+import { droppedFiles } from "./dropped-files.ts";
+import { notify } from "./notices.tsx";
+import { importing, useImport } from "./use-import.ts";
 
-/** A file can be dropped anywhere in the console. */
+const PROGRESS_MS = 400;
+
+function Progress({ name, stop }: { name: string; stop: AbortController }): ReactNode {
+  const { source } = usePlatform();
+  const { data } = useQuery({
+    queryKey: ["imports"],
+    queryFn: () => source.call("listImports"),
+    refetchInterval: PROGRESS_MS,
+    gcTime: 0,
+  });
+  const progress = data?.items.at(-1);
+  return (
+    <div className="popup notice line" role="status">
+      <progress aria-label="Importing" max={progress?.total} value={progress?.done} />
+      <span className="clip">Importing {name}…</span>
+      <button type="button" className="link" onClick={() => stop.abort()}>
+        Cancel
+      </button>
+    </div>
+  );
+}
+
+/** A file or a folder can be dropped anywhere in the console. */
 export function FileDrop(): ReactNode {
   const { mutate } = useImport();
-  const importing = useIsMutating({ mutationKey: IMPORT_KEY }) > 0;
+  const underWay = importing.use();
   const [dragging, setDragging] = useState(false);
 
   useEffect(() => {
@@ -25,17 +50,14 @@ export function FileDrop(): ReactNode {
     on("drop", (event) => {
       setDragging(false);
       // The prompt box takes its own drops, as attachments.
-      if (!event.defaultPrevented) mutate([...(event.dataTransfer?.files ?? [])]);
+      if (!event.defaultPrevented && event.dataTransfer)
+        droppedFiles(event.dataTransfer).then(mutate, (error: Error) =>
+          notify({ tone: "error", title: `The folder cannot be read: ${error.message}` }),
+        );
     });
     return () => listening.abort();
   }, [mutate]);
 
   if (dragging) return <div className="drop-veil">Drop to import, or on the prompt box to attach</div>;
-  return (
-    importing && (
-      <div className="popup notice line" role="status">
-        <progress aria-label="Importing" /> Importing…
-      </div>
-    )
-  );
+  return underWay && <Progress {...underWay} />;
 }

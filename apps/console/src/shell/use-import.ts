@@ -1,46 +1,59 @@
-import { byteSize, type ImportResult, LIMITS, messageOf, plural } from "@context-lab/core";
+import { byteSize, type FoundLog, type ImportResult, LIMITS, messageOf, plural } from "@context-lab/core";
 import { type UseMutationResult, useMutation } from "@tanstack/react-query";
 import { useNavigate } from "react-router";
+import type { Source } from "../data/source.ts";
 import { usePlatform } from "../platform.ts";
+import { sharedValue } from "../ui/shared-value.ts";
 import { notify } from "./notices.tsx";
 
-export const IMPORT_KEY = ["import"];
+/** A file from the browser, or a log that the server has listed. */
+export type Importable = File | FoundLog;
 
-/** Imports files one by one, opens the first conversation, and reports every file that failed. */
-export function useImport(): UseMutationResult<void, Error, File[]> {
+/** The import that is under way. */
+export const importing = sharedValue<{ name: string; stop: AbortController } | null>(null);
+
+async function importOne(source: Source, file: Importable, signal: AbortSignal): Promise<ImportResult> {
+  if (!(file instanceof File)) return source.call("importLog", { body: { path: file.path }, signal });
+  if (file.size > LIMITS.logBytes)
+    throw new Error(`${file.name} is larger than the limit of ${byteSize(LIMITS.logBytes)}.`);
+  await file
+    .slice(0, 1)
+    .arrayBuffer()
+    .catch(() => {
+      throw new Error(`${file.name} cannot be read.`);
+    });
+  return source.call("importFile", { query: { name: file.name }, body: file, signal });
+}
+
+/** Imports files one by one, opens the first conversation that is no sub-agent, and reports every file that failed. */
+export function useImport(): UseMutationResult<void, Error, Importable[]> {
   const { source } = usePlatform();
   const navigate = useNavigate();
   return useMutation({
-    mutationKey: IMPORT_KEY,
-    async mutationFn(files: File[]) {
+    async mutationFn(files: Importable[]) {
+      const stop = new AbortController();
       const results: ImportResult[] = [];
       const failures: string[] = [];
       for (const file of files) {
-        try {
-          if (file.size > LIMITS.importBytes)
-            throw new Error(`${file.name} is larger than the limit of ${byteSize(LIMITS.importBytes)}.`);
-          // A dropped folder looks like a file until it is read.
-          await file
-            .slice(0, 1)
-            .arrayBuffer()
-            .catch(() => {
-              throw new Error(
-                `${file.name} cannot be read. If it is a folder, drop its files, or use \`context-lab import\`.`,
-              );
-            });
-          results.push(await source.call("importFile", { query: { name: file.name }, body: file }));
-        } catch (error) {
-          failures.push(messageOf(error));
-        }
+        importing.set({ name: file.name, stop });
+        await importOne(source, file, stop.signal).then(
+          (result) => results.push(result),
+          (error: unknown) =>
+            failures.push(stop.signal.aborted ? `The import was cancelled at ${file.name}.` : messageOf(error)),
+        );
+        if (stop.signal.aborted) break;
       }
-      const conversations = results.flatMap((result) => result.conversations);
-      const [first] = conversations;
+      importing.set(null);
+      const ids = new Set(results.flatMap((result) => result.conversations.map(({ id }) => id)));
+      const [first] = ids;
       notify({
         tone: failures.length > 0 ? "error" : "info",
-        title: first ? `Imported ${plural(conversations.length, "conversation")}.` : "Nothing was imported.",
+        title: first ? `Imported ${plural(ids.size, "conversation")}.` : "Nothing was imported.",
         details: [...failures, ...results.flatMap(({ warnings }) => warnings)],
       });
-      if (first) await navigate(`/c/${first.id}`);
+      if (!first) return;
+      const { parent } = await source.call("getConversation", { id: first });
+      await navigate(`/c/${parent && ids.has(parent.id) ? parent.id : first}`);
     },
   });
 }

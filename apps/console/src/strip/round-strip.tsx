@@ -17,7 +17,7 @@ import { usePlatform } from "../platform.ts";
 import { TraceBox } from "../trace/trace-box.tsx";
 import { VERDICTS } from "../trace/verdicts.ts";
 import { useShortcuts } from "../ui/shortcuts.ts";
-import { PART_NAMES } from "../ui/words.ts";
+import { figure, PART_NAMES } from "../ui/words.ts";
 import "./round-strip.css";
 
 const BAR_PITCH = 28;
@@ -35,12 +35,19 @@ interface BarProps {
   bookmarked: boolean;
 }
 
+/** What the provider counted beyond all that a log shows: the system prompt, the tools, and the error of our estimate. */
+function unknownTokens({ fidelity, usage, partTokens }: RequestSummary): number {
+  return fidelity === "reconstructed" && usage ? Math.max(0, usage.input - totalTokens(partTokens)) : 0;
+}
+
 function Bar({ round, tallest, current, findings, verdict, bookmarked }: BarProps): ReactNode {
   const { showRequest } = useScreen();
   const troubled = round.status === "failed" || round.status === "interrupted";
   const kinds = [...new Set(findings.map(({ kind }) => kind))];
   const isGrave = troubled || findings.some(({ severity }) => severity === "error");
-  const size = plural(totalTokens(round.partTokens), "token");
+  const unknown = unknownTokens(round);
+  const reported = round.usage ? `, ${figure(round.usage.input)} reported` : "";
+  const size = `${plural(totalTokens(round.partTokens), "token")}${round.fidelity === "reconstructed" ? ` as reconstructed${reported}` : ""}`;
   const label = `Turn ${round.turn}, round ${round.round}${round.attempt > 1 ? `, attempt ${round.attempt}` : ""}: ${size}${[...(troubled ? [round.status] : []), ...kinds, ...(bookmarked ? ["bookmarked"] : [])].map((what) => `, ${what}`).join("")}`;
   return (
     <button
@@ -53,6 +60,7 @@ function Bar({ round, tallest, current, findings, verdict, bookmarked }: BarProp
       onClick={() => showRequest(round.id)}
     >
       <span className="bar-stack">
+        {unknown > 0 && <span data-part="unknown" style={{ height: (unknown / tallest) * BAR_HEIGHT }} />}
         {REQUEST_PARTS.filter((part) => round.partTokens[part] > 0).map((part) => (
           <span key={part} data-part={part} style={{ height: (round.partTokens[part] / tallest) * BAR_HEIGHT }} />
         ))}
@@ -93,12 +101,14 @@ export function RoundStrip(): ReactNode {
     getItemKey: useCallback((index: number) => rounds[index]?.id ?? index, [rounds]),
     overscan: 8,
     paddingStart: 6,
-    scrollPaddingStart: BAR_PITCH,
+    scrollPaddingStart: 3 * BAR_PITCH,
+    scrollPaddingEnd: 3 * BAR_PITCH,
   });
   const tallest = useMemo(
-    () => rounds.reduce((most, { partTokens }) => Math.max(most, totalTokens(partTokens)), 1),
+    () => rounds.reduce((most, round) => Math.max(most, totalTokens(round.partTokens) + unknownTokens(round)), 1),
     [rounds],
   );
+  const hasUnknown = useMemo(() => rounds.some((round) => unknownTokens(round) > 0), [rounds]);
   const at = selected ? rounds.indexOf(selected) : -1;
   useEffect(() => {
     if (at >= 0) list.scrollToIndex(at);
@@ -161,7 +171,8 @@ export function RoundStrip(): ReactNode {
       <div className="strip-side">
         <TraceBox />
         <ul className="legend" aria-label="Parts of a request, from the bottom of a bar">
-          {REQUEST_PARTS.map((part) => (
+          {hasUnknown && <li data-part="unknown">Not in the log</li>}
+          {REQUEST_PARTS.filter((part) => !hasUnknown || (part !== "sources" && part !== "live")).map((part) => (
             <li key={part} data-part={part}>
               {PART_NAMES[part]}
             </li>

@@ -62,7 +62,7 @@ export function useTouredScreen(screen: Screen, isTouring: boolean): Screen {
   const draft = draftAsCaptured({ turns: heldTurns(manifest.turns), without }, manifest.turn);
   const ticks = ticksOf(draft, turns);
   return {
-    ...{ ...screen, draft, ticks },
-    replay: (given) => screen.replay(given ?? { draft, selection: replaySelection(draft, ticks, selected) }),
+    ...{ ...screen, draft, ticks, ticked: ticks.turns },
+    replay: (given) => screen.replay(given ?? { draft, selection: replaySelection(draft, selected) }),
   };
 }

@@ -31,3 +31,5 @@ export function placeOf({ turn, round, purpose }: Pick<RequestSummary, "turn" | 
 export function capitalised(text: string): string {
   return text.charAt(0).toUpperCase() + text.slice(1);
 }
+
+export const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });

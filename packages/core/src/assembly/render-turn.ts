@@ -22,6 +22,7 @@ function hasContent(event: Event): boolean {
 /** Collects the blocks of one turn together with the record of how they differ from its events. */
 class TurnWriter {
   readonly turn: RenderedTurn = { blocks: [], notes: [], omissions: [] };
+  private omittedAt = -1;
   private readonly dialect: Dialect;
   private readonly exclusions: Exclusions;
 
@@ -37,9 +38,7 @@ class TurnWriter {
     // A rewind or a compaction may begin inside a step, and then takes all of it.
     const reason = events.map((event) => this.exclusions.reasonToOmit(event)).find((found) => found !== null);
     if (reason !== undefined) {
-      const note: Note = { kind: "omitted", events: events.map(({ seq }) => seq), reason };
-      this.turn.notes.push(note);
-      this.turn.omissions.push(note);
+      this.omit(events, reason);
     } else if ("message" in unit) this.step(unit);
     else if ("signal" in unit) this.signal(unit);
     else if (unit.type === "signal.received") this.noter(unit.seq)("omitted", "a stop has no text to send");
@@ -48,6 +47,19 @@ class TurnWriter {
     else if ("parts" in unit) this.userMessage(unit);
     else if (unit.type === "tool.call") this.noter(unit.seq)("omitted", "the call's message is not in its turn");
     else if (unit.turn > 0) this.noter(unit.seq)("omitted", "only tools declared before the first turn are sent");
+  }
+
+  /** A compaction takes hundreds of steps in a row, which make one note. */
+  private omit(events: readonly Event[], reason: string): void {
+    const { notes, omissions } = this.turn;
+    const last = omissions.at(-1);
+    const joins = last?.reason === reason && last === notes.at(-1) && this.omittedAt === this.turn.blocks.length;
+    const note: Note = joins ? last : { kind: "omitted", events: [], reason };
+    note.events.push(...events.map(({ seq }) => seq));
+    this.omittedAt = this.turn.blocks.length;
+    if (joins) return;
+    notes.push(note);
+    omissions.push(note);
   }
 
   private noter(...events: number[]): Noter {

@@ -78,3 +78,8 @@ export function parseFileRef(ref: string): { turn: number; path: string } {
   if (turn === undefined) throw refuse(`${excerpt(ref, 120)} is not a well-formed ref. ${REF_FORMS}`);
   return { turn: Number(turn), path: cleanPath(path) };
 }
+
+/** What an import leaves alone in a folder: hidden names, and the notes and long tool outputs that Claude Code keeps beside its logs. */
+export function isPassedOver(name: string): boolean {
+  return /^\.|^agent-.*\.meta\.json$|^tool-results$/.test(name);
+}

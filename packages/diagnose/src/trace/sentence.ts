@@ -43,10 +43,12 @@ function whyNot({ verdict, passage, sighting }: Judgement): string {
       : `sent event ${about.seq} in a changed form that lacks it`;
   if (sighting.ignoredBefore !== null && about.seq < sighting.ignoredBefore)
     return `has it only before the provider's summary (event ${sighting.ignoredBefore}), which lacks it`;
+  const omission = sighting.omissions.find(({ events }) => events.some((range) => inRange(range, about.seq)));
+  if (omission?.drop?.type === "history.compacted")
+    return `follows the compaction at event ${omission.drop.seq}: the summary lacks it, so it was lost there`;
   const decision = sighting.turns.find((range) => inRange(range, about.turn));
   if (decision?.state === "summarised") return `holds only a summary of turn ${about.turn}, which lacks it`;
   if (decision?.state === "left-out") return `left out turn ${about.turn}: ${decision.reason}`;
-  const omission = sighting.omissions.find(({ events }) => events.some((range) => inRange(range, about.seq)));
   return `left out event ${about.seq}${omission ? `: ${omission.reason}` : ""}`;
 }
 
@@ -64,6 +66,9 @@ function nowhere(quoted: string, judgements: readonly Judgement[], events: reado
 /** What the request that was asked about did with a text that it held. */
 function outcome(judgement: Judgement, number: number, first: Passage | undefined): string {
   const { summary, sighting, passage, source } = judgement;
+  const isSummary = passage?.about.type === "history.compacted" && first?.about !== passage.about;
+  if (isSummary && shortfallOf(summary, sighting) === null)
+    return `it survived the compaction at event ${passage.about.seq}, whose summary in request ${number} holds it`;
   const through = source
     ? `, in ${source}`
     : passage && passage.about !== first?.about

@@ -1,18 +1,13 @@
 import {
-  type Amendment,
   type Derivation,
+  type Drop,
   type Event,
   type ManifestBlock,
   mergeRanges,
-  overrideDecisions,
   type Range,
-  type RequestSummary,
   type RoundState,
   type Selection,
-  stepOf,
-  type TurnDecision,
   toRanges,
-  type Verdict,
   type Visibility,
 } from "@context-lab/core";
 import { deferredTools, type View } from "../view.ts";
@@ -26,9 +21,11 @@ export interface Sighting extends Omit<Visibility, "request"> {
   /** The text of its blocks that come from no event. */
   otherTexts: { source: string; text: string }[];
   /** Why events are missing from turns that it holds. */
-  omissions: { events: Range[]; reason: string }[];
+  omissions: { events: Range[]; reason: string; drop?: Drop }[];
   /** It leans on context that was never captured, or that is encrypted. */
   hidden: "pointer" | "compaction" | null;
+  /** The latest compaction that is in force in a reconstructed request. */
+  compaction?: Drop | undefined;
   /** The provider's own summary, before which it ignores everything. */
   ignoredBefore: number | null;
   /** A low estimate of what the provider should count. */
@@ -147,54 +144,4 @@ export function sightingOf(
 export function withoutDeferredTools(sighting: Sighting, view: View): Sighting {
   const tokens = [...deferredTools(view)].reduce((sum, { traced }) => sum + traced.tokens, 0);
   return { ...sighting, certainTokens: Math.round(sighting.certainTokens - tokens * TOOL_SHARE) };
-}
-
-/** A reconstructed request holds every earlier event but those that were rewound or compacted. */
-export function reconstructedSighting(
-  { turn, upTo }: RequestSummary,
-  events: readonly Event[],
-  amendments: readonly Amendment[],
-): Sighting {
-  const omissions = amendments.flatMap((event) =>
-    "drops" in event && event.seq <= upTo
-      ? [
-          {
-            events: [event.drops],
-            reason: `${event.type === "history.rewound" ? "rewound" : "compacted"} at event ${event.seq}`,
-          },
-        ]
-      : [],
-  );
-  const isSpoken = (event: Event | undefined): boolean =>
-    event !== undefined && (event.type === "user.message" || stepOf(event) !== null);
-  const verdicts = new Map<number, Verdict>();
-  for (const {
-    events: [drops],
-    reason,
-  } of omissions) {
-    const [first, last] = [events[(drops?.from ?? 0) - 1], events[(drops?.to ?? 0) - 1]];
-    if (!first || !last) continue;
-    for (let own = first.turn; own <= last.turn; own++) {
-      const keepsSome = [events[first.seq - 2], events[last.seq]].some(
-        (event) => event?.turn === own && isSpoken(event),
-      );
-      verdicts.set(own, { state: keepsSome ? "partial" : "left-out", reason });
-    }
-  }
-  const all: TurnDecision = { from: 1, to: turn - 1, state: "included", reason: "every turn is selected" };
-  return {
-    ...{
-      selection: {},
-      keys: null,
-      otherTexts: [],
-      omissions,
-      hidden: null,
-      ignoredBefore: null,
-      certainTokens: 0,
-      toolTokens: 0,
-      innerSystemTokens: 0,
-    },
-    turns: overrideDecisions([all], verdicts),
-    missing: mergeRanges(omissions.flatMap((omission) => omission.events)),
-  };
 }

@@ -1,4 +1,4 @@
-import { heldSummary, heldTurns, sortedUnique, stepOf, type Trace } from "@context-lab/core";
+import { heldSummary, heldTurns, inRange, sortedUnique, stepOf, type Trace } from "@context-lab/core";
 import type { HistoryText } from "./hits.ts";
 import { sentenceOf } from "./sentence.ts";
 import { type Judgement, judgeRounds, type Round, wasSent } from "./verdicts.ts";
@@ -21,9 +21,16 @@ function remedyFor({ summary, sighting, verdict, passage }: Judgement, history: 
   });
   const isRevised =
     verdict === "altered" || history.events.some((each) => each.type === "message.revised" && each.of === about.seq);
-  const restored = sortedUnique([...restore, ...(isRevised ? [about.seq] : [])]);
   const held = heldTurns(sighting.turns);
   const wholeTurn = about.turn < summary.turn && !held.includes(about.turn);
+  // A pin does not undo a compaction in the turn's own course.
+  const isDropped = history.events.some(
+    (each) => "drops" in each && each.turn === about.turn && each.seq <= summary.upTo && inRange(each.drops, about.seq),
+  );
+  const restored = sortedUnique([
+    ...restore,
+    ...(isRevised || isDropped || (sighting.keys === null && !wholeTurn) ? [about.seq] : []),
+  ]);
   return {
     request: summary.id,
     selection: {

@@ -199,8 +199,9 @@ export class LogTimeline {
     return this.calls.get(id)?.at(-1)?.seq;
   }
 
+  /** Injected text goes on waiting, since it is sent after all of a step's results. */
   result(result: BlockOf<"tool-result">): void {
-    this.flush();
+    this.writeReply();
     this.turn ||= 1;
     const waiting = this.calls.get(result.id);
     const call = waiting?.pop();

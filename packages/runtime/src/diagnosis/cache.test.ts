@@ -1,3 +1,5 @@
+import { setImmediate } from "node:timers/promises";
+import { keptDiagnoses } from "@context-lab/inspect";
 import { describe, expect, test } from "vitest";
 import { callFacts } from "../../../ingest/src/index.ts";
 import { calls, PATHS, requestBody, result, says, user } from "../../../ingest/test/client-bodies.ts";
@@ -6,7 +8,6 @@ import { endpointOf } from "../../../wire/src/index.ts";
 import { counted, FORMATS, minutesOn, named, prose, talk } from "../../test/diagnosed.ts";
 import { converse, openRuntime } from "../../test/harness.ts";
 import { listCache, priceFile, runTurn, savePrices } from "../index.ts";
-import { keptDiagnoses } from "./diagnoses.ts";
 
 const MODELS = { "anthropic-messages": "claude-sonnet-4-6", "openai-chat": "gpt-4o", "openai-responses": "gpt-5.6" };
 const FIRST = [...talk(1, 1), user("Find it."), calls("a"), result("a", `the ledger ${prose(200)}`)];
@@ -166,7 +167,7 @@ test("a diagnosis that saw a call in flight agrees with a later one once that ca
   await recorder.call(SECOND, says("Welcome."), named());
   await listCache(runtime, id);
   await recorder.end(slow, { error: { message: "Busy." } }, { status: 500 });
-  const cold = await listCache({ ...runtime, diagnoses: keptDiagnoses(runtime.store) }, id);
+  const cold = await listCache({ ...runtime, diagnoses: keptDiagnoses(runtime.store, setImmediate) }, id);
   expect(cold).toHaveLength(3);
   expect(await listCache(runtime, id)).toEqual(cold);
 });

@@ -1,0 +1,46 @@
+import { type RequestSummary, totalTokens } from "@context-lab/core";
+import type { ReactNode } from "react";
+import { useScreen } from "../conversation/screen.ts";
+import { useFindings } from "../data/diagnosis.ts";
+import type { ShownRequest } from "../data/requests.ts";
+import { CompactionLink } from "../history/compaction-dialog.tsx";
+import { figure } from "../ui/words.ts";
+
+function unknownsOf({ manifest: { blocks } }: ShownRequest): string {
+  const lacks = (kind: string): boolean => !blocks.some((block) => block.kind === kind);
+  const names = [...(lacks("system") ? ["system prompt"] : []), ...(lacks("tool-definition") ? ["tools"] : [])];
+  return names.length === 0 ? "" : ` Unknown: its ${names.join(" and ")}.`;
+}
+
+/** What a request that was never recorded assumes, and what it cannot know. */
+export function ReconstructedCaveats({
+  request,
+  summary: { usage },
+}: {
+  request: ShownRequest;
+  summary: RequestSummary;
+}): ReactNode {
+  return (
+    <p className="caveat">
+      The file holds no requests. This one assumes that the agent sent every earlier message, unchanged, but for what
+      was rewound or compacted.
+      {unknownsOf(request)}
+      {usage &&
+        ` The provider counted ${figure(usage.input)} tokens, and we find ${figure(totalTokens(request.manifest.partTokens))}.`}{" "}
+      The fixture model answers only its own commands, so to replay on it, send <code>recall KEY</code> first.
+    </p>
+  );
+}
+
+export function CompactionCaveat({ request: { manifest } }: { request: ShownRequest }): ReactNode {
+  const { data: findings = [] } = useFindings(useScreen().conversation.id);
+  const held = new Set(manifest.events);
+  const seq = findings.findLast(({ kind, events: [first = 0] }) => kind === "compaction" && held.has(first))?.events[0];
+  if (seq === undefined) return null;
+  return (
+    <p className="caveat">
+      It follows the compaction at event {seq}.{" "}
+      <CompactionLink seq={seq}>Show what the summary replaced</CompactionLink>
+    </p>
+  );
+}
