@@ -3,7 +3,7 @@ import { findChromium } from "./packages/walkthrough/src/record/programs.mjs";
 
 export default defineConfig({
   testDir: "e2e",
-  globalSetup: "./e2e/support/unpack.ts",
+  globalSetup: ["./e2e/support/unpack.ts", "./scripts/postgres.mjs"],
   fullyParallel: true,
   workers: 2,
   forbidOnly: true,

@@ -2,6 +2,7 @@ import { defineConfig } from "vitest/config";
 
 export default defineConfig({
   test: {
+    globalSetup: "./scripts/postgres.mjs",
     include: ["{apps,packages}/*/{src,test}/**/*.test.ts"],
     // Generous, since no test measures speed and some start real processes on a busy machine.
     testTimeout: 120_000,

@@ -24,7 +24,8 @@ export const NODE_BUNDLE = {
   platform: "node",
   target: "node20.19",
   mainFields: ["module", "main"],
-  external: Object.keys(dependencies),
+  // pg asks for its optional native driver only when it is told to use it.
+  external: [...Object.keys(dependencies), "pg-native"],
   // Inlined CommonJS libraries still call require for Node's own modules.
   banner: {
     js: '#!/usr/bin/env node\nimport { createRequire as __createRequire } from "node:module"; const require = __createRequire(import.meta.url);',

@@ -1,4 +1,5 @@
 import { ensureChromium } from "./chromium.mjs";
+import { ensurePostgres } from "./postgres.mjs";
 import { ensureRecordingPrograms } from "./recording.mjs";
 import { ensureBuilt, ensureInstalled } from "./setup.mjs";
 import { npm, stop } from "./shell.mjs";
@@ -7,6 +8,7 @@ ensureInstalled();
 await ensureBuilt();
 await ensureChromium();
 ensureRecordingPrograms();
+ensurePostgres();
 for (const stage of ["lint", "typecheck", "test:unit", "test:browser"]) {
   if (!npm(["run", stage])) stop(`npm run ${stage} failed.`);
 }

@@ -3,6 +3,7 @@ import { Command, CommanderError, InvalidArgumentError, Option } from "commander
 import { type BisectOptions, bisectAnswer } from "./commands/bisect.ts";
 import { type CaptureOptions, capture } from "./commands/capture.ts";
 import { type CheckOptions, check } from "./commands/check.ts";
+import { type CopyOptions, copy } from "./commands/copy.ts";
 import { type ExperimentOptions, experiment } from "./commands/experiment.ts";
 import { type ExportOptions, exportConversation } from "./commands/export.ts";
 import { type ImportOptions, importPaths } from "./commands/import.ts";
@@ -11,14 +12,22 @@ import { type ServeOptions, serve } from "./commands/serve.ts";
 import { traceFact } from "./commands/trace.ts";
 import { verify } from "./commands/verify.ts";
 import { type WalkthroughOptions, walkthrough } from "./commands/walkthrough.ts";
+import { type WorkerOptions, work } from "./commands/worker.ts";
 import { VERSION } from "./installation.ts";
 import type { SharedOptions } from "./options.ts";
 import { EXIT, say } from "./output.ts";
 import { DEFAULT_PORT } from "./running-server.ts";
 
+const MOST_WORKERS = 64;
+
 function parsePort(text: string): number {
   if (/^\d{1,5}$/.test(text) && Number(text) <= 65535) return Number(text);
   throw new InvalidArgumentError("A port is a whole number up to 65535; 0 picks a free one.");
+}
+
+function parseWorkers(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= MOST_WORKERS) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number up to ${MOST_WORKERS}.`);
 }
 
 function collect(value: string, earlier: string[] = []): string[] {
@@ -29,31 +38,55 @@ function upstreamOption(): Option {
   return new Option("--upstream <name=url>", "add or replace a provider's address; can be repeated").argParser(collect);
 }
 
+function withAccessOptions(command: Command): Command {
+  return command
+    .option("--mount <name=dir>", "let refs that start with NAME: read this folder; can be repeated", collect)
+    .option("--allow-host <host>", "let web.fetch reach this host; can be repeated", collect)
+    .addOption(upstreamOption());
+}
+
 const program = new Command("context-lab")
   .description("Shows what a model could see: an agent's history beside each exact request.")
   .version(VERSION)
   .addOption(
     new Option("--data <dir>", "the folder that holds the store (default: your data folder)").env("CONTEXT_LAB_DATA"),
   )
+  .addOption(
+    new Option("--database-url <url>", "keep the store in PostgreSQL, at postgres://…").env("CONTEXT_LAB_DATABASE_URL"),
+  )
   .option("--json", "print one JSON value")
   .configureHelp({ showGlobalOptions: true })
   .exitOverride();
 const shared = (): SharedOptions => program.opts();
 
-program
-  .command("serve", { isDefault: true })
+withAccessOptions(program.command("serve", { isDefault: true }))
   .description("run the console (the default)")
-  .option("--port <n>", "the port on 127.0.0.1", parsePort, DEFAULT_PORT)
+  .option("--port <n>", "the port to listen on", parsePort, DEFAULT_PORT)
   .option("--no-open", "do not open a browser")
-  .option("--mount <name=dir>", "let refs that start with NAME: read this folder; can be repeated", collect)
-  .option("--allow-host <host>", "let web.fetch reach this host; can be repeated", collect)
-  .addOption(upstreamOption())
+  .option("--host <address>", "the address to listen on (default: 127.0.0.1); beyond loopback it needs --token")
+  .addOption(new Option("--token <secret>", "ask every caller for this").env("CONTEXT_LAB_TOKEN"))
+  .option(
+    "--workers <n>",
+    "with PostgreSQL, the workers in this process (default: 1); 0 leaves every turn to others",
+    parseWorkers,
+  )
   .allowExcessArguments()
   .action((options: ServeOptions, { args: [unknown] }: Command) => {
     if (unknown !== undefined)
       throw new UserError("invalid-input", `There is no command "${unknown}". \`context-lab --help\` lists them.`);
     return serve({ ...shared(), ...options });
   });
+
+withAccessOptions(program.command("worker"))
+  .description("run turns and experiment batches from a PostgreSQL store")
+  .option("--name <name>", "what the console calls it (default: HOST:PID)")
+  .action((options: WorkerOptions) => work({ ...shared(), ...options }));
+
+program
+  .command("copy")
+  .description("copy the whole store into an empty one, and verify the copy")
+  .requiredOption("--to <url>", "postgres://…, or a data folder")
+  .action((options: CopyOptions) => copy({ ...shared(), ...options }));
 
 program
   .command("capture")

@@ -1,6 +1,8 @@
+import { existsSync } from "node:fs";
 import { resolve } from "node:path";
+import { UserError } from "@context-lab/core";
 import { createRuntime, parseUpstreams, type Runtime, recover } from "@context-lab/runtime";
-import { openStore } from "@context-lab/store";
+import { databaseAddress, openStore, type StorePlace } from "@context-lab/store";
 import { parseAllowedHosts, parseMounts } from "@context-lab/workspace";
 import envPaths from "env-paths";
 import { DIST_FOLDER, FIXTURES_FOLDER } from "./installation.ts";
@@ -9,6 +11,7 @@ import { report } from "./output.ts";
 /** The options that every command takes. */
 export interface SharedOptions {
   data?: string;
+  databaseUrl?: string;
   json?: boolean;
 }
 
@@ -21,6 +24,26 @@ export interface AccessOptions {
 
 export function dataFolder({ data }: SharedOptions): string {
   return resolve(data || envPaths("context-lab", { suffix: "" }).data);
+}
+
+/** With PostgreSQL, the data folder holds only scratch files and skills. */
+export function storePlace(options: SharedOptions): StorePlace {
+  return options.databaseUrl ? { url: options.databaseUrl } : dataFolder(options);
+}
+
+/** It never holds a password. */
+export function nameOfPlace(place: StorePlace): string {
+  return typeof place === "string" ? place : databaseAddress(place.url).name;
+}
+
+export function storeName(options: SharedOptions): string {
+  return nameOfPlace(storePlace(options));
+}
+
+export function refuseMissingStore(options: SharedOptions, verb: string): void {
+  const place = storePlace(options);
+  if (typeof place === "string" && !existsSync(place))
+    throw new UserError("not-found", `There is no store to ${verb}: ${place} does not exist. Check --data.`);
 }
 
 export async function withRuntime<T>(
@@ -37,7 +60,7 @@ export async function withRuntime<T>(
     environment: process.env,
     report,
   };
-  const store = await openStore(setup.dataFolder);
+  const store = await openStore(storePlace(options));
   try {
     return await work(createRuntime(store, setup));
   } finally {

@@ -21,3 +21,15 @@ export function print({ json }: SharedOptions, value: unknown, lines: readonly s
 export function report(error: unknown): void {
   say(error instanceof Error && !(error instanceof UserError) ? String(error.stack) : String(error));
 }
+
+const PROGRESS_MS = 2000;
+
+/** Says a line only if none has been said for a while, so that quick work says nothing. */
+export function progressTeller(): (line: string) => void {
+  let toldAt = Date.now();
+  return (line) => {
+    if (Date.now() - toldAt < PROGRESS_MS) return;
+    toldAt = Date.now();
+    say(line);
+  };
+}

@@ -1,12 +1,13 @@
 import { once } from "node:events";
-import { readFile, rm, writeFile } from "node:fs/promises";
+import { mkdir, readFile, rm, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { tryJson } from "@context-lab/core";
 import type { Runtime } from "@context-lab/runtime";
-import { type RunningServer, startServer } from "@context-lab/server";
+import { type Access, type RunningServer, startServer } from "@context-lab/server";
 import { hasEnded, thisProcess } from "@context-lab/store";
 import { z } from "zod";
 import { CONSOLE_FOLDER, LABS_FOLDER, VERSION } from "./installation.ts";
+import { dataFolder, type SharedOptions, storeName } from "./options.ts";
 import { report, say } from "./output.ts";
 
 export const DEFAULT_PORT = 4747;
@@ -15,21 +16,23 @@ const NOTICE_VARIABLE = "CONTEXT_LAB_RECORDING";
 const HEALTH_MS = 3_000;
 
 const Notice = z.object({
+  store: z.string().optional(),
   url: z.string(),
   owner: z.object({ machine: z.string(), pid: z.int(), started: z.string().nullable() }),
 });
 
-export function listen(runtime: Runtime, port: number): Promise<RunningServer> {
+export function listen(runtime: Runtime, port: number, access: Access = {}): Promise<RunningServer> {
   return startServer(
-    { runtime, version: VERSION, labsFolder: LABS_FOLDER, consoleFolder: CONSOLE_FOLDER, report, tell: say },
+    { runtime, version: VERSION, labsFolder: LABS_FOLDER, consoleFolder: CONSOLE_FOLDER, report, tell: say, access },
     port,
   );
 }
 
 /** Leaves word in a data folder of the server that has it open. Returns the function that takes it back. */
-export async function announce(folder: string, url: string): Promise<() => Promise<void>> {
-  const file = join(folder, NOTICE_FILE);
-  const notice = JSON.stringify({ url, owner: thisProcess() });
+export async function announce(options: SharedOptions, url: string): Promise<() => Promise<void>> {
+  const file = join(dataFolder(options), NOTICE_FILE);
+  const notice = JSON.stringify({ url, store: storeName(options), owner: thisProcess() });
+  await mkdir(dataFolder(options), { recursive: true, mode: 0o700 }).catch(report);
   await writeFile(file, notice, { mode: 0o600 }).catch(report);
   return async () => {
     if ((await readFile(file, "utf8").catch(() => "")) === notice) await rm(file, { force: true });
@@ -37,8 +40,8 @@ export async function announce(folder: string, url: string): Promise<() => Promi
 }
 
 /** A server that ends with one program is made known to that program alone, so that no other comes to depend on it. */
-export function noticeForChildren(folder: string, url: string): Record<string, string> {
-  return { [NOTICE_VARIABLE]: JSON.stringify({ folder, url }) };
+export function noticeForChildren(options: SharedOptions, url: string): Record<string, string> {
+  return { [NOTICE_VARIABLE]: JSON.stringify({ store: storeName(options), url }) };
 }
 
 async function answersAt(url: string): Promise<boolean> {
@@ -48,16 +51,22 @@ async function answersAt(url: string): Promise<boolean> {
   return z.object({ ok: z.literal(true), version: z.string() }).safeParse(await health.catch(() => null)).success;
 }
 
-async function announcedIn(folder: string): Promise<string | undefined> {
-  const notice = Notice.safeParse(tryJson(await readFile(join(folder, NOTICE_FILE), "utf8").catch(() => ""))).data;
-  return notice?.owner.machine === thisProcess().machine && !hasEnded(notice.owner) ? notice.url : undefined;
+async function announcedIn(options: SharedOptions): Promise<string | undefined> {
+  const notice = Notice.safeParse(
+    tryJson(await readFile(join(dataFolder(options), NOTICE_FILE), "utf8").catch(() => "")),
+  ).data;
+  return notice?.store === storeName(options) &&
+    notice.owner.machine === thisProcess().machine &&
+    !hasEnded(notice.owner)
+    ? notice.url
+    : undefined;
 }
 
-/** The address of the server that has a data folder open, if one has. With `port`, only one on that port counts. */
-export async function findServer(folder: string, port: number | undefined): Promise<string | null> {
-  const Inherited = z.object({ folder: z.literal(folder), url: z.string() });
+/** The address of the server that has this store open, if one has. With `port`, only one on that port counts. */
+export async function findServer(options: SharedOptions, port: number | undefined): Promise<string | null> {
+  const Inherited = z.object({ store: z.literal(storeName(options)), url: z.string() });
   const inherited = Inherited.safeParse(tryJson(process.env[NOTICE_VARIABLE] ?? "")).data?.url;
-  for (const url of [inherited, await announcedIn(folder)])
+  for (const url of [inherited, await announcedIn(options)])
     if (url && (!port || url.endsWith(`:${port}`)) && (await answersAt(url))) return url;
   return null;
 }

@@ -6,6 +6,7 @@ import { errorReply } from "./errors.ts";
 import { protectiveHeaders, sameOriginOnly } from "./guards.ts";
 import { createHandlers, type ServerParts } from "./handlers.ts";
 import { bindRoutes } from "./routing.ts";
+import { signIn } from "./sign-in.ts";
 
 function noRoute({ req }: Context): never {
   throw new UserError(
@@ -23,7 +24,8 @@ const cachePolicy: MiddlewareHandler = async (context, next) => {
 
 export function createApp(parts: ServerParts): OpenAPIHono {
   const app = new OpenAPIHono();
-  app.use(protectiveHeaders, cachePolicy, sameOriginOnly);
+  const { access = {} } = parts;
+  app.use(protectiveHeaders, cachePolicy, sameOriginOnly(access), signIn(access));
   app.onError((error, context) => errorReply(error, context, parts.report));
 
   // A script that has had its answer through the proxy expects to find the call here at once.

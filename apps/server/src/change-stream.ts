@@ -25,7 +25,7 @@ export function changeStream(context: Context, { store, arrivals }: Runtime): Re
         cursor = changes.cursor;
         if (changes.conversations.length > 0)
           await stream.writeSSE({ event: "change", data: JSON.stringify(changes.conversations) });
-        const arriving = JSON.stringify(arrivals.texts());
+        const arriving = JSON.stringify({ ...(await store.jobs?.arriving()), ...arrivals.texts() });
         if (arriving !== shown) await stream.writeSSE({ event: "arriving", data: arriving });
         shown = arriving;
         await new Promise<void>((resolve) => {

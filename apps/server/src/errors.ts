@@ -6,6 +6,7 @@ export const STATUS: Record<ErrorCode, ContentfulStatusCode> = {
   "invalid-input": 400,
   "invalid-json": 400,
   "over-budget": 400,
+  unauthorized: 401,
   forbidden: 403,
   "not-found": 404,
   "turn-running": 409,

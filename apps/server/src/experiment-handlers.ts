@@ -1,5 +1,6 @@
 import { excerpt, pageOf, toBytes, UserError } from "@context-lab/core";
 import {
+  type Batch,
   createExperiment,
   listCases,
   loadSpecs,
@@ -24,7 +25,10 @@ export function experimentHandlers(
   report: (error: unknown) => void,
 ): Pick<Handlers, ExperimentRoute> {
   const log = runtime.store.experiments;
+  const { jobs } = runtime.store;
   const inBackground = (run: ExperimentRun): ReturnType<typeof log.get> => {
+    if (jobs) return jobs.queueExperiment(run, { run } satisfies Batch).then(() => log.get(run.id));
+
     // An experiment may be deleted while it runs.
     runExperiment(runtime, run).catch(
       (error: unknown) => (error instanceof UserError && error.code === "not-found") || report(error),

@@ -13,6 +13,7 @@ import {
   previewReplay,
   previewTurn,
   priceFile,
+  queueTurn,
   type Runtime,
   readContent,
   replay,
@@ -21,8 +22,10 @@ import {
   savePrices,
   sendSignal,
   startTurn,
+  turnResult,
 } from "@context-lab/runtime";
 import { findLab, labInfo, loadLabs, runLab } from "@context-lab/walkthrough";
+import type { Access } from "./access.ts";
 import { changeStream } from "./change-stream.ts";
 import { experimentHandlers } from "./experiment-handlers.ts";
 import { importHandlers } from "./import-handlers.ts";
@@ -34,6 +37,7 @@ export interface ServerParts {
   version: string;
   labsFolder: string;
   consoleFolder: string;
+  access?: Access;
   /** Takes the errors that no client is waiting for, and bugs. */
   report(error: unknown): void;
   /** Takes a line for the person who runs the server. */
@@ -61,6 +65,13 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
     },
 
     async sendTurn({ id, query, body, context }) {
+      if (store.jobs) {
+        const turn = await queueTurn(runtime, id, body);
+        return (
+          (query.wait !== "false" && (await turnResult(runtime, id, turn, context.req.raw.signal))) ||
+          context.json({ turn }, 202)
+        );
+      }
       const { turn, done } = await startTurn(runtime, id, body);
       if (query.wait !== "false") return done;
       done.catch(report);
@@ -112,6 +123,7 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
     previewReplay: ({ id, body }) => previewReplay(runtime, id, body),
 
     ...importHandlers(runtime),
+    listWorkers: async () => ({ items: (await store.jobs?.workers()) ?? [], next: null, queued: store.jobs !== null }),
     listUpstreams: ({ query }) => pageOf(upstreams.list(), query),
     addUpstream: ({ body }) => upstreams.describe(upstreams.add(body.url)),
     listAgents: async ({ query }) => pageOf(await listAgents(runtime), query),

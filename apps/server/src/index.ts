@@ -1,6 +1,7 @@
 import { once } from "node:events";
 import { createServer } from "node:http";
 import type { AddressInfo } from "node:net";
+import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, systemCode, UserError } from "@context-lab/core";
 import { recover } from "@context-lab/runtime";
 import { getRequestListener } from "@hono/node-server";
@@ -19,10 +20,21 @@ export interface RunningServer {
   close(): Promise<void>;
 }
 
-function listenError(error: unknown, port: number): UserError {
+/** An address that stands for all of them is reached, from this machine, through loopback. */
+function urlOf(host: string, port: number): string {
+  const name = host === "0.0.0.0" || host === "::" ? HOST : host;
+  return `http://${name.includes(":") ? `[${name}]` : name}:${port}`;
+}
+
+function listenError(error: unknown, host: string, port: number): UserError {
+  if (/^(EADDRNOTAVAIL|ENOTFOUND|EAI_AGAIN|EINVAL)$/.test(systemCode(error)))
+    return new UserError(
+      "invalid-input",
+      `--host ${host} is no address of this machine. 0.0.0.0 stands for all of them.`,
+    );
   const inUse = systemCode(error) === "EADDRINUSE";
   const cause = inUse
-    ? `is already in use, perhaps by a Context Lab at http://${HOST}:${port}`
+    ? `is already in use, perhaps by a Context Lab at ${urlOf(host, port)}`
     : `cannot be used (${messageOf(error)})`;
   return new UserError("invalid-input", `Port ${port} ${cause}. Choose another with --port.`);
 }
@@ -30,30 +42,35 @@ function listenError(error: unknown, port: number): UserError {
 export async function startServer(parts: ServerParts, port: number): Promise<RunningServer> {
   await recover(parts.runtime);
   const { runtime, report } = parts;
+  const host = parts.access?.host?.replace(/^\[(.*)\]$/, "$1") ?? HOST;
   const proxy = new RecordingProxy(parts);
   const listener = getRequestListener(createApp(parts).fetch);
   const server = createServer(
     { keepAliveTimeout: KEEP_ALIVE_MS },
     (request, response) => proxy.handle(request, response) || listener(request, response),
   );
-  await once(server.listen(port, HOST), "listening").catch((error: unknown) => {
-    throw listenError(error, port);
+  await once(server.listen(port, host), "listening").catch((error: unknown) => {
+    throw listenError(error, host, port);
   });
-  const tidy = (): Promise<void> =>
-    recover(runtime)
-      .then(() => runtime.stitcher.catchUp())
-      .catch(report);
-  let tidied = tidy();
-  const recovery = setInterval(() => {
-    tidied = tidy();
-  }, RECOVERY_MS);
+  // One at a time, so that they do not pile up while the database is away.
+  const closing = new AbortController();
+  const tidied = (async (): Promise<void> => {
+    while (!closing.signal.aborted) {
+      await recover(runtime)
+        .then(() => runtime.stitcher.catchUp())
+        .catch(report);
+      await sleep(RECOVERY_MS, undefined, { signal: closing.signal }).catch(() => undefined);
+    }
+  })();
   return {
-    url: `http://${HOST}:${(server.address() as AddressInfo).port}`,
+    url: urlOf(host, (server.address() as AddressInfo).port),
     async close() {
-      clearInterval(recovery);
+      closing.abort();
       const closed = once(server.close(), "close");
       server.closeAllConnections();
       await Promise.all([closed, proxy.idle(), tidied]);
     },
   };
 }
+
+export { type Access, checkAccess } from "./access.ts";

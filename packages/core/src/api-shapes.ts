@@ -139,3 +139,6 @@ export type FoundLog = z.infer<typeof FoundLog>;
 /** How many of a file's bytes an import has read. */
 export const ImportProgress = z.object({ name: z.string(), done: z.int(), total: z.int() });
 export type ImportProgress = z.infer<typeof ImportProgress>;
+
+export const WorkerInfo = z.object({ name: z.string(), seenAt: z.string() });
+export type WorkerInfo = z.infer<typeof WorkerInfo>;

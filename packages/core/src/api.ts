@@ -15,6 +15,7 @@ import {
   SignalInput,
   TurnInput,
   TurnResult,
+  WorkerInfo,
 } from "./api-shapes.ts";
 import { Bookmark, BookmarkInput } from "./bookmark.ts";
 import { Conversation, Title } from "./conversation.ts";
@@ -332,6 +333,12 @@ export const ROUTES = {
     summary: "Imports one of those files, with its sub-agents",
     body: FoundLog.pick({ path: true }).strict(),
     reply: ImportResult,
+  },
+  listWorkers: {
+    method: "get",
+    path: "/api/workers",
+    summary: "The workers that are up. Where `queued` is false, this server runs turns itself",
+    reply: z.object({ items: z.array(WorkerInfo), next: z.null(), queued: z.boolean() }),
   },
   listUpstreams: {
     method: "get",

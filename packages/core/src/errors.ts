@@ -5,6 +5,7 @@ export type ErrorCode =
   | "invalid-json"
   | "over-budget"
   | "not-found"
+  | "unauthorized"
   | "forbidden"
   | "turn-running"
   | "no-turn-running"

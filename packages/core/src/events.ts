@@ -58,7 +58,7 @@ export const EventBody = z.discriminatedUnion("type", [
     /** What the call read or published. */
     objectRef: z.string().optional(),
   }),
-  z.object({ type: z.literal("request.saved"), request: z.string(), round: z.int() }),
+  z.object({ type: z.literal("request.saved"), request: z.string(), round: z.int(), worker: z.string().optional() }),
   z.object({ type: z.literal("signal.received"), kind: SignalKind, parts, objectRef: z.string().optional() }),
   /** The model has answered a request that showed signal `of`, which from now on stands here in the timeline. */
   z.object({ type: z.literal("signal.consumed"), of: seq }),

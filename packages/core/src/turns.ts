@@ -12,6 +12,8 @@ export const TurnEntry = z.object({
   tokens: z.int().nullable(),
   /** One letter an event, so that a list can be laid out before any event is loaded: see `shapeOf`. */
   shape: z.string(),
+  /** The worker that took it from the queue. */
+  worker: z.string().optional(),
 });
 export type TurnEntry = z.infer<typeof TurnEntry>;
 
@@ -53,6 +55,7 @@ export function indexTurns(events: readonly Event[], latest: TurnEntry | undefin
     // Only a prompt that our own runtime answers names its agent.
     const isOurs = before?.status === "running" || own.some((event) => event.type === "user.message" && event.agent);
     const unclosed = isOurs ? "running" : own.some(countsTurn) ? "open" : undefined;
+    const worker = own.find((event) => event.type === "request.saved")?.worker ?? before?.worker;
     const closing = own.findLast((event) => event.type === "turn.closed");
     return {
       turn,
@@ -61,6 +64,7 @@ export function indexTurns(events: readonly Event[], latest: TurnEntry | undefin
       status: closing?.status ?? unclosed ?? before?.status ?? (turn === 0 ? "completed" : "waiting"),
       tokens: null,
       shape: (before?.shape ?? "") + own.map(shapeOf).join(""),
+      ...(worker !== undefined && { worker }),
     };
   });
 }

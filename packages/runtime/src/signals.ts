@@ -37,6 +37,8 @@ export async function sendSignal(
       );
     }
     await writer.append([signal]);
+    if (isStop(signal) && (await writer.unqueueTurn()))
+      await writer.append([{ turn, at: stamp.at, type: "turn.closed", status: "stopped", ending: "stop" }]);
     return { seq: stamp.seq, ref: eventRef(stamp) };
   });
 }

@@ -15,7 +15,7 @@ import type { CallResult } from "./model-call.ts";
 import { type Runtime, UNTITLED } from "./runtime.ts";
 import { findTool } from "./tools/catalog.ts";
 import type { ToolOutcome } from "./tools/tool.ts";
-import type { TurnPlan } from "./turn-plan.ts";
+import type { TurnOrder, TurnPlan } from "./turn-plan.ts";
 
 const TITLE_CHARS = 60;
 
@@ -28,15 +28,18 @@ export class TurnLog {
   private latest: NewRequest | undefined;
   private readonly runtime: Runtime;
   private readonly plan: TurnPlan;
+  private readonly worker: string | undefined;
 
-  private constructor(runtime: Runtime, plan: TurnPlan, lease: Lease) {
+  /** `worker` names the one that took the turn from the queue. */
+  constructor(runtime: Runtime, plan: TurnPlan, lease: Lease, worker?: string) {
+    this.worker = worker;
     this.runtime = runtime;
     this.plan = plan;
     this.lease = lease;
   }
 
-  /** Takes the lease and stores the prompt. Null when the history has grown since the plan was made. */
-  static open(runtime: Runtime, plan: TurnPlan): Promise<TurnLog | null> {
+  /** Takes the lease and stores the prompt, for a worker if it is `queued`. Null when the history has grown since the plan was made. */
+  static open(runtime: Runtime, plan: TurnPlan, queued?: TurnOrder): Promise<TurnLog | null> {
     return runtime.store.write(plan.conversation, async (writer) => {
       const lease = await writer.acquire("turn");
       await writer.closeOpenTurn(plan.startedAt.toISOString());
@@ -50,6 +53,7 @@ export class TurnLog {
       await writer.keepAgent(plan.agent.file);
       await writer.putObjects(plan.objects.unsaved);
       await writer.append(plan.opening);
+      if (queued) await writer.queueTurn(lease, queued);
       return new TurnLog(runtime, plan, lease);
     });
   }
@@ -71,7 +75,7 @@ export class TurnLog {
   async saveRequest(request: NewRequest, round: number): Promise<string> {
     const saved = await this.write(async (writer, append) => {
       const id = await writer.saveRequest(this.lease, request);
-      await append([{ type: "request.saved", request: id, round }]);
+      await append([{ type: "request.saved", request: id, round, ...(this.worker && { worker: this.worker }) }]);
       return id;
     });
     this.requests.push(saved);

@@ -57,7 +57,12 @@ async function runRounds(runtime: Runtime, plan: TurnPlan, log: TurnLog, first: 
   return ending;
 }
 
-async function finishTurn(runtime: Runtime, plan: TurnPlan, log: TurnLog, first: NewRequest): Promise<TurnResult> {
+export async function finishTurn(
+  runtime: Runtime,
+  plan: TurnPlan,
+  log: TurnLog,
+  first: NewRequest,
+): Promise<TurnResult> {
   const {
     status,
     answer = null,

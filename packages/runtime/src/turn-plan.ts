@@ -8,14 +8,15 @@ import {
   type EventBody,
   type Format,
   type Layout,
+  readObjects,
   type Selection,
   type TurnInput,
   textParts,
   toBytes,
   UserError,
 } from "@context-lab/core";
-import { checkPins } from "@context-lab/inspect";
-import { Disk, Workspace } from "@context-lab/workspace";
+import { checkPins, objectsOf } from "@context-lab/inspect";
+import { Disk, type Publication, Workspace } from "@context-lab/workspace";
 import { type Agent, DEFAULT_AGENT, findAgentFile, readAgent } from "./agent.ts";
 import { Ledger } from "./ledger.ts";
 import { type ChosenModel, findModel } from "./providers/models.ts";
@@ -28,7 +29,7 @@ import type { Tally } from "./token-meter.ts";
 export interface TurnPlan {
   conversation: string;
   turn: number;
-  /** The prompt and its uploads, not yet stored. */
+  /** The prompt and its uploads, unless they are stored already. */
   opening: Event[];
   /** The number of the event before them. */
   after: number;
@@ -65,50 +66,75 @@ function uploadOf({ name, text, base64 = "" }: Attachment, index: number): { nam
   );
 }
 
-export async function planTurn(runtime: Runtime, id: string, input: TurnInput): Promise<TurnPlan> {
+/** How a turn is to be run. */
+export type TurnOrder = Omit<TurnInput, "text" | "attachments">;
+type Upload = ReturnType<typeof uploadOf>;
+
+/** A plan for the turn that follows event `after`, with the uploads on its disk. */
+async function basePlan(
+  runtime: Runtime,
+  id: string,
+  order: TurnOrder,
+  files: Upload[],
+  agentVersion?: string,
+): Promise<Omit<TurnPlan, "turn" | "opening" | "after"> & { uploads: Publication[] }> {
   const { store, meter, clock, host } = runtime;
-  const conversation = await store.getConversation(id);
-  refuseCaptured(conversation);
-  const { text, selection = {}, attachments = [] } = input;
-  checkPins(selection, conversation);
   const previous = await store.latestProvenance(id);
   const agent = await readAgent(
     runtime,
-    await findAgentFile(runtime, input.agent ?? previous?.state.agent?.file?.name ?? DEFAULT_AGENT),
+    await findAgentFile(runtime, order.agent ?? previous?.state.agent?.file?.name ?? DEFAULT_AGENT, agentVersion),
   );
-  const model = findModel(runtime, input.model ?? agent.model);
-  const format = input.format ?? defaultFormatOf(model.name);
+  const model = findModel(runtime, order.model ?? agent.model);
   const ledger = await Ledger.load(store, id);
-
   const objects = new StoredObjects(store, id);
   const workspace = new Workspace(new Disk(newScratch(host.scratchFolder)), objects);
-  const uploads = await workspace.attach(attachments.map(uploadOf));
-  const bodies: EventBody[] = [
-    { type: "user.message", parts: textParts(text), agent: { name: agent.file.name, version: agent.file.version } },
-    ...uploads.map((upload): EventBody => ({ type: "file.published", step: null, ...upload })),
-  ];
-  const [turn, after, startedAt] = [conversation.turns + 1, conversation.events, clock.now()];
-  const opening = bodies.map(
-    (body, index): Event => ({ ...body, seq: after + 1 + index, turn, at: startedAt.toISOString() }),
-  );
-  ledger.record(opening);
   return {
-    ...{
-      conversation: id,
-      turn,
-      opening,
-      after,
-      startedAt,
-      selection,
-      format,
-      agent,
-      model,
-      ledger,
-      objects,
-      workspace,
-    },
-    layout: { ...DEFAULT_LAYOUT, ...input.layout },
+    ...{ conversation: id, agent, model, ledger, objects, workspace },
+    uploads: await workspace.attach(files),
+    startedAt: clock.now(),
+    selection: order.selection ?? {},
+    format: order.format ?? defaultFormatOf(model.name),
+    layout: { ...DEFAULT_LAYOUT, ...order.layout },
     cached: previous?.derivation.cache?.points ?? [],
     tally: meter.tally(id),
   };
+}
+
+export async function planTurn(runtime: Runtime, id: string, input: TurnInput): Promise<TurnPlan> {
+  const conversation = await runtime.store.getConversation(id);
+  refuseCaptured(conversation);
+  checkPins(input.selection ?? {}, conversation);
+  const { uploads, ...plan } = await basePlan(runtime, id, input, (input.attachments ?? []).map(uploadOf));
+  const { name, version } = plan.agent.file;
+  const bodies: EventBody[] = [
+    { type: "user.message", parts: textParts(input.text), agent: { name, version } },
+    ...uploads.map((upload): EventBody => ({ type: "file.published", step: null, ...upload })),
+  ];
+  const [turn, after] = [conversation.turns + 1, conversation.events];
+  const opening = bodies.map(
+    (body, index): Event => ({ ...body, seq: after + 1 + index, turn, at: plan.startedAt.toISOString() }),
+  );
+  plan.ledger.record(opening);
+  return { ...plan, turn, opening, after };
+}
+
+/** The plan for a turn whose prompt and uploads another process has stored. All that it needs comes from the store. */
+export async function planStoredTurn(runtime: Runtime, id: string, order: TurnOrder): Promise<TurnPlan> {
+  const { store } = runtime;
+  const { turns: turn, events: after } = await store.getConversation(id);
+  const [prompt] = await store.eventsOfTypes(id, ["user.message"], turn);
+  const uploads = await store.eventsOfTypes(id, ["file.published"], turn);
+  const object = await readObjects(
+    objectsOf(store, id),
+    uploads.map(({ oid }) => oid),
+  );
+  const files = uploads.map(({ path, oid }) => ({ name: path.slice(path.indexOf("/") + 1), bytes: object(oid).bytes }));
+  const { uploads: _again, ...plan } = await basePlan(
+    runtime,
+    id,
+    { ...order, agent: prompt?.agent?.name },
+    files,
+    prompt?.agent?.version,
+  );
+  return { ...plan, turn, opening: [], after };
 }

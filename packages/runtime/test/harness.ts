@@ -5,9 +5,9 @@ import { createConversation, createRuntime, frozenClock, runTurn } from "../src/
 
 export const NOW = new Date("2026-03-02T14:00:00Z");
 
-/** A runtime on real SQLite and the real sandbox, with a frozen clock. It is closed when the running test ends. */
-export async function openRuntime(folder = scratchFolder(), access = {}) {
-  const store = await openStore(folder);
+/** A runtime on real SQLite, or on PostgreSQL at `url`, and the real sandbox, with a frozen clock. It is closed when the running test ends. */
+export async function openRuntime(folder = scratchFolder(), { url = undefined, ...access } = {}) {
+  const store = await openStore(url ? { url } : folder);
   const reported = [];
   onTestFinished(async () => {
     await store.close();
@@ -20,7 +20,7 @@ export async function openRuntime(folder = scratchFolder(), access = {}) {
     report: (error) => reported.push(error),
     ...access,
   });
-  return { ...runtime, clock: frozenClock(NOW, "UTC"), folder };
+  return { ...runtime, clock: frozenClock(NOW, "UTC"), folder, url };
 }
 
 /** A new conversation in which each prompt has had its turn. */

@@ -6,6 +6,7 @@ import {
   excerpt,
   type Page,
   type PageQuery,
+  type Range,
   type RequestOutcome,
   UserError,
 } from "@context-lab/core";
@@ -28,6 +29,8 @@ type RecordKind = Tables["experiment_records"]["kind"];
 export interface ExperimentRun {
   id: string;
   run: number;
+  /** The worker that is on one of its batches. Once that is given up for gone, it cannot write. */
+  worker?: number;
 }
 
 export interface ExperimentRecord {
@@ -47,16 +50,26 @@ async function findRow(db: Db, id: string): Promise<Row> {
   throw new UserError("not-found", `No experiment has the id ${excerpt(id, 60)}. GET /api/experiments lists them.`);
 }
 
-async function putRecords(db: Db, experiment: number, records: readonly ExperimentRecord[]): Promise<void> {
+async function isPresent(db: Db, worker: number | undefined): Promise<boolean> {
+  return (
+    worker === undefined ||
+    (await db.selectFrom("workers").select("key").where("key", "=", worker).executeTakeFirst()) !== undefined
+  );
+}
+
+/** Returns how many cases were new. A case that two workers did stands as the first stored it. */
+async function putRecords(db: Db, experiment: number, records: readonly ExperimentRecord[]): Promise<number> {
+  let cases = 0;
   for (const batch of batches(records)) {
-    await db
+    const added = await db
       .insertInto("experiment_records")
       .values(batch.map(({ data, ...record }) => ({ ...record, experiment, data: JSON.stringify(data) })))
-      .onConflict((conflict) =>
-        conflict.columns(["experiment", "kind", "position"]).doUpdateSet(({ ref }) => ({ data: ref("excluded.data") })),
-      )
+      .onConflict((conflict) => conflict.doNothing())
+      .returning("kind")
       .execute();
+    cases += added.filter(({ kind }) => kind === "case").length;
   }
+  return cases;
 }
 
 /** Experiments, with their data, their cases and every call that they made. */
@@ -93,11 +106,11 @@ export class ExperimentLog {
   }
 
   private changeUnder<T>(
-    { id, run }: ExperimentRun,
+    { id, run, worker }: ExperimentRun,
     work: (db: Db, row: Row, put: PutAlike) => Promise<T>,
   ): Promise<T> {
-    return this.change(id, (db, row, put) => {
-      if (row.run === run && row.status === "running") return work(db, row, put);
+    return this.change(id, async (db, row, put) => {
+      if (row.run === run && row.status === "running" && (await isPresent(db, worker))) return work(db, row, put);
       throw new UserError("lease-lost", `Experiment ${id} was cancelled, or taken over by another process.`);
     });
   }
@@ -144,13 +157,19 @@ export class ExperimentLog {
   }
 
   /** By position, in order. */
-  records<T>(id: string, kind: RecordKind): Promise<Map<number, T>> {
+  records<T>(
+    id: string,
+    kind: RecordKind,
+    { from, to }: Range = { from: 0, to: Number.MAX_SAFE_INTEGER },
+  ): Promise<Map<number, T>> {
     return this.database.read(async (db) => {
       const { key: experiment } = await findRow(db, id);
       const rows = await db
         .selectFrom("experiment_records")
         .select(["position", "data"])
         .where((where) => where.and({ experiment, kind }))
+        .where("position", ">=", from)
+        .where("position", "<=", to)
         .orderBy("position")
         .execute();
       return new Map(rows.map(({ position, data }) => [position, JSON.parse(data)]));
@@ -202,11 +221,12 @@ export class ExperimentLog {
 
   /** A reply that was paid for is kept even if the run has been cancelled meanwhile. Returns whether the run still holds. */
   record(
-    { id, run }: ExperimentRun,
+    { id, run, worker }: ExperimentRun,
     records: readonly ExperimentRecord[],
     replies: readonly ExperimentReply[] = [],
   ): Promise<boolean> {
     return this.change(id, async (db, row) => {
+      if (!(await isPresent(db, worker))) return false;
       for (const { call, response } of replies) {
         if (!response) continue;
         const { body, ...head } = response;
@@ -217,9 +237,9 @@ export class ExperimentLog {
           .execute();
       }
       if (row.run !== run) return false;
-      await putRecords(db, row.key, records);
+
       await this.update(db, row, {
-        done: row.done + records.filter(({ kind }) => kind === "case").length,
+        done: row.done + (await putRecords(db, row.key, records)),
         heartbeat: Date.now(),
       });
       return row.status === "running";
@@ -228,7 +248,13 @@ export class ExperimentLog {
 
   /** Remembers the conversation in which a case can be looked at. */
   noteOpened(id: string, position: number, data: unknown): Promise<void> {
-    return this.change(id, (db, { key }) => putRecords(db, key, [{ kind: "opened", position, data }]));
+    return this.change(id, async (db, { key: experiment }) => {
+      await db
+        .deleteFrom("experiment_records")
+        .where((where) => where.and({ experiment, kind: "opened", position }))
+        .execute();
+      await putRecords(db, experiment, [{ kind: "opened", position, data }]);
+    });
   }
 
   /** Ends a run. Its result is compared with that of the latest earlier run of the same spec and data. */
@@ -279,10 +305,10 @@ export class ExperimentLog {
     });
   }
 
-  holds({ id, run }: ExperimentRun): Promise<boolean> {
+  holds({ id, run, worker }: ExperimentRun): Promise<boolean> {
     return this.database.read(async (db) => {
       const row = await db.selectFrom("experiments").select(["run", "status"]).where("id", "=", id).executeTakeFirst();
-      return row?.run === run && row.status === "running";
+      return row?.run === run && row.status === "running" && isPresent(db, worker);
     });
   }
 

@@ -1,3 +1,6 @@
+import type { Database } from "./database.ts";
+import { type Transfer, transfer } from "./transfer.ts";
+
 export type { ExperimentRecord, ExperimentReply, ExperimentRun } from "./experiment-log.ts";
 
 import { openSqlite } from "./sqlite.ts";
@@ -16,11 +19,36 @@ export type { TokenCounts } from "./token-counts.ts";
 export type { TurnCount } from "./turn-index.ts";
 export type { NewEvent, Writer } from "./writer.ts";
 
-/** Opens the store in a folder, creating or migrating it as needed. */
-export async function openStore(folder: string): Promise<Store> {
-  return new Store(await openSqlite(folder));
+/** A folder for SQLite, or the URL of a PostgreSQL database. */
+export type StorePlace = string | { url: string };
+
+async function openDatabase(place: StorePlace): Promise<Database> {
+  return typeof place === "string" ? openSqlite(place) : (await import("./postgres/index.ts")).openPostgres(place.url);
 }
+
+/** Opens a store, creating or migrating it as needed. */
+export async function openStore(place: StorePlace): Promise<Store> {
+  return new Store(await openDatabase(place));
+}
+
+/** Copies a whole store into an empty one, and checks the copy. */
+export async function copyStore(
+  from: StorePlace,
+  to: StorePlace,
+  onProgress?: (table: string, rows: number) => void,
+): Promise<Transfer> {
+  const source = await openDatabase(from);
+  try {
+    const target = await openDatabase(to);
+    return await transfer(source, target, onProgress).finally(() => target.close());
+  } finally {
+    await source.close();
+  }
+}
+
 export { cutIntoChunks } from "./chunker.ts";
 export { asBuffer } from "./chunks.ts";
 export { newId } from "./ids.ts";
+export type { Jobs, TakenBatch, TakenTurn } from "./jobs.ts";
 export type { KnownLog, LogFacts, LogMark } from "./logs.ts";
+export { addressOf as databaseAddress, isPostgresUrl } from "./postgres/address.ts";

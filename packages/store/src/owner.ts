@@ -11,6 +11,9 @@ export interface Owner {
   started: string | null;
 }
 
+/** Owns what waits for a worker. It has no heartbeat, and is never gone. */
+export const QUEUED: Owner = { machine: "the queue", pid: 0, started: null };
+
 function orNull(read: () => string): string | null {
   try {
     return read();

@@ -6,7 +6,7 @@ import Sqlite from "better-sqlite3";
 import { Kysely, type SqliteDatabase, SqliteDialect, sql } from "kysely";
 import { LRUCache } from "lru-cache";
 import type { Database } from "./database.ts";
-import { migrate, pendingMigrations } from "./migrations/index.ts";
+import { migrate, type Place, pendingMigrations } from "./migrations/index.ts";
 import type { Db, Tables } from "./tables.ts";
 
 export const STORE_FILE = "context-lab.db";
@@ -100,6 +100,8 @@ export async function openSqlite(folder: string): Promise<Database> {
     });
 
   const database: Database = {
+    engine: "sqlite",
+    queue: null,
     read: (work) => transaction("deferred", work),
     write: (work) => transaction("immediate", work),
     damage: () =>
@@ -117,9 +119,15 @@ export async function openSqlite(folder: string): Promise<Database> {
     },
   };
 
+  const place: Place = {
+    engine: "sqlite",
+    name: file,
+    remedy: "choose another --data folder",
+    tables: async (db) => (await db.introspection.getTables()).map(({ name }) => name),
+  };
   try {
     // The version is read before any setting is made, so that a refused store stays untouched.
-    const pending = await database.read((db) => pendingMigrations(db, file));
+    const pending = await database.read((db) => pendingMigrations(db, place));
     await exclusively(async () => {
       if (pending > 0) connection.pragma("auto_vacuum = incremental");
       for (const setting of ["journal_mode = wal", "synchronous = full", "foreign_keys = on", "secure_delete = on"]) {
@@ -129,7 +137,7 @@ export async function openSqlite(folder: string): Promise<Database> {
       connection.pragma(`wal_autocheckpoint = ${LOG_PAGES}`);
       connection.pragma(`journal_size_limit = ${LOG_PAGES * 4096}`);
     });
-    if (pending > 0) await database.write((db) => migrate(db, file));
+    if (pending > 0) await database.write((db) => migrate(db, place));
   } catch (error) {
     connection.close();
     throw error;

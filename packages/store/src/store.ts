@@ -29,6 +29,7 @@ import { Desk, ReadingDesk, type Writers } from "./desk.ts";
 import { eventsAt, eventsOfTurns, eventsOfTypes, listEvents } from "./events.ts";
 import { ExperimentLog } from "./experiment-log.ts";
 import { Inbox } from "./inbox.ts";
+import { Jobs } from "./jobs.ts";
 import { allLeases, HEARTBEAT_MS, isAbandoned, type Lease, type LeaseRow, renewLeases } from "./leases.ts";
 import { getObjects, objectIds, objectSizes } from "./objects.ts";
 import { type Owner, thisProcess } from "./owner.ts";
@@ -57,6 +58,8 @@ export type Write<T> = (writer: Writer) => Promise<T>;
 export class Store {
   readonly inbox: Inbox;
   readonly experiments: ExperimentLog;
+  /** Null unless the store is shared. */
+  readonly jobs: Jobs | null;
   private readonly memory = new ChunkMemory();
   private readonly database: Database;
   private readonly owner: Owner = thisProcess();
@@ -66,6 +69,7 @@ export class Store {
 
   constructor(database: Database) {
     this.database = database;
+    this.jobs = database.queue && new Jobs(database, database.queue, this.owner);
     this.inbox = new Inbox(database, this.memory, this.owner);
     this.experiments = new ExperimentLog(database, this.memory, this.owner);
   }
@@ -200,15 +204,18 @@ export class Store {
     return () => this.listeners.delete(listener);
   }
 
-  private async commit<T>(work: (db: Db, writers: Writers) => Promise<T>): Promise<T> {
-    const result = await this.memory.during<T>(this.database.write, (db, put) => {
-      const open = async (conversation: string): Promise<Writer> => {
-        const row = await findConversation(db, conversation);
-        await markChanged(db, row.id);
-        return new Writer(db, put, row, this.owner);
-      };
-      return work(db, { open, create: async (fresh) => open((await insertConversation(db, fresh)).id) });
-    });
+  private async commit<T>(work: (db: Db, writers: Writers) => Promise<T>, once = false): Promise<T> {
+    const result = await this.memory.during<T>(
+      (run) => this.database.write(run, once),
+      (db, put) => {
+        const open = async (conversation: string): Promise<Writer> => {
+          const row = await findConversation(db, conversation);
+          await markChanged(db, row.id);
+          return new Writer(db, put, row, this.owner, this.database.queue);
+        };
+        return work(db, { open, create: async (fresh) => open((await insertConversation(db, fresh)).id) });
+      },
+    );
     for (const listener of this.listeners) listener();
     return result;
   }
@@ -238,9 +245,9 @@ export class Store {
     return this.database.read((db) => work(new ReadingDesk(db)));
   }
 
-  /** One write that may touch any conversation. */
+  /** One write that may touch any conversation. It is never run twice, so its work may keep state. */
   writeAtDesk<T>(work: (desk: Desk) => Promise<T>): Promise<T> {
-    return this.commit((db, writers) => work(new Desk(db, writers)));
+    return this.commit((db, writers) => work(new Desk(db, writers)), true);
   }
 
   /** Keeps a lease alive for as long as `work` runs. If the work fails to release it, the lease runs out. */
@@ -261,6 +268,7 @@ export class Store {
    * import left half done is deleted. */
   async recover(now: number = Date.now()): Promise<string[]> {
     await this.inbox.recover(now);
+    await this.jobs?.recover(now);
     const abandoned = async (db: Db): Promise<LeaseRow[]> =>
       (await allLeases(db)).filter((lease) => !this.held.has(lease.fence) && isAbandoned(lease, this.owner, now));
     if ((await this.database.read(abandoned)).length === 0) return [];

@@ -39,6 +39,7 @@ export interface Tables {
     status: TurnEntry["status"];
     tokens: number | null;
     shape: string;
+    worker: string | null;
   };
   requests: {
     key: Generated<number>;
@@ -93,6 +94,15 @@ export interface Tables {
   /** Every version that was saved or used. The latest row with `saved` set is an agent's present version. */
   agents: { key: Generated<number>; name: string; version: string; yaml: string; saved: 0 | 1 };
   logs: { conversation: number; opening: string; session: string; above: string | null; state: string };
+  /** `batch` is the queue's id of the experiment batch that it is on. */
+  workers: {
+    key: Generated<number>;
+    name: string;
+    owner: string;
+    heartbeat: number;
+    batch: string | null;
+    arriving: string;
+  };
   bookmarks: { request: string; conversation: number; data: string };
   settings: { name: "prices"; value: string };
   summaries: { position: Generated<number>; conversation: number; key: string; author: string; content: ChunkList };

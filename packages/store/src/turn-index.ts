@@ -4,8 +4,16 @@ import { readPage } from "./paging.ts";
 import { batches, type Db, type Tables } from "./tables.ts";
 
 function toEntry(row: Selectable<Tables["turns"]>): TurnEntry {
-  const { turn, status, tokens, shape } = row;
-  return { turn, firstSeq: row.first_seq, lastSeq: row.last_seq, status, tokens, shape };
+  const { turn, status, tokens, shape, worker } = row;
+  return {
+    turn,
+    firstSeq: row.first_seq,
+    lastSeq: row.last_seq,
+    status,
+    tokens,
+    shape,
+    ...(worker !== null && { worker }),
+  };
 }
 
 export async function latestTurn(db: Db, conversation: number): Promise<TurnEntry | undefined> {
@@ -19,7 +27,8 @@ export async function putTurns(db: Db, conversation: number, entries: readonly T
     await db
       .insertInto("turns")
       .values(
-        batch.map(({ firstSeq, lastSeq, ...entry }) => ({
+        batch.map(({ firstSeq, lastSeq, worker = null, ...entry }) => ({
+          worker,
           conversation,
           first_seq: firstSeq,
           last_seq: lastSeq,
@@ -32,6 +41,7 @@ export async function putTurns(db: Db, conversation: number, entries: readonly T
           status: ref("excluded.status"),
           tokens: ref("excluded.tokens"),
           shape: ref("excluded.shape"),
+          worker: ref("excluded.worker"),
         })),
       )
       .execute();

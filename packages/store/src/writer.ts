@@ -26,12 +26,15 @@ import { markChanged } from "./changes.ts";
 import type { PutAlike } from "./chunk-memory.ts";
 import { type ConversationRow, findConversation, toConversation } from "./conversations.ts";
 import { copyTurns } from "./copy.ts";
+import type { Queue } from "./database.ts";
 import { eventsOfTypes, insertEvents } from "./events.ts";
+import type { TakenTurn } from "./jobs.ts";
 import type { Lease } from "./leases.ts";
 import { type LogFacts, putLog } from "./logs.ts";
 import { type Mark, putMarks } from "./marks.ts";
 import { putObjects } from "./objects.ts";
 import type { Owner } from "./owner.ts";
+import { QUEUED } from "./owner.ts";
 import {
   finishRequest,
   insertRecipes,
@@ -57,8 +60,10 @@ export class Writer {
   private readonly row: ConversationRow;
   private readonly owner: Owner;
   private readonly put: PutAlike;
+  private readonly queue: Queue | null;
 
-  constructor(db: Db, put: PutAlike, row: ConversationRow, owner: Owner) {
+  constructor(db: Db, put: PutAlike, row: ConversationRow, owner: Owner, queue: Queue | null) {
+    this.queue = queue;
     this.put = put;
     this.db = db;
     this.row = { ...row };
@@ -219,6 +224,25 @@ export class Writer {
     return { conversation: this.row.id, fence };
   }
 
+  /** Leaves a turn that has been opened to whichever worker takes it. */
+  async queueTurn(lease: Lease, order: unknown): Promise<void> {
+    if (!this.queue) throw new Error("This store has no queue.");
+    await this.db
+      .updateTable("leases")
+      .set({ owner: JSON.stringify(QUEUED) })
+      .where("fence", "=", lease.fence)
+      .execute();
+    await this.queue.send(this.db, "turns", { lease, order } satisfies TakenTurn);
+  }
+
+  /** Takes a turn back that no worker has taken yet. False when there is none. */
+  async unqueueTurn(): Promise<boolean> {
+    const waiting = this.db
+      .deleteFrom("leases")
+      .where((where) => where.and({ conversation: this.row.key, owner: JSON.stringify(QUEUED) }));
+    return (await waiting.returning("fence").execute()).length > 0;
+  }
+
   /** A call that is still in flight under the lease becomes `interrupted`. */
   async release({ fence }: Pick<Lease, "fence">): Promise<void> {
     await interruptRequests(this.db, fence);
@@ -226,6 +250,7 @@ export class Writer {
   }
 
   async deleteConversation(): Promise<void> {
+    await this.unqueueTurn();
     await this.refuseWhileRunning("Delete the conversation when it has ended.");
     const own = this.db.selectFrom("requests").select("id").where("conversation", "=", this.row.key);
     await this.db.deleteFrom("captures").where("id", "in", own).execute();

@@ -3,7 +3,7 @@ import type { Runtime } from "@context-lab/runtime";
 import type { RunningServer } from "@context-lab/server";
 import { fixtureVariables, proxyVariables } from "../base-urls.ts";
 import { runInTerminal } from "../child-process.ts";
-import { dataFolder, type SharedOptions, withRuntime } from "../options.ts";
+import { type SharedOptions, withRuntime } from "../options.ts";
 import { say } from "../output.ts";
 import { DEFAULT_PORT, findServer, listen, noticeForChildren, untilStopped } from "../running-server.ts";
 
@@ -33,14 +33,14 @@ async function sayWhatWasCaptured({ store, stitcher }: Runtime, since: number, s
 }
 
 export async function capture(command: string[], options: CaptureOptions): Promise<void> {
-  const running = await findServer(dataFolder(options), options.port);
+  const running = await findServer(options, options.port);
   const code = await withRuntime(options, async (runtime) => {
     const started = running === null ? await listenAnywhere(runtime, options.port) : null;
     const server = started?.url ?? running ?? "";
     try {
       const variables = {
         ...(options.fixture ? fixtureVariables(server) : await proxyVariables(server, started && runtime.upstreams)),
-        ...(started && noticeForChildren(dataFolder(options), server)),
+        ...(started && noticeForChildren(options, server)),
       };
       const { cursor } = await runtime.store.changesSince(null);
       say(`Context Lab is recording at ${server}`);
@@ -54,6 +54,7 @@ export async function capture(command: string[], options: CaptureOptions): Promi
       } else if (started && captured > 0) {
         const flags = [
           ...(options.data ? [`--data ${JSON.stringify(options.data)}`] : []),
+          ...(options.databaseUrl ? ["--database-url URL"] : []),
           ...(server.endsWith(`:${DEFAULT_PORT}`) ? [] : [`--port ${new URL(server).port}`]),
         ];
         say(`The server ends with the program. To look, run: ${["context-lab", ...flags].join(" ")}`);

@@ -1,12 +1,9 @@
-import { existsSync } from "node:fs";
 import { plural, UserError } from "@context-lab/core";
-import { dataFolder, type SharedOptions, withRuntime } from "../options.ts";
+import { refuseMissingStore, type SharedOptions, withRuntime } from "../options.ts";
 import { EXIT, print } from "../output.ts";
 
 export async function verify(options: SharedOptions): Promise<void> {
-  const folder = dataFolder(options);
-  if (!existsSync(folder))
-    throw new UserError("not-found", `There is no store to verify: ${folder} does not exist. Check --data.`);
+  refuseMissingStore(options, "verify");
   const problems = await withRuntime(options, ({ store }) => store.verify()).catch((error: unknown) => {
     if (error instanceof UserError && error.code === "store-damaged") return [error.message];
     throw error;

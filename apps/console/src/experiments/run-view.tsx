@@ -5,6 +5,7 @@ import { DropdownMenu as Menu } from "radix-ui";
 import { type ReactNode, useState } from "react";
 import { Link, useNavigate, useSearchParams } from "react-router";
 import { type Cell, EXPERIMENTS_KEY } from "../data/experiments.ts";
+import { NO_WORKER, useQueueState } from "../data/workers.ts";
 import { download } from "../files/transfer.ts";
 import { usePlatform } from "../platform.ts";
 import { Chip } from "../ui/chip.tsx";
@@ -162,6 +163,7 @@ function Results({
 
 export function RunView({ experiment }: { experiment: Experiment }): ReactNode {
   const { id, title, status, done, total, error, result, matches, model, dataHash, version } = experiment;
+  const queue = useQueueState(status === "running");
   return (
     <section className="run" aria-label="Experiment">
       <div className="line">
@@ -190,6 +192,7 @@ export function RunView({ experiment }: { experiment: Experiment }): ReactNode {
             {status === "running" ? "Running" : `It was ${status === "failed" ? "stopped by a fault" : status}`}:{" "}
             {figure(done)} of {plural(total, "case")} are done.
           </p>
+          {queue === "no-worker" && <p className="problem">It is waiting: {NO_WORKER}</p>}
           {error && <p className="problem">{error}</p>}
         </>
       )}

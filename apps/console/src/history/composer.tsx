@@ -4,6 +4,7 @@ import { CornerDownLeft, Square } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
 import { recalls, selectionOf } from "../conversation/draft.ts";
 import { type Screen, useScreen } from "../conversation/screen.ts";
+import { NO_WORKER, useQueueState } from "../data/workers.ts";
 import { usePlatform } from "../platform.ts";
 import { useShortcuts } from "../ui/shortcuts.ts";
 import { figure } from "../ui/words.ts";
@@ -30,6 +31,13 @@ export function Composer({ onSent }: { onSent(): void }): ReactNode {
   const box = useRef<HTMLTextAreaElement>(null);
   const attach = useAttach();
   const running = turns.at(-1)?.status === "running";
+  const worker = turns.at(-1)?.worker;
+  const queue = useQueueState(running && worker === undefined);
+  const progress = {
+    "no-worker": `is waiting: ${NO_WORKER}`,
+    busy: "is waiting for a worker…",
+    taken: `is running${worker ? ` on ${worker}` : ""}…`,
+  }[queue ?? "taken"];
 
   const send = useMutation({
     mutationFn: (body: TurnInput) => source.call("sendTurn", { id, query: { wait: "false" }, body }),
@@ -82,8 +90,8 @@ export function Composer({ onSent }: { onSent(): void }): ReactNode {
       />
       <AttachmentList />
       <ChosenOptions />
-      <p className={ticks.problem ? "problem" : "muted"} role="status">
-        {ticks.problem ?? (running ? `Turn ${conversation.turns} is running…` : planOf(screen))}
+      <p className={ticks.problem || queue === "no-worker" ? "problem" : "muted"} role="status">
+        {ticks.problem ?? (running ? `Turn ${conversation.turns} ${progress}` : planOf(screen))}
       </p>
       {running ? (
         <div key="signals" className="line">

@@ -59,7 +59,7 @@ interface TurnRowProps {
 }
 
 export function TurnRow({ entry, standing, ticked, unfolded, onTick, onFold }: TurnRowProps): ReactNode {
-  const { turn, status, tokens, shape } = entry;
+  const { turn, status, tokens, shape, worker } = entry;
   const name = turn === 0 ? "Front" : `Turn ${turn}`;
   return (
     <div className="turn-row" data-turn={turn}>
@@ -81,6 +81,11 @@ export function TurnRow({ entry, standing, ticked, unfolded, onTick, onFold }: T
         </Chip>
       )}
       {status !== "completed" && <Chip tone={status === "open" ? "plain" : "warn"}>{status}</Chip>}
+      {worker && (
+        <span className="muted clip turn-worker" title={`It ran on the worker ${worker}`}>
+          on {worker}
+        </span>
+      )}
       <span className="grow" />
       {turn > 0 && isSettled(entry) && <ForkButton turn={turn} />}
       <span className="figure turn-size" title="Estimated tokens">

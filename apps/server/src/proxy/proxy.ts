@@ -2,6 +2,7 @@ import type { IncomingMessage, ServerResponse } from "node:http";
 import { excerpt, splitQuery, UserError } from "@context-lab/core";
 import { isLocalPort } from "@context-lab/runtime";
 import { endpointOf } from "@context-lab/wire";
+import { type HeaderReader, isSignedIn, unauthorized, withoutToken } from "../access.ts";
 import { STATUS } from "../errors.ts";
 import { refuseForeign } from "../guards.ts";
 import type { ServerParts } from "../handlers.ts";
@@ -13,7 +14,7 @@ import { callUpstream } from "./upstream-call.ts";
 const ROUTE = /^\/proxy\/([^/?]*)(.*)$/s;
 const MOST_NOTICES = 100;
 
-type ProxyParts = Pick<ServerParts, "runtime" | "report" | "tell">;
+type ProxyParts = Pick<ServerParts, "runtime" | "report" | "tell" | "access">;
 
 /** The recording proxy. It works on Node's own requests, since a `Response` would unpack bodies and rewrite headers. */
 export class RecordingProxy {
@@ -46,7 +47,16 @@ export class RecordingProxy {
   }
 
   private async pass(request: IncomingMessage, response: ServerResponse, name: string, rest: string): Promise<void> {
-    refuseForeign((header) => request.headersDistinct[header]?.[0], false);
+    const { access = {} } = this.parts;
+    const header: HeaderReader = (each) => request.headersDistinct[each]?.[0];
+    refuseForeign(header, false, access);
+    if (!isSignedIn(header, access)) throw unauthorized();
+    // These are the headers that are forwarded.
+    for (const [each, values = []] of Object.entries(request.headersDistinct)) {
+      const kept = withoutToken(each, values, access);
+      if (kept.length > 0) request.headersDistinct[each] = kept;
+      else for (const headers of [request.headersDistinct, request.headers]) delete headers[each];
+    }
     // What an upstream sends must never run as a page of this origin.
     if (request.headers["sec-fetch-mode"] === "navigate")
       throw new UserError("forbidden", "This address is a base URL for a program, not a page.");

@@ -1,8 +1,29 @@
 import { type Kysely, sql } from "kysely";
+import type { Engine } from "../database.ts";
 
 import { owned, required, serial, unique } from "./columns.ts";
 
-export async function createHistory<T>(db: Kysely<T>): Promise<void> {
+/** The database itself refuses to change an event, or to delete one while its conversation stands. */
+const GUARDS: Record<Engine, string[]> = {
+  sqlite: [
+    `create trigger events_never_change before update on events
+    begin select raise(abort, 'history only grows'); end`,
+    `create trigger events_go_with_their_conversation before delete on events
+    when exists (select 1 from conversations where key = old.conversation)
+    begin select raise(abort, 'history only grows'); end`,
+  ],
+  postgres: [
+    `create function guard_events() returns trigger language plpgsql set search_path from current as $$ begin
+      if tg_op = 'UPDATE' or exists (select 1 from conversations where key = old.conversation) then
+        raise exception 'history only grows';
+      end if;
+      return old;
+    end $$`,
+    "create trigger history_only_grows before update or delete on events for each row execute function guard_events()",
+  ],
+};
+
+export async function createHistory<T>(db: Kysely<T>, engine: Engine): Promise<void> {
   const statements = [
     db.schema
       .createTable("counters")
@@ -108,9 +129,5 @@ export async function createHistory<T>(db: Kysely<T>): Promise<void> {
   for (const statement of statements) await statement.execute();
 
   await sql`insert into counters (name, value) values ('schema', 0), ('cursor', 0)`.execute(db);
-  await sql`create trigger events_never_change before update on events
-    begin select raise(abort, 'history only grows'); end`.execute(db);
-  await sql`create trigger events_go_with_their_conversation before delete on events
-    when exists (select 1 from conversations where key = old.conversation)
-    begin select raise(abort, 'history only grows'); end`.execute(db);
+  for (const guard of GUARDS[engine]) await sql.raw(guard).execute(db);
 }

@@ -11,7 +11,7 @@ test("a store of version 2 keeps its history, and takes captures", async () => {
   const [events, request] = [await eventsOf(old, id), await old.store.getRequest(turns[0].requests[0])];
   runSql(
     old.folder,
-    `drop table captures; drop table marks; drop table settings; drop table summaries; drop table bookmarks; drop table logs;
+    `drop table captures; drop table marks; drop table settings; drop table summaries; drop table bookmarks; drop table logs; drop table workers; alter table turns drop column worker;
     drop table experiment_calls; drop table experiment_records; drop table experiments;
     ${["context", "exchange", "response_headers", "redacted"].map((name) => `alter table requests drop column ${name};`).join("")}
     delete from counters where name = 'sweeps'; update counters set value = 2 where name = 'schema'`,

@@ -1,4 +1,5 @@
 import { UserError } from "@context-lab/core";
+import type { Engine } from "../database.ts";
 import type { Db } from "../tables.ts";
 import { createHistory } from "./001-history.ts";
 import { createWorkspace } from "./002-workspace.ts";
@@ -7,9 +8,10 @@ import { createSettings } from "./004-settings.ts";
 import { createRecall } from "./005-recall.ts";
 import { createShare } from "./006-share.ts";
 import { createLogs } from "./007-logs.ts";
+import { createWorkers } from "./008-workers.ts";
 
 /** Append only: a released migration never changes. */
-const MIGRATIONS: ((db: Db) => Promise<void>)[] = [
+const MIGRATIONS: ((db: Db, engine: Engine) => Promise<void>)[] = [
   createHistory,
   createWorkspace,
   createCapture,
@@ -17,17 +19,24 @@ const MIGRATIONS: ((db: Db) => Promise<void>)[] = [
   createRecall,
   createShare,
   createLogs,
+  createWorkers,
 ];
 
+/** Where a store lies. */
+export interface Place {
+  engine: Engine;
+  /** What to call it in an error, and what to do about one. */
+  name: string;
+  remedy: string;
+  tables(db: Db): Promise<string[]>;
+}
+
 /** How many migrations a store still needs. One from a newer version, or another program's database, is refused. */
-export async function pendingMigrations(db: Db, place: string): Promise<number> {
-  const tables = await db.introspection.getTables();
+export async function pendingMigrations(db: Db, place: Place): Promise<number> {
+  const tables = await place.tables(db);
   if (tables.length === 0) return MIGRATIONS.length;
-  if (!tables.some(({ name }) => name === "counters")) {
-    throw new UserError(
-      "store-unavailable",
-      `${place} is a database of some other program. Choose another --data folder.`,
-    );
+  if (!tables.includes("counters")) {
+    throw new UserError("store-unavailable", `${place.name} is a database of some other program, so ${place.remedy}.`);
   }
   const { value } = await db
     .selectFrom("counters")
@@ -37,15 +46,15 @@ export async function pendingMigrations(db: Db, place: string): Promise<number> 
   if (value > MIGRATIONS.length) {
     throw new UserError(
       "store-unavailable",
-      `${place} was written by a newer Context Lab (store version ${value}; this one reads up to ${MIGRATIONS.length}). It was left untouched. Upgrade, or choose another --data folder.`,
+      `${place.name} was written by a newer Context Lab (store version ${value}; this one reads up to ${MIGRATIONS.length}). It was left untouched. Upgrade, or ${place.remedy}.`,
     );
   }
   return MIGRATIONS.length - value;
 }
 
 /** Runs inside one write transaction, so that processes which start together migrate once. */
-export async function migrate(db: Db, place: string): Promise<void> {
+export async function migrate(db: Db, place: Place): Promise<void> {
   const pending = await pendingMigrations(db, place);
-  for (const migration of MIGRATIONS.slice(MIGRATIONS.length - pending)) await migration(db);
+  for (const migration of MIGRATIONS.slice(MIGRATIONS.length - pending)) await migration(db, place.engine);
   await db.updateTable("counters").set({ value: MIGRATIONS.length }).where("name", "=", "schema").execute();
 }

@@ -1,0 +1,127 @@
+import { hostname } from "node:os";
+import { setTimeout as sleep } from "node:timers/promises";
+import { UserError } from "@context-lab/core";
+import { type Batch, failExperiment, runBatch } from "@context-lab/experiments";
+import { type Runtime, recover, runTakenTurn } from "@context-lab/runtime";
+import type { Jobs } from "@context-lab/store";
+import { report } from "./output.ts";
+
+const POLL_MS = 150;
+const RECOVERY_MS = 1_000;
+/** It beats sooner while a reply streams in, which is how servers come to show it. */
+const BEAT_MS = 5_000;
+const ARRIVING_MS = 300;
+const TURNS_AT_ONCE = 8;
+const BATCH_RETRIES = 10;
+/** How long a worker that is told to stop lets its turns run on. */
+const GRACE_MS = 10_000;
+
+export function needPostgres(): UserError {
+  return new UserError(
+    "invalid-input",
+    "Workers take their jobs from PostgreSQL. Give every process the same --database-url postgres://…",
+  );
+}
+
+export function defaultWorkerName(): string {
+  return `${hostname()}:${process.pid}`;
+}
+
+/** Takes turns and experiment batches from the queue, until it is stopped. */
+export class Worker {
+  private readonly runtime: Runtime;
+  private readonly jobs: Jobs;
+  private readonly name: string;
+  private readonly turns = new Set<Promise<void>>();
+  private readonly closing = new AbortController();
+  private readonly gone = new AbortController();
+  private key = 0;
+  private hasBatch = false;
+  private lastBeat = { at: 0, arriving: "{}" };
+  private takers: Promise<void>[] = [];
+  private keepers: Promise<void>[] = [];
+
+  constructor(runtime: Runtime, name: string) {
+    this.runtime = runtime;
+    if (!runtime.store.jobs) throw needPostgres();
+    this.jobs = runtime.store.jobs;
+    this.name = name;
+  }
+
+  async start(): Promise<this> {
+    this.key = await this.jobs.join(this.name);
+    const [closing, gone] = [this.closing.signal, this.gone.signal];
+    this.takers = [
+      this.repeat(() => this.takeTurn(), POLL_MS, closing),
+      this.repeat(() => this.takeBatch(), POLL_MS, closing),
+    ];
+    this.keepers = [
+      this.repeat(() => this.beat(), ARRIVING_MS, gone),
+      this.repeat(() => recover(this.runtime), RECOVERY_MS, gone),
+    ];
+    return this;
+  }
+
+  /** A step that found work is followed at once by the next. A fault that repeats is told once. */
+  private async repeat(step: () => Promise<unknown>, pauseMs: number, signal: AbortSignal): Promise<void> {
+    let told = "";
+    while (!signal.aborted) {
+      const found = await step().catch((error: unknown) => {
+        if (String(error) !== told) report(error);
+        told = String(error);
+      });
+      if (found !== true) await sleep(pauseMs, undefined, { signal }).catch(() => undefined);
+    }
+  }
+
+  private async beat(): Promise<void> {
+    const arriving = this.runtime.arrivals.texts();
+    const beat = { at: Date.now(), arriving: JSON.stringify(arriving) };
+    if (beat.arriving === this.lastBeat.arriving && beat.at - this.lastBeat.at < BEAT_MS) return;
+    // One that was paused for too long has lost what it held, and starts afresh.
+    if (!(await this.jobs.beat(this.key, arriving))) this.key = await this.jobs.join(this.name);
+    this.lastBeat = beat;
+  }
+
+  private async takeTurn(): Promise<boolean> {
+    const taken = this.turns.size < TURNS_AT_ONCE ? await this.jobs.takeTurn() : null;
+    if (!taken) return false;
+    const running = runTakenTurn(this.runtime, taken, this.name)
+      .catch(report)
+      .finally(() => this.turns.delete(running));
+    this.turns.add(running);
+    return true;
+  }
+
+  private async takeBatch(): Promise<boolean> {
+    const { runtime, jobs, key, closing } = this;
+    // Until the queue has said otherwise, it may have given this worker a batch.
+    const hadOne = this.hasBatch;
+    this.hasBatch = true;
+    const taken = await jobs.takeBatch(key, hadOne);
+    if (taken) {
+      // Only `runBatch` and the server queue batches.
+      const batch = taken.data as Batch;
+      if (taken.retries >= BATCH_RETRIES)
+        await failExperiment(
+          runtime,
+          batch.run,
+          `A batch was given up after ${BATCH_RETRIES} tries. The workers' output may say why.`,
+        );
+      const following = await runBatch(runtime, batch, key, closing.signal);
+      if (!closing.signal.aborted) await jobs.endBatch(key, taken, following);
+    }
+    this.hasBatch = false;
+    return taken !== null;
+  }
+
+  /** Its batch goes back to the queue. A turn that outlasts the grace is left, to be marked interrupted. */
+  async stop(): Promise<void> {
+    this.closing.abort();
+    const finished = Promise.all(this.takers).then(() => Promise.all(this.turns));
+    await Promise.race([finished, sleep(GRACE_MS, undefined, { ref: false })]);
+    this.gone.abort();
+    await Promise.all(this.keepers);
+    await this.jobs.leave(this.key).catch(report);
+  }
+}

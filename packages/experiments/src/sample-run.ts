@@ -1,0 +1,119 @@
+import { type ExperimentCase, excerpt, type NewRequest, UserError } from "@context-lab/core";
+import { type ChosenModel, callModel, type Runtime } from "@context-lab/runtime";
+import type { ExperimentRecord, ExperimentReply, ExperimentRun } from "@context-lab/store";
+import type { Sample } from "./datasets/sample.ts";
+import { Stopped } from "./pause.ts";
+import type { Spec } from "./spec.ts";
+import { isAsked } from "./start.ts";
+import { Trial } from "./trial.ts";
+import { holdsWords } from "./whole-words.ts";
+
+/** Cases are stored this many at a time. A real model's are stored one by one, so that a crash repeats at most one call. */
+const BATCH = 100;
+const BATCH_BYTES = 2 ** 21;
+const ANSWER_CHARS = 500;
+/** These statuses refuse one request, as too long for instance. Any other failure would meet the next case too. */
+const REFUSALS = [400, 413, 422];
+
+interface Pending {
+  own: ExperimentCase;
+  /** Null when no model is asked. */
+  request: NewRequest | null;
+}
+
+export interface Job {
+  runtime: Runtime;
+  run: ExperimentRun;
+  spec: Spec;
+  model: ChosenModel;
+  maxCalls: number | undefined;
+  cancel: AbortSignal;
+  pause(): Promise<void>;
+  onProgress(done: number): void;
+}
+
+/** Saves a batch's requests, sends them, and stores its cases. False when the run no longer holds. */
+async function settle(
+  { runtime, run, model, maxCalls, cancel, pause }: Job,
+  batch: readonly Pending[],
+): Promise<boolean> {
+  const log = runtime.store.experiments;
+  const save = (calls: { position: number; body: Uint8Array }[]): Promise<number[]> =>
+    log.saveCalls(run, calls, maxCalls);
+  const asked = batch.flatMap(({ own, request }) =>
+    request ? [{ own, request, position: own.position, body: request.body }] : [],
+  );
+  const saved = asked.length > 0 ? await save(asked) : [];
+  const replies: ExperimentReply[] = [];
+  for (const [at, call] of asked.entries()) {
+    if (at > 0) await pause();
+    const { id, result } = await callModel(runtime, model, call.request, {
+      save: async ({ attempt }) => String(attempt === 1 ? saved[at] : await save([call])),
+      giveUp: async (failed, { response }) => void (await log.record(run, [], [{ call: Number(failed), response }])),
+      cancel: async () => cancel,
+    });
+    replies.push({ call: Number(id), response: result.response });
+    if (model.upstream && result.status === "failed" && REFUSALS.includes(result.response?.status ?? 0)) {
+      call.own.refusal = excerpt(result.text, ANSWER_CHARS) || "The model refused the request.";
+      continue;
+    }
+    if (result.status !== "answered") {
+      await log.record(run, [], replies);
+      if (cancel.aborted) return false;
+      // A call that failed says nothing about recall, so it is not counted as a wrong answer.
+      throw new UserError("model-failed", `Case ${call.position} got no answer. ${result.text}`);
+    }
+    Object.assign(call.own, {
+      answer: excerpt(result.text, ANSWER_CHARS),
+      answered: holdsWords(result.text, call.own.expected ?? ""),
+    });
+  }
+  return log.record(
+    run,
+    batch.map(({ own }): ExperimentRecord => ({ kind: "case", position: own.position, data: own })),
+    replies,
+  );
+}
+
+/** Runs those of a sample's cases that are not done. `first` is the position of its first. It throws `Stopped` when the run is over. */
+export async function runSample(job: Job, sample: Sample, index: number, first: number): Promise<void> {
+  const { runtime, run, spec, model, cancel, pause, onProgress } = job;
+  const log = runtime.store.experiments;
+  const done = await log.records(run.id, "case", { from: first, to: first + casesIn(sample, spec) - 1 });
+  await pause();
+  const trial = new Trial(sample, index, spec, model, runtime.meter.tally(null).count, pause);
+  if ((await log.records(run.id, "reuse", { from: index, to: index })).size === 0) {
+    if (!(await log.record(run, [{ kind: "reuse", position: index, data: await trial.cacheReuse() }])))
+      throw new Stopped();
+  }
+  let position = first;
+  const batch: Pending[] = [];
+  const flush = async (): Promise<void> => {
+    if (cancel.aborted || (batch.length > 0 && !(await settle(job, batch.splice(0))))) throw new Stopped();
+    onProgress(position);
+  };
+  for (const [question, asked] of sample.questions.entries()) {
+    for (const selection of spec.names) {
+      if (done.has(position++)) continue;
+      const request = await trial.request(trial.promptOf(asked), selection);
+      const own = {
+        position: position - 1,
+        selection,
+        sample: index,
+        question,
+        ...trial.measure(asked, request),
+        answer: null,
+        answered: null,
+        refusal: null,
+      };
+      batch.push({ own, request: isAsked(asked, model) ? request : null });
+      const bytes = batch.reduce((sum, each) => sum + (each.request?.body.length ?? 0), 0);
+      if (batch.length >= (model.upstream ? 1 : BATCH) || bytes >= BATCH_BYTES) await flush();
+    }
+  }
+  await flush();
+}
+
+export function casesIn({ questions }: Sample, { names }: Spec): number {
+  return questions.length * names.length;
+}

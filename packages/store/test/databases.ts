@@ -1,0 +1,21 @@
+import { randomBytes } from "node:crypto";
+import pg from "pg";
+
+export const HAS_POSTGRES = Boolean(process.env.TEST_DATABASE_URL);
+
+export async function queryPostgres(url, sql) {
+  const client = new pg.Client(url);
+  await client.connect();
+  return (await client.query(sql).finally(() => client.end())).rows;
+}
+
+/** An empty database on the tests' server, and the function that drops it. */
+export async function createDatabase(options = "") {
+  const server = process.env.TEST_DATABASE_URL;
+  const name = `context_lab_test_${randomBytes(6).toString("hex")}`;
+  await queryPostgres(server, `create database ${name} ${options}`);
+  return {
+    url: Object.assign(new URL(server), { pathname: `/${name}` }).href,
+    drop: async () => void (await queryPostgres(server, `drop database ${name} with (force)`)),
+  };
+}
