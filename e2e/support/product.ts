@@ -34,6 +34,13 @@ export class Product {
     await once(this.server, "exit");
   }
 
+  /** Starts a command that goes on running, and gives the function that stops it. */
+  spawn(...args) {
+    const child = spawn(process.execPath, this.args(...args), { stdio: ["ignore", "ignore", "inherit"] });
+    const ended = once(child, "exit");
+    return () => child.kill() && ended;
+  }
+
   async command(...args) {
     return JSON.parse((await promisify(execFile)(process.execPath, this.args(...args))).stdout);
   }

@@ -47,7 +47,7 @@ export function startCommand(data, args, env = {}) {
     }
     return pattern.exec(printed[from]);
   };
-  return { stdin: child.stdin, printed, until, ended, stop };
+  return { stdin: child.stdin, printed, until, ended, stop, signal: (name) => child.kill(name) };
 }
 
 /** Starts the built server on a free port. */

@@ -30,7 +30,7 @@ export function clientOf(url) {
 }
 
 /** Serves a runtime in this process, with a stand-in for the console. A bug that the server reports fails the test. */
-export async function serveRuntime(given = undefined) {
+export async function serveRuntime(given = undefined, access = {}) {
   const runtime = given ?? (await openRuntime());
   const consoleFolder = join(scratchFolder(), "console");
   mkdirSync(join(consoleFolder, "assets"), { recursive: true });
@@ -40,7 +40,7 @@ export async function serveRuntime(given = undefined) {
   const reported = [];
   const labsFolder = inRepository("fixtures/labs");
   const server = await startServer(
-    { runtime, version: "1.2.3", labsFolder, consoleFolder, report: (error) => reported.push(error) },
+    { runtime, version: "1.2.3", labsFolder, consoleFolder, access, report: (error) => reported.push(error) },
     0,
   );
   onTestFinished(async () => {

@@ -1,0 +1,222 @@
+import { hash } from "node:crypto";
+import { allPages, textParts } from "@context-lab/core";
+import fc from "fast-check";
+import { describe, expect, onTestFinished, test } from "vitest";
+import { scratchFolder } from "../../core/test/scratch.ts";
+import { seeded } from "../../core/test/seeded.ts";
+import { queryValue, runSql } from "../test/database-file.ts";
+import { HAS_POSTGRES, queryPostgres } from "../test/databases.ts";
+import { scratchDatabase } from "../test/postgres.ts";
+import { objectId, openStore } from "./index.ts";
+
+const AT = "2026-03-02T14:00:00.000Z";
+const AWKWARD = "a\0b\uffff0\uffffF '\"\\ $1 ; -- 🙂";
+const LATER = () => Date.now() + 60_000;
+
+const ENGINES = {
+  SQLite: async () => {
+    const folder = scratchFolder();
+    return {
+      place: folder,
+      run: async (sql) => runSql(folder, sql),
+      count: async (table) => queryValue(folder, `select count(*) from ${table}`),
+    };
+  },
+  PostgreSQL: async () => {
+    const url = await scratchDatabase();
+    return {
+      place: { url },
+      run: (sql) => queryPostgres(url, `set search_path = context_lab; ${sql}`),
+      count: async (table) => Number((await queryPostgres(url, `select count(*) from context_lab.${table}`))[0].count),
+    };
+  },
+};
+
+const prompt = (text, turn = 1) => ({
+  type: "user.message",
+  parts: textParts(text),
+  agent: { name: "a", version: "1" },
+  turn,
+  at: AT,
+});
+const requestWith = (body, model = "m") => ({
+  ...{ body, model, at: AT, round: 1, purpose: "round", replayOf: null, format: "openai-chat" },
+  state: { turn: 1, upTo: 0, agent: null, live: null },
+  derivation: { selection: null, turns: [], blocks: [], notes: [], liveView: null, sources: [], cache: null },
+});
+const create = (store) =>
+  store.create(async (add) => (await add({ title: "t", origin: "lab", createdAt: AT })).conversation.id);
+
+for (const [name, prepare] of Object.entries(ENGINES)) {
+  describe.skipIf(name === "PostgreSQL" && !HAS_POSTGRES)(name, () => {
+    const open = async (place) => {
+      const store = await openStore(place);
+      onTestFinished(() => store.close());
+      return store;
+    };
+    const fresh = async () => {
+      const database = await prepare();
+      const store = await open(database.place);
+      return { ...database, store, id: await create(store) };
+    };
+
+    test("invariant 2: any bytes come back exactly, as a request, a response, a file and a captured call", async () => {
+      const { store, id } = await fresh();
+      const anyBytes = fc.oneof(
+        fc.uint8Array({ maxLength: 300 }),
+        fc.constantFrom([0], [0xff, 0xfe, 0, 0xc3], []).map((bytes) => Uint8Array.from(bytes)),
+      );
+      await fc.assert(
+        fc.asyncProperty(anyBytes, async (given) => {
+          const bytes = Buffer.from(given);
+          const object = { type: "blob", bytes };
+          const request = await store.write(id, async (writer) => {
+            const saved = await writer.addCaptured(requestWith(bytes));
+            await writer.finishRequest(saved, {
+              status: "answered",
+              text: "",
+              usage: null,
+              response: { status: 200, body: bytes },
+            });
+            await writer.putObjects(new Map([[objectId(object), object]]));
+            return saved;
+          });
+          expect(await store.getRequest(request)).toMatchObject({
+            saved: { body: bytes },
+            summary: { sha256: hash("sha256", bytes) },
+          });
+          expect((await store.getResponse(request)).response.body).toEqual(bytes);
+          expect([...(await store.getObjects(id, [objectId(object)])).values()]).toEqual([object]);
+        }),
+        seeded(25),
+      );
+      const call = await store.inbox.save({ exchange: { upstream: AWKWARD } }, Buffer.from([0, 0xff]));
+      await store.inbox.end(call, {
+        at: AT,
+        response: { status: 200, headers: {}, body: Buffer.from([0xc3, 0]) },
+        broken: null,
+      });
+      expect(await store.inbox.next(await store.inbox.latestKey())).toMatchObject({
+        exchange: { upstream: AWKWARD },
+        ending: { response: { body: Buffer.from([0xc3, 0]) } },
+      });
+      expect(await store.verify()).toEqual([]);
+    });
+
+    test("text with NUL, quotes and half a surrogate pair stays as it is", async () => {
+      const { store, id } = await fresh();
+      const request = await store.write(id, async (writer) => {
+        await writer.append([prompt(`${AWKWARD}\ud800`)]);
+        return writer.addCaptured(requestWith(Buffer.from("{}"), AWKWARD));
+      });
+      await store.saveAgent({ name: "a", version: "1", yaml: AWKWARD });
+      await store.putSetting("prices", AWKWARD);
+      await store.setBookmark(request, { note: AWKWARD });
+      expect([
+        (await store.listEvents(id)).items[0].parts[0].text,
+        (await store.getRequest(request)).summary.model,
+        (await store.savedAgents())[0].yaml,
+        await store.getSetting("prices"),
+        (await store.listBookmarks(id))[0].note,
+      ]).toEqual([`${AWKWARD}\ud800`, AWKWARD, AWKWARD, AWKWARD, AWKWARD]);
+    });
+
+    test("an odd id is not found, and a huge number or an empty list finds nothing", async () => {
+      const { store, id } = await fresh();
+      await expect(store.getConversation(AWKWARD)).rejects.toMatchObject({ code: "not-found" });
+      expect(await store.listEvents(id, { after: "999999999999999" })).toEqual({ items: [], next: null });
+      expect(await store.history(id).eventsAt([Number.MAX_SAFE_INTEGER])).toEqual([]);
+      expect(await store.requestReader().provenances([])).toEqual(new Map());
+    });
+
+    test("invariant 1: the database itself refuses to change or remove an event", async () => {
+      const { store, id, run } = await fresh();
+      await store.write(id, (writer) => writer.append([prompt("a")]));
+      for (const sql of ["update events set turn = 2", "delete from events"])
+        await expect(run(sql)).rejects.toThrow("history only grows");
+    });
+
+    test("a write that fails leaves nothing", async () => {
+      const { store, id, count } = await fresh();
+      await expect(
+        store.write(id, (writer) => writer.append([prompt("a")]).then(() => Promise.reject(new Error("no")))),
+      ).rejects.toThrow("no");
+      expect([await count("events"), await count("chunks"), (await store.getConversation(id)).events]).toEqual([
+        0, 0, 0,
+      ]);
+    });
+
+    test("stores that open and write at the same time migrate once, and number events without a gap", async () => {
+      const { place } = await prepare();
+      const stores = await Promise.all([1, 2, 3, 4].map(() => open(place)));
+      const id = await create(stores[0]);
+      const { cursor } = await stores[3].changesSince(null);
+      await Promise.all(
+        stores.flatMap((store, at) =>
+          [1, 2, 3, 4, 5].map((each) => store.write(id, (writer) => writer.append([prompt(`${at} ${each}`)]))),
+        ),
+      );
+      const events = await allPages((after) => stores[1].listEvents(id, { after, limit: 7 }));
+      expect(events.map(({ seq }) => seq)).toEqual(Array.from({ length: 20 }, (_, at) => at + 1));
+      expect(await stores[3].changesSince(cursor)).toEqual({ cursor: cursor + 20, conversations: [id] });
+      expect(await stores[2].verify()).toEqual([]);
+    });
+
+    test("one turn runs at a time, and a holder whose lease ran out cannot write", async () => {
+      const { store, id, place } = await fresh();
+      const other = await open(place);
+      const lease = await store.write(id, async (writer) => {
+        await writer.append([prompt("a")]);
+        return writer.acquire("turn");
+      });
+      const request = await store.writeUnder(lease, (writer) =>
+        writer.saveRequest(lease, requestWith(Buffer.from("{}"))),
+      );
+      await expect(other.write(id, (writer) => writer.acquire("turn"))).rejects.toMatchObject({ code: "turn-running" });
+      expect(await other.recover()).toEqual([]);
+      expect(await other.recover(LATER())).toEqual([id]);
+      await expect(store.writeUnder(lease, (writer) => writer.append([prompt("b")]))).rejects.toMatchObject({
+        code: "lease-lost",
+      });
+      expect([(await store.listTurns(id)).items[0].status, (await store.getRequest(request)).summary.status]).toEqual([
+        "interrupted",
+        "interrupted",
+      ]);
+    });
+
+    test("deleting a conversation frees what only it used", async () => {
+      const { store, id, count } = await fresh();
+      const kept = await create(store);
+      await store.write(kept, (writer) => writer.append([prompt("shared")]));
+      await store.write(id, (writer) => writer.append([prompt("shared"), prompt("own", 2)]));
+      await store.deleteConversation(id);
+      expect([await count("events"), await count("chunks"), await store.verify()]).toEqual([1, 1, []]);
+    });
+
+    test("a case that is recorded twice counts once", async () => {
+      const { store } = await fresh();
+      const data = Buffer.from("[]");
+      const run = await store.experiments.create({ dataHash: hash("sha256", data) }, "f", data);
+      for (const answer of ["first", "second"])
+        await store.experiments.record(run, [{ kind: "case", position: 0, data: answer }]);
+      expect([(await store.experiments.get(run.id)).done, await store.experiments.records(run.id, "case")]).toEqual([
+        1,
+        new Map([[0, "first"]]),
+      ]);
+    });
+
+    test("verify finds a changed chunk", async () => {
+      const { store, id, run } = await fresh();
+      await store.write(id, (writer) => writer.append([prompt("a")]));
+      await run("update chunks set deflated = hash");
+      expect(await store.verify()).toContain("chunk 1 does not match its hash");
+    });
+
+    test("a store from a newer version is refused untouched", async () => {
+      const { place, run, count } = await fresh();
+      await run("update counters set value = 999 where name = 'schema'");
+      await expect(openStore(place)).rejects.toThrow(/written by a newer Context Lab \(store version 999/);
+      expect(await count("counters where value = 999")).toBe(1);
+    });
+  });
+}
