@@ -4,12 +4,19 @@ export interface SecretForm {
   pattern: RegExp;
 }
 
+const SETTING_NAME = String.raw`api[_-]?key|secret(?:[_-]?(?:access[_-]?)?key)?|passw(?:or)?d|(?:\b|_|access|auth|api|refresh|session)token`;
+/** A digit is asked for, so that code which only passes a secret on does not count. */
+const VALUE_START = String.raw`(?=[^\s"'\\]{0,200}\d)[\w+/~!@#%^*-]`;
+const QUOTED_REST = String.raw`(?<=".)[^\s"\\]{7}[^"\\\n]{0,400}(?=")|(?<='.)[^\s'\\]{7}[^'\\\n]{0,400}(?=')`;
+/** It ends where the next parameter of a URL begins. */
+const BARE_REST = String.raw`(?:[\w+/.~!@#$%^*=-]|[&?](?=\w)(?![\w.-]{1,60}=|amp;)){7,400}(?![\w([.])`;
+
 /** Credentials that have a known form. */
 export const SECRET_FORMS: readonly SecretForm[] = [
   {
     kind: "an API key",
     pattern:
-      /(?<![A-Za-z0-9-])(?:sk-[\w-]{20,}|AIza[\w-]{35}|[sr]k_(?:live|test)_\w{16,}|(?:hf|npm|gsk)_[A-Za-z0-9]{30,}|xai-[A-Za-z0-9]{30,})/g,
+      /(?<=(?<![A-Za-z0-9-])|-(?=sk-(?:ant|proj)-))(?:sk-[\w-]{20,}|AIza[\w-]{35}|[sr]k_(?:live|test)_\w{16,}|(?:hf|npm|gsk)_[A-Za-z0-9]{30,}|xai-[A-Za-z0-9]{30,})/g,
   },
   { kind: "a GitHub token", pattern: /\b(?:gh[pousr]_[A-Za-z0-9]{36,}|github_pat_\w{22,})/g },
   { kind: "a GitLab token", pattern: /\bglpat-[\w-]{20,}/g },
@@ -24,7 +31,7 @@ export const SECRET_FORMS: readonly SecretForm[] = [
   { kind: "a JSON web token", pattern: /(?<![\w-])eyJ[\w-]{8,}\.eyJ[\w-]{8,}\.[\w-]{8,}/g },
   {
     kind: "a password in a URL",
-    pattern: /:\/\/[^\s:/@"\\]{0,100}:(?<secret>(?![$<{*])(?!password@)[^\s/@"\\]{6,200})@/g,
+    pattern: /:\/\/[^\s:/@"\\]{0,100}:(?<secret>(?![$<{*])(?!password@)[^\s/"\\]{6,200})@/g,
   },
   {
     kind: "basic credentials",
@@ -32,9 +39,10 @@ export const SECRET_FORMS: readonly SecretForm[] = [
   },
   {
     kind: "a secret setting",
-    // A digit is asked for, so that code which only passes a secret on does not count.
-    pattern:
-      /(?:api[_-]?key|secret(?:[_-]?(?:access[_-]?)?key)?|passw(?:or)?d|[_-]token)["']?\s{0,3}[:=]\s{0,3}["']?(?<secret>(?=[^\s"'\\]{0,200}\d)[\w+/~!@#%^*-][\w+/.~!@#$%^*=-]{7,400})(?![\w([.])/gi,
+    pattern: new RegExp(
+      String.raw`(?:(?:${SETTING_NAME})["']?\s{0,3}[:=]\s{0,3}|--(?:${SETTING_NAME}) )["']?(?<secret>${VALUE_START}(?:${QUOTED_REST}|${BARE_REST}))`,
+      "gi",
+    ),
   },
 ];
 

@@ -2,6 +2,8 @@
 export interface Editor {
   /** `key` is the JSON member whose value the text is. */
   text(text: string, key?: string): string;
+  /** Is shown a text once more, after all that could be decoded from it was edited. */
+  remnants(text: string): string;
   /** Is shown content that cannot be searched, such as a PDF. True means that it is left out. */
   withholds(what: string): boolean;
   /** Is told where the texts that follow stand. */

@@ -18,6 +18,8 @@ const BEFORE_CHARS = 24;
 const SHOWN_CHARS = 4;
 const SHORTEST_FIELD = 8;
 const ESCAPES: Record<string, string> = { n: "\n", r: "\r", t: "\t" };
+/** A terminal's colour code, which ends in a letter and so would run into what follows. */
+const COLOUR = /(?:\p{Cc}|\\(?:x1b|033|e))\[[\d;]*[mK]/gu;
 
 export interface Found extends Redaction {
   value: string;
@@ -69,6 +71,10 @@ export class Finder implements Editor {
     this.place = place;
   }
 
+  remnants(text: string): string {
+    return text;
+  }
+
   withholds(what: string): boolean {
     if (!this.unsearchable.has(what)) this.unsearchable.set(what, this.place);
     return false;
@@ -95,7 +101,7 @@ export class Finder implements Editor {
       this.note(text.replace(/^(Bearer|Basic) /, ""), { kind: FIELD_KIND, byPattern: false, before: `"${key}": ` });
     const readings = new Set([
       text,
-      unescaped(text),
+      unescaped(text).replace(COLOUR, " "),
       ...(/secret|key|token|passw/i.test(key) ? [`${key}=${text}`] : []),
     ]);
     for (const reading of readings) {

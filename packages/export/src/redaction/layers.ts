@@ -6,7 +6,9 @@ import { type Editor, WITHHELD } from "./editor.ts";
 
 const MOST_LAYERS = 5;
 /** Base64 in either alphabet, which may be wrapped into lines. Hex is a case of it. A title may have cut it short. */
-const ENCODED_RUN = /(?:[\w+/-]{60,80}\r?\n)*[\w+/-]{8,}={0,2}…?/g;
+const ENCODED_RUN = /(?:[\w+/-]{60,80}(?:\r?\n|(?:\\r)?\\n)[ \t]*)*[\w+/-]{8,}={0,2}…?/g;
+/** Hex at the end of a run, after `0x`, a path or a name. */
+const HEX_END = /(?<![\da-f])[\da-f]{8,}$/i;
 /** A run this long is also tried from its second, third and fourth character, since a path or a name may lead into it. */
 const LONG_RUN = 24;
 /** PDF, zip and gzip. */
@@ -14,10 +16,11 @@ const PACKED = /^(?:25504446|504b0304|1f8b08)/;
 const PACKED_RUN = 64;
 
 function editRun(run: string, editor: Editor, depth: number): string {
-  const chars = run.replace(/[\s…]/g, "");
+  const chars = run.replace(/[\s…]|\\[rn]/g, "");
   const cut = run.endsWith("…") ? "…" : "";
+  const hex = HEX_END.exec(chars)?.index;
   const readings: [lead: number, encoding: BufferEncoding][] = [
-    ...(/^[\da-f]+$/i.test(chars) ? [[0, "hex"] as [number, BufferEncoding]] : []),
+    ...(hex === undefined ? [] : [[hex, "hex"] as [number, BufferEncoding]]),
     ...(chars.length < LONG_RUN ? [0] : [0, 1, 2, 3]).map((lead): [number, BufferEncoding] => [lead, "base64"]),
   ];
   for (const [lead, encoding] of readings) {
@@ -29,18 +32,27 @@ function editRun(run: string, editor: Editor, depth: number): string {
       editor.withholds("a PDF or a compressed file")
     )
       return Buffer.from(WITHHELD).toString(encoding);
-    const edited = isUtf8(bytes)
-      ? editBytes(bytes, (text) => editLayers(text + cut, editor, undefined, depth + 1).slice(0, cut ? -1 : undefined))
+    const charset = charsetOf(bytes);
+    const edited = charset
+      ? editBytes(bytes, charset, (text) =>
+          editLayers(text + cut, editor, undefined, depth + 1).slice(0, cut ? -1 : undefined),
+        )
       : editBinary(bytes, editor);
     if (edited !== bytes) return chars.slice(0, lead) + Buffer.from(edited).toString(encoding) + cut;
   }
   return run;
 }
 
-function editBytes(bytes: Buffer, edit: (text: string) => string): Uint8Array {
-  const text = bytes.toString();
+/** PowerShell encodes its commands from UTF-16, in which every second byte of ASCII is zero. */
+function charsetOf(bytes: Buffer): BufferEncoding | null {
+  if (bytes.length % 2 === 0 && bytes.every((byte, at) => (byte === 0) === (at % 2 === 1))) return "utf16le";
+  return isUtf8(bytes) ? "utf8" : null;
+}
+
+function editBytes(bytes: Buffer, charset: BufferEncoding, edit: (text: string) => string): Uint8Array {
+  const text = bytes.toString(charset);
   const edited = edit(text);
-  return edited === text ? bytes : Buffer.from(edited);
+  return edited === text ? bytes : Buffer.from(edited, charset);
 }
 
 /** Edits the stretches of printable text in bytes that are no text, such as an image's metadata. */
@@ -53,7 +65,9 @@ export function editBinary(bytes: Buffer, editor: Editor): Uint8Array {
 
 function editPlain(text: string, editor: Editor, key: string | undefined, depth: number): string {
   const edited = editor.text(text, key);
-  return depth < MOST_LAYERS ? edited.replace(ENCODED_RUN, (run) => editRun(run, editor, depth)) : edited;
+  return editor.remnants(
+    depth < MOST_LAYERS ? edited.replace(ENCODED_RUN, (run) => editRun(run, editor, depth)) : edited,
+  );
 }
 
 /**

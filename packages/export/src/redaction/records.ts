@@ -1,4 +1,4 @@
-import { isRecord } from "@context-lab/core";
+import { EXTRACT, isRecord } from "@context-lab/core";
 import type { Editor } from "./editor.ts";
 import { editJson, editLayers } from "./layers.ts";
 
@@ -6,8 +6,10 @@ import { editJson, editLayers } from "./layers.ts";
 const STRUCTURAL = new Set([
   ...["id", "request", "requests", "conversation", "replayOf", "sha256", "hash", "key", "version", "sid", "anchor"],
   ...["type", "kind", "format", "status", "ending", "origin", "purpose", "fidelity", "part", "state", "source"],
-  ...["at", "createdAt", "now", "zone", "local", "opens", "content-encoding"],
+  ...["at", "createdAt", "now", "zone", "local", "opens", "point", "content-encoding"],
 ]);
+/** Members that hold a user's text unless they hold this word of ours, by which the console tells what was real. */
+const OWN_WORDS: Record<string, string> = { model: "fixture", upstream: "fixture", by: EXTRACT };
 /** Members that hold a provider's or a tool's JSON, in which anything may stand anywhere. */
 const FOREIGN = new Set(["value", "schema"]);
 
@@ -16,7 +18,7 @@ export function editRecord<T>(record: T, editor: Editor, newId: (oid: string) =>
   const visit = (value: unknown, key: string): unknown => {
     if (typeof value === "string") {
       if (key === "oid" || key === "commit") return newId(value);
-      if (STRUCTURAL.has(key)) return value;
+      if (STRUCTURAL.has(key) || OWN_WORDS[key] === value) return value;
       const edited = memo.get(value) ?? editLayers(value, editor);
       memo.set(value, edited);
       return edited;

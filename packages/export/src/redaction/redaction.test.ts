@@ -11,6 +11,9 @@ import { converse, openRuntime } from "../../../runtime/test/harness.ts";
 import { publish, runLines, write } from "../../../runtime/test/tools.ts";
 import { everythingOf, exported, restored, showingIn } from "../../test/exports.ts";
 import { planExport, reviewOf } from "../index.ts";
+import { Finder } from "./finder.ts";
+import { editLayers } from "./layers.ts";
+import { redactor } from "./replacer.ts";
 
 // Put together here, so that no scanner takes this file for a leak.
 const MIDDLE = "Zq7Wv3Xk9Jm2";
@@ -21,7 +24,8 @@ const base64 = (text) => Buffer.from(text).toString("base64");
 function unfolded(text, depth = 3) {
   const plain = text
     .replace(/\\+u00([\da-f]{2})|%([\da-f]{2})/gi, (_, a, b) => String.fromCharCode(Number.parseInt(a ?? b, 16)))
-    .replace(/\\+[rn]|\0/g, "");
+    .replace(/(?:\\+[rn])+ *|\0/g, "")
+    .replace(/\b0x/g, "");
   if (depth === 0) return plain;
   const inner = [...new Set(plain.match(/[\w+/-]{20,}/g))]
     .flatMap((run) => [...[0, 1, 2, 3].map((lead) => Buffer.from(run.slice(lead), "base64")), Buffer.from(run, "hex")])
@@ -60,6 +64,11 @@ test.each([
   ["in wrapped base64", base64(`${"padding ".repeat(6)}${KEY}`).replace(/.{64}/g, "$&\n")],
   ["in base64 twice", base64(base64(KEY))],
   ["in hex", Buffer.from(KEY).toString("hex")],
+  ["in hex after 0x", `0x${Buffer.from(KEY).toString("hex")}`],
+  ["in indented base64", `data: |\n  ${base64(`${"padding ".repeat(4)}${KEY}`).replace(/.{64}/g, "$&\n  ")}`],
+  ["in base64 with escaped breaks", `see "${base64(`${"padding ".repeat(4)}${KEY}`).replace(/.{64}/g, "$&\\n")}"`],
+  ["in base64 of UTF-16", `powershell -enc ${Buffer.from(`echo ${KEY}`, "utf16le").toString("base64")}`],
+  ["after a colour code", `\u001b[32m${KEY}\u001b[0m`],
   ["beside a gzipped copy", `${KEY} ${gzipSync(`${KEY} and more words`).toString("base64")}`],
   ["as a password in a URL", `postgres://app:${MIDDLE}@db/books`],
   ["as a setting", `DB_PASSWORD=${MIDDLE}`],
@@ -75,6 +84,49 @@ test.each([
   const review = reviewOf(await planExport(runtime, id, {}));
   expect(review.items.map(({ place }) => place)).toEqual(["event 1 (turn 1)"]);
   expect(JSON.stringify(review)).not.toContain(MIDDLE);
+});
+
+test.each([
+  ['DB_PASSWORD="ab1cdefg&Zq; 7(W" next', "ab1cdefg&Zq; 7(W"],
+  ["DB_PASSWORD=ab1cdefg&Zq7 next", "ab1cdefg&Zq7"],
+  ["https://example.com/?api_key=ab1cdefg&page=2", "ab1cdefg"],
+  ["TOKEN=ab1cdefg", "ab1cdefg"],
+  ['{"accessToken": "ab1cdefg"}', "ab1cdefg"],
+  ["mysql --password ab1cdefg books", "ab1cdefg"],
+  ["postgres://app:p@ss1word@db/books", "p@ss1word"],
+  [`backup-${KEY}`, KEY],
+])("the whole secret of %s is found", (text, value) => {
+  const finder = new Finder([], []);
+  editLayers(text, finder);
+  expect(finder.found().map((found) => found.value)).toEqual([value]);
+});
+
+test.each([
+  ["after a name", `my_key_${base64(MIDDLE)} end`, "my_key_[redacted 1] end"],
+  ["in a URL", `?q=${encodeURIComponent(base64(`~~~${MIDDLE}`))}&a`, "?q=fn5%2B[redacted 1]&a"],
+  ["in short lines", base64(`a${MIDDLE}bc`).replace(/.{6}/g, "$&\n"), "YV[redacted 1]m\nJj"],
+  ["in spaced hex", Buffer.from(MIDDLE).toString("hex").toUpperCase().replace(/../g, "$& "), "[redacted 1] "],
+  ["in a byte string", `b"${Buffer.from(MIDDLE).toString("hex").replace(/../g, "\\x$&")}"`, 'b"\\x[redacted 1]"'],
+])("a known secret that is encoded %s is replaced, though it cannot be decoded there", (_, text, edited) => {
+  expect(editLayers(text, redactor([MIDDLE]))).toBe(edited);
+});
+
+test("a pattern leaves a tour's named spots and the fixture's name, and reaches the texts that a tour points at", async () => {
+  const runtime = await openRuntime();
+  const { id, turns } = await converse(runtime, "remember answer=amber");
+  const { requests } = turns[0];
+  const step = { say: "The answer.", conversation: id, request: requests[0], requests, checks: [] };
+  const steps = [{ ...step, point: ["answer", { inRequest: "answer=amber" }] }];
+  await runtime.store.write(id, (writer) => writer.setLabReport({ name: "a", ok: true, conversations: [], steps }));
+  await runtime.store.setBookmark(requests[0], { note: "An answer.", trace: "answer" });
+  const copy = await restored(await exported(runtime, id, "json", { patterns: ["answer", "fixture", requests[0]] }));
+  expect(await everythingOf(copy.runtime, id)).toMatchObject({
+    conversation: {
+      lab: { steps: [{ say: "The [redacted 1].", point: ["answer", { inRequest: "[redacted 1]=amber" }] }] },
+    },
+    bookmarks: [{ request: requests[0], note: "An [redacted 1].", trace: "[redacted 1]" }],
+    requests: [{ summary: { model: "fixture", status: "answered" } }],
+  });
 });
 
 test("only requests that held a secret are altered and marked, and they can still be replayed", async () => {

@@ -1,5 +1,6 @@
 import { literalPattern } from "@context-lab/core";
 import type { Editor } from "./editor.ts";
+import { type Remnant, remnantFinder } from "./remnants.ts";
 
 /** The least of a secret's start that is redacted where a title or a list has cut it short. */
 const SHORTEST_CUT = 4;
@@ -62,29 +63,37 @@ function cutSpans(text: string, value: string): Span[] {
   return spans;
 }
 
-/** Gives the function that puts `[redacted N]` for each value. Secrets that overlap go together. */
+/** Secrets that overlap go together. */
+function labelled(text: string, spans: Remnant[]): string {
+  let [result, done] = ["", 0];
+  for (const { from, to, value } of spans.sort((a, b) => a.from - b.from || b.to - a.to)) {
+    if (from >= done) result += `${text.slice(done, from)}[redacted ${value + 1}]`;
+    done = Math.max(done, to);
+  }
+  return spans.length === 0 ? text : result + text.slice(done);
+}
+
+/** Gives the function that puts `[redacted N]` for each value. */
 export function replacerOf(values: readonly string[]): (text: string) => string {
-  const secrets = values.map((value, at) => ({ value, parts: valuePattern(value), label: `[redacted ${at + 1}]` }));
+  const secrets = values.map((value, at) => ({ value, parts: valuePattern(value), at }));
   return (text) => {
     const hasCut = text.includes("…");
     const spans = secrets
       .filter(({ value }) => hasCut || text.length * 2 >= Math.min(value.trim().length, PART_CHARS))
-      .flatMap(({ value, parts, label }) =>
-        [...spansOf(text, parts), ...(hasCut ? cutSpans(text, value) : [])].map(([from, to]) => ({ from, to, label })),
-      )
-      .sort((a, b) => a.from - b.from || b.to - a.to);
-    let [result, done] = ["", 0];
-    for (const { from, to, label } of spans) {
-      if (from >= done) result += text.slice(done, from) + label;
-      done = Math.max(done, to);
-    }
-    return spans.length === 0 ? text : result + text.slice(done);
+      .flatMap(({ value, parts, at }) =>
+        [...spansOf(text, parts), ...(hasCut ? cutSpans(text, value) : [])].map(([from, to]) => ({
+          from,
+          to,
+          value: at,
+        })),
+      );
+    return labelled(text, spans);
   };
 }
 
 /** Replaces these values, and withholds whatever might hold one unseen. */
 export function redactor(values: readonly string[]): Editor {
-  const replace = replacerOf(values);
+  const [replace, findRemnants] = [replacerOf(values), remnantFinder(values)];
   return {
     // A pattern for digits must not eat the labels of a layer below.
     text: (text) =>
@@ -92,6 +101,7 @@ export function redactor(values: readonly string[]): Editor {
         .split(/(\[redacted \d+\])/)
         .map((piece, at) => (at % 2 === 0 ? replace(piece) : piece))
         .join(""),
+    remnants: (text) => labelled(text, findRemnants(text)),
     withholds: () => true,
     at: () => undefined,
   };

@@ -52,6 +52,7 @@ export function editStream(stream: string, editor: Editor): string {
   const pieces = new Set([...lanes.values()].flatMap((lane) => lane.map(({ holder, key }) => holder[key])));
   const rest: Editor = {
     text: (text, key) => (pieces.has(text) ? text : editor.text(text, key)),
+    remnants: (text) => (pieces.has(text) ? text : editor.remnants(text)),
     withholds: (what) => editor.withholds(what),
     at: (place) => editor.at(place),
   };
