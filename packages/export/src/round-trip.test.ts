@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import { gzipSync } from "node:zlib";
+import { Chunks } from "@context-lab/archive";
 import { FORMATS } from "@context-lab/core";
 import { createConversation, replay, runTurn } from "@context-lab/runtime";
 import fc from "fast-check";
@@ -144,7 +145,39 @@ function resealed(text, change) {
   return JSON.stringify({ ...file, sha256: hash("sha256", JSON.stringify(file.content)) });
 }
 
+/** Changes the manifest of the last request. */
+function withManifest(text, members) {
+  return resealed(text, ({ requests }, { chunks }) => {
+    const { saved } = requests.at(-1);
+    const manifest = JSON.parse(Buffer.from(new Chunks(chunks).bytes(saved.provenance)));
+    saved.provenance = [chunks.length, chunks.length];
+    chunks.push(JSON.stringify({ ...manifest, ...members }));
+  });
+}
+
+const ABSURD = { from: 1, to: 1e9 };
+
 test.each([
+  ["that pins a billion turns", (text) => withManifest(text, { pins: [ABSURD] }), /pins 1000000000 turns/],
+  [
+    "that holds a billion turns",
+    (text) => withManifest(text, { turns: [{ ...ABSURD, state: "included", reason: "" }] }),
+    /request r_\w+ names turn 1000000000/,
+  ],
+  ["with a round in a far turn", (text) => withManifest(text, { turn: 1e9 }), /names turn 1000000000/],
+  [
+    "with an event in a far turn",
+    (text) => resealed(text, ({ events }) => Object.assign(events.at(-1), { turn: 1e9 })),
+    /event \d+ names turn 1000000000/,
+  ],
+  [
+    "with a summary of a billion turns",
+    (text) =>
+      resealed(text, ({ summaries }) =>
+        summaries.push({ key: "k", turns: [ABSURD], by: "extract", request: null, events: [], text: "" }),
+      ),
+    /a summary names turn 1000000000/,
+  ],
   ["cut short", (text) => text.slice(0, -200), /is cut short/],
   ["with a changed word", (text) => text.replace("amber", "umber"), /does not match its hash/],
   [

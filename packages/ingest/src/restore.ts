@@ -1,4 +1,11 @@
-import { type Archive, type ArchivedConversation, Chunks, openRecord, refusal } from "@context-lab/archive";
+import {
+  type Archive,
+  type ArchivedConversation,
+  Chunks,
+  checkBounds,
+  openRecord,
+  refusal,
+} from "@context-lab/archive";
 import {
   type Conversation,
   Derivation,
@@ -55,6 +62,7 @@ async function fill(
   const { conversation, events, requests, objects, summaries, bookmarks } = archived;
   const misplaced = events.findIndex(({ seq }, at) => seq !== at + 1);
   if (misplaced >= 0) throw new Error(`event ${misplaced + 1} is missing`);
+  checkBounds(archived, chunks);
   await writer.append(renamed(events, ids));
   await writer.putObjects(
     new Map(objects.map(({ oid, type, content }) => [oid, { type, bytes: chunks.bytes(content) }])),

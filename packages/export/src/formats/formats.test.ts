@@ -5,6 +5,7 @@ import { listFindings, previewReplay, replay, runTurn, trace } from "@context-la
 import { expect, test } from "vitest";
 import { replyBody, requestBody, says, user } from "../../../ingest/test/client-bodies.ts";
 import { openRecorder } from "../../../ingest/test/recorder.ts";
+import { importContents, OPENAI } from "../../../ingest/test/transcripts.ts";
 import { converse, openRuntime } from "../../../runtime/test/harness.ts";
 import { exported, restored, showingIn } from "../../test/exports.ts";
 
@@ -88,4 +89,16 @@ test("a HAR file holds each call's exact body and no replay, and imports again",
   const copy = await restored(text);
   const hashes = async ({ store }, of) => (await store.listRequests(of)).items.map(({ sha256 }) => sha256);
   expect(await hashes(copy.runtime, copy.id)).toEqual(await hashes(runtime, id));
+});
+
+test("a redacted or reconstructed call in a HAR file does not import as an exact one", async () => {
+  const [from, to] = [await openRuntime(), await openRuntime()];
+  const { id } = await converse(from, "remember a=1", "remember DB_PASSWORD=hunter2222");
+  const { conversations, warnings } = await importContents(to, await exported(from, id, "har"));
+  expect(warnings).toEqual([expect.stringMatching(/passes over 1 reconstructed or redacted call,.*\.json export/)]);
+  expect((await to.store.listRequests(conversations[0].id)).items.map(({ sha256 }) => sha256)).toEqual([
+    (await from.store.listRequests(id)).items[0].sha256,
+  ]);
+  const [transcript] = (await importContents(from, OPENAI)).conversations;
+  await expect(importContents(to, await exported(from, transcript.id, "har"))).rejects.toThrow(/\.json export/);
 });

@@ -49,6 +49,8 @@ async function entryOf({ inspector }: ExportSource, { summary, body, exchange }:
       fidelity,
       ...(redacted ? ["altered by redaction"] : []),
     ].join("; "),
+    // For import, which must not take these bytes for those that were sent.
+    _contextLab: { fidelity, redacted: redacted ?? false },
     ...{ time: 0, timings: { send: 0, wait: 0, receive: 0, comment: "not recorded" }, cache: {} },
     request: {
       ...{

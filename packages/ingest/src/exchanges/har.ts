@@ -1,4 +1,4 @@
-import { tryJson } from "@context-lab/core";
+import { plural, tryJson } from "@context-lab/core";
 import { type Json, recordOr, recordsIn, textOr } from "@context-lab/wire";
 import type { Importer } from "../importer.ts";
 import { bytesOf, capturesOf, type RecordedCall } from "./recorded-call.ts";
@@ -13,6 +13,12 @@ function contentOf({ text, encoding, _encoding }: Json): Uint8Array | null {
   return Buffer.concat(listed.map((chunk) => Buffer.from(textOr(chunk), isHex ? "hex" : "base64")));
 }
 
+/** One of our own exports marks a request that was reconstructed or redacted. Every stored call counts as exact. */
+function isAsSent({ _contextLab }: Json): boolean {
+  const { fidelity, redacted } = recordOr(_contextLab);
+  return fidelity !== "reconstructed" && redacted !== true;
+}
+
 export const harFiles: Importer = {
   describes: "a HAR file",
   read(records, at, warn) {
@@ -20,22 +26,26 @@ export const harFiles: Importer = {
       .map(({ value }) => recordOr(recordOr(value).log))
       .filter(({ entries }) => Array.isArray(entries));
     if (logs.length === 0) return null;
-    const calls = logs
-      .flatMap(({ entries }) => recordsIn(entries))
-      .map((entry, index): RecordedCall => {
-        const [request, response] = [recordOr(entry.request), recordOr(entry.response)];
-        return {
-          where: `log.entries[${index}]`,
-          at: textOr(entry.startedDateTime) || null,
-          method: textOr(request.method),
-          url: textOr(request.url),
-          headers: request.headers,
-          body: contentOf(recordOr(request.postData)),
-          status: Number(response.status) || 0,
-          responseHeaders: response.headers,
-          response: contentOf(recordOr(response.content)),
-        };
-      });
+    const entries = logs.flatMap((log) => recordsIn(log.entries));
+    const calls = entries.flatMap((entry, index): RecordedCall | [] => {
+      if (!isAsSent(entry)) return [];
+      const [request, response] = [recordOr(entry.request), recordOr(entry.response)];
+      return {
+        where: `log.entries[${index}]`,
+        at: textOr(entry.startedDateTime) || null,
+        method: textOr(request.method),
+        url: textOr(request.url),
+        headers: request.headers,
+        body: contentOf(recordOr(request.postData)),
+        status: Number(response.status) || 0,
+        responseHeaders: response.headers,
+        response: contentOf(recordOr(response.content)),
+      };
+    });
+    if (calls.length < entries.length)
+      warn(
+        `import passes over ${plural(entries.length - calls.length, "reconstructed or redacted call")}, whose bytes are not those that were sent. A .json export of the conversation holds them, marked as such`,
+      );
     // The format does not promise that entries are in order.
     return {
       conversations: [],
