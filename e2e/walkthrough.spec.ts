@@ -112,23 +112,27 @@ test("without ffmpeg, a user's lab gives a player in which awkward narration sta
   expect(fetched).toEqual([page.url()]);
 });
 
-test("without a voice, the bookmarks of an imported transcript give a captioned video", async ({ product }) => {
+test("without a voice, the bookmarks of an imported transcript give a captioned video, redacted", async ({
+  product,
+}) => {
   const file = join(product.folder, "chat.json");
   const messages = [
-    { role: "user", content: "Which gate?" },
+    { role: "user", content: "Which gate takes DB_PASSWORD=hunter2222?" },
     { role: "assistant", content: "North." },
   ];
   writeFileSync(file, JSON.stringify(messages));
   const [{ id }] = (await product.command("import", file)).conversations;
   const [request] = (await product.api(`/conversations/${id}/requests`)).items;
-  const body = JSON.stringify({ note: "It answers\n\nat once." });
+  const body = JSON.stringify({ note: "It answers\n\nat once: North, for hunter2222." });
   await fetch(`${product.url}/api/requests/${request.id}/bookmark`, { method: "PUT", body });
 
-  const { stderr, path, text } = await record(product, id, { programs: ["ffmpeg"] });
+  const { stderr, path, text } = await record(product, id, { programs: ["ffmpeg"], flags: ["--redact", "Nor.h"] });
+  expect(stderr).toMatch(/To be redacted:\n.*a secret setting.*\n.*the pattern/);
+  expect(text("md") + text("html")).not.toContain("hunter2222");
   expect(stderr).toContain("install espeak-ng");
   expect(await probe(path("mp4"))).toMatchObject([{ codec_type: "video" }]);
   expect(cuesOf(text("vtt")).map((cue) => cue.text)).toEqual([
-    "It answers at once.",
-    expect.stringMatching(/reconstructed.*from the transcript, not from the fixture/),
+    "It answers at once: [redacted 2], for [redacted 1].",
+    expect.stringMatching(/reconstructed.*Redaction has since altered.*from the transcript, not from the fixture/),
   ]);
 });

@@ -149,6 +149,15 @@ program
   .argument("<name>", "a lab's name, the path of a lab file, or the id of a conversation with bookmarks")
   .requiredOption("--out <dir>", "the folder to write to")
   .option("--gif", "also write a silent GIF, which a README can show")
+  .option(
+    "--redact <pattern>",
+    "in a conversation, also redact what this regular expression matches; can be repeated",
+    collect,
+  )
+  .option("--review", "only list what would be redacted")
+  .option("--keep <id>", "leave this found secret in; can be repeated", collect)
+  .option("--keep-secrets", "leave every found secret in")
+  .option("--yes", "do not ask before redacting")
   .action((name: string, options: WalkthroughOptions) => walkthrough(name, { ...shared(), ...options }));
 
 function fail(code: string, message: string, exitCode: number): void {

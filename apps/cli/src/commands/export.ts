@@ -1,33 +1,17 @@
 import { createWriteStream } from "node:fs";
 import { mkdir, rename, rm, stat } from "node:fs/promises";
 import { dirname, extname, resolve } from "node:path";
-import { createInterface } from "node:readline/promises";
 import { pipeline } from "node:stream/promises";
-import {
-  byteSize,
-  EXPORT_FORMATS,
-  ExportFormat,
-  ExportInput,
-  messageOf,
-  parseInput,
-  plural,
-  type Redaction,
-  systemCode,
-  UserError,
-} from "@context-lab/core";
-import { planExport, reviewOf, toRedact, writeExport } from "@context-lab/export";
+import { byteSize, EXPORT_FORMATS, ExportFormat, messageOf, systemCode, UserError } from "@context-lab/core";
+import { planExport, writeExport } from "@context-lab/export";
 import { DIST_FOLDER, VERSION } from "../installation.ts";
-import { type SharedOptions, withSettledRuntime } from "../options.ts";
-import { print, say } from "../output.ts";
+import { withSettledRuntime } from "../options.ts";
+import { print } from "../output.ts";
+import { exportInput, printReview, type RedactionOptions, review } from "../redaction-review.ts";
 
-export interface ExportOptions extends SharedOptions {
+export interface ExportOptions extends RedactionOptions {
   out?: string;
-  redact?: string[];
-  keep?: string[];
-  keepSecrets?: boolean;
   trace?: string;
-  review?: boolean;
-  yes?: boolean;
 }
 
 function formatOf(out: string | undefined): ExportFormat {
@@ -41,21 +25,6 @@ function formatOf(out: string | undefined): ExportFormat {
     "invalid-input",
     `Give --out a file name that ends in ${EXPORT_FORMATS.map((each) => `.${each}`).join(", ")}. The ending chooses the format.`,
   );
-}
-
-function describe({ id, kind, masked, place, before }: Redaction): string {
-  return `  ${id}  ${kind} in ${place}: ${before ? `${before} ` : ""}${masked}`;
-}
-
-async function confirm(): Promise<void> {
-  const terminal = createInterface({ input: process.stdin, output: process.stderr });
-  const answer = await terminal.question("Redact these and write the file? [Y/n] ").catch(() => "n");
-  terminal.close();
-  if (/^\s*n/i.test(answer))
-    throw new UserError(
-      "invalid-input",
-      "Nothing was written. --keep ID leaves one in, and --redact PATTERN adds more.",
-    );
 }
 
 /** The file appears whole or not at all. */
@@ -74,33 +43,18 @@ async function writeWhole(path: string, pieces: AsyncIterable<string>): Promise<
 }
 
 export async function exportConversation(id: string, options: ExportOptions): Promise<void> {
-  const { out = "", redact: patterns, keep = [], keepSecrets, trace, review, yes, json } = options;
-  const format = review ? "json" : formatOf(out);
-  const input = parseInput(ExportInput, { format, patterns, keep: keepSecrets ?? keep, trace }, "The export");
+  const { out = "", trace } = options;
+  const format = options.review ? "json" : formatOf(out);
+  const input = exportInput(options, { format, trace });
   await withSettledRuntime(options, async (runtime) => {
     const plan = await planExport(runtime, id, input);
-    const { items, warnings } = reviewOf(plan);
-    if (review)
-      return print(options, { items, warnings }, [
-        items.length > 0 ? "An export would redact:" : "No secret was found.",
-        ...items.map(describe),
-        ...warnings,
-      ]);
-    const unknown = keep.find((kept) => !items.some((item) => item.id === kept));
-    if (unknown)
-      throw new UserError("invalid-input", `--keep ${unknown} names nothing that was found. --review lists the ids.`);
-
-    const going = new Set(toRedact(plan, input.keep).map((found) => found.id));
-    const redactions = items.filter((item) => going.has(item.id));
-    for (const line of [...(going.size > 0 ? ["To be redacted:"] : []), ...redactions.map(describe), ...warnings])
-      say(line);
-    if (going.size > 0 && !yes && !json && process.stdin.isTTY && process.stderr.isTTY) await confirm();
+    if (options.review) return printReview(plan, options);
+    const { redactions, warnings, kept } = await review(plan, input, options);
     const file = resolve(out);
     const bytes = await writeWhole(
       file,
       writeExport(runtime, plan, input, { version: VERSION, distFolder: DIST_FOLDER }),
     );
-    const kept = items.length > going.size ? ` It still holds ${plural(items.length - going.size, "secret")}.` : "";
     print(options, { file, format, bytes, redactions, warnings }, [`Wrote ${file} (${byteSize(bytes)}).${kept}`]);
   });
 }

@@ -47,6 +47,18 @@ test.each([
   expect(await refused(name())).toMatchObject({ code: 2, stderr: expect.stringMatching(message) });
 });
 
+test("a lab takes no flags for redaction, rather than seem to be redacted", async () => {
+  const ran = await command(scratchFolder(), [
+    "walkthrough",
+    "codeword",
+    "--out",
+    scratchFolder(),
+    "--redact",
+    "amber",
+  ]);
+  expect(ran).toMatchObject({ code: 2, stderr: expect.stringContaining("apply only to a conversation") });
+});
+
 test("without a browser that starts, it says what to install", async () => {
   const env = { CONTEXT_LAB_CHROMIUM: join(scratchFolder(), "no-browser") };
   expect(await refused("codeword", { env })).toMatchObject({

@@ -1,15 +1,19 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { buffer } from "node:stream/consumers";
 import { excerpt, plural, tourStart, UserError } from "@context-lab/core";
+import { planExport, writeExport } from "@context-lab/export";
+import { fileOf, importFiles } from "@context-lab/ingest";
 import type { Runtime } from "@context-lab/runtime";
 import { isLabPath, type Lab, loadLabs, openLab, record, runLab, Staging } from "@context-lab/walkthrough";
-import { LABS_FOLDER } from "../installation.ts";
-import { type SharedOptions, withRuntime, withSettledRuntime } from "../options.ts";
+import { DIST_FOLDER, LABS_FOLDER, VERSION } from "../installation.ts";
+import { withRuntime, withSettledRuntime } from "../options.ts";
 import { EXIT, print, say } from "../output.ts";
+import { exportInput, printReview, type RedactionOptions, type Reviewed, review } from "../redaction-review.ts";
 import { listen } from "../running-server.ts";
 
-export interface WalkthroughOptions extends SharedOptions {
+export interface WalkthroughOptions extends RedactionOptions {
   out: string;
   gif?: boolean;
 }
@@ -18,17 +22,23 @@ interface Subject {
   page: string;
   title: string;
   summary: string;
+  reviewed?: Reviewed;
 }
 
-async function recordTour(runtime: Runtime, { page, ...about }: Subject, options: WalkthroughOptions): Promise<void> {
+async function recordTour(
+  runtime: Runtime,
+  { page, reviewed, ...about }: Subject,
+  options: WalkthroughOptions,
+): Promise<void> {
+  const { redactions = [], warnings = [], kept = "" } = reviewed ?? {};
   const staging = new Staging(options.out);
   process.once("exit", () => staging.discard());
   const server = await listen(runtime, 0);
   try {
     const made = await record({ ...about, url: server.url + page, gif: options.gif ?? false, tell: say }, staging);
     for (const warning of made.warnings) say(warning);
-    print(options, { ok: true, ...made }, [
-      `Recorded ${plural(made.steps, "step")}, ${Math.round(made.seconds)} s:`,
+    print(options, { ok: true, ...made, redactions, warnings: [...warnings, ...made.warnings] }, [
+      `Recorded ${plural(made.steps, "step")}, ${Math.round(made.seconds)} s.${kept}`,
       ...made.files,
     ]);
   } finally {
@@ -36,11 +46,20 @@ async function recordTour(runtime: Runtime, { page, ...about }: Subject, options
   }
 }
 
-/** The lab plays into a store of its own, so that recording it adds nothing to the user's. */
-async function recordLab(lab: Lab, options: WalkthroughOptions): Promise<void> {
+function withScratchRuntime(work: (runtime: Runtime) => Promise<void>): Promise<void> {
   const data = mkdtempSync(join(tmpdir(), "context-lab-walkthrough-"));
   process.once("exit", () => rmSync(data, { recursive: true, force: true }));
-  await withRuntime({ data }, async (runtime) => {
+  return withRuntime({ data }, work);
+}
+
+/** The lab plays into a store of its own, so that recording it adds nothing to the user's. */
+async function recordLab(lab: Lab, options: WalkthroughOptions): Promise<void> {
+  if (options.redact ?? options.keep ?? options.keepSecrets ?? options.review)
+    throw new UserError(
+      "invalid-input",
+      "A lab is recorded as it is written, so the flags for redaction apply only to a conversation. Edit the lab's file instead.",
+    );
+  await withScratchRuntime(async (runtime) => {
     const { ok, failures, conversations } = (await runLab(runtime, lab)).result;
     const page = tourStart(conversations[0] ?? "", "lab");
     if (ok) return recordTour(runtime, { page, title: lab.title, summary: lab.summary }, options);
@@ -52,7 +71,7 @@ async function recordLab(lab: Lab, options: WalkthroughOptions): Promise<void> {
 
 function recordBookmarks(id: string, labs: readonly Lab[], options: WalkthroughOptions): Promise<void> {
   return withSettledRuntime(options, async (runtime) => {
-    const { title } = await runtime.store.getConversation(id).catch((error: unknown) => {
+    await runtime.store.getConversation(id).catch((error: unknown) => {
       if (!(error instanceof UserError) || error.code !== "not-found") throw error;
       throw new UserError(
         "not-found",
@@ -65,7 +84,26 @@ function recordBookmarks(id: string, labs: readonly Lab[], options: WalkthroughO
         `The conversation ${id} has no bookmarks to record. Open it in the console, and press b on each round that you want to show.`,
       );
     }
-    return recordTour(runtime, { page: tourStart(id, "bookmarks"), title, summary: "" }, options);
+    const input = exportInput(options, { format: "json" });
+    const plan = await planExport(runtime, id, input);
+    if (options.review) return printReview(plan, options);
+    const reviewed = await review(plan, input, options);
+    const recordFrom = async (from: Runtime): Promise<void> => {
+      const { title } = await from.store.getConversation(id);
+      return recordTour(from, { page: tourStart(id, "bookmarks"), title, summary: "", reviewed }, options);
+    };
+    if (reviewed.redactions.length === 0) return recordFrom(runtime);
+    // The console is given a store that never held the secrets, so no part of it can show one.
+    const file = await buffer(writeExport(runtime, plan, input, { version: VERSION, distFolder: DIST_FOLDER }));
+    return withScratchRuntime(async (copy) => {
+      const { store, clock, meter } = copy;
+      await importFiles([fileOf("The redacted copy", file)], {
+        store,
+        now: clock.now(),
+        newTally: () => meter.tally(null),
+      });
+      return recordFrom(copy);
+    });
   });
 }
 
