@@ -56,6 +56,46 @@ test("an exported page shows the files of a round", async ({ page, ui, product }
     .first()
     .click();
   await expect(page.getByRole("dialog")).toContainText("first line");
+  await page.keyboard.press("Escape");
+
+  // What needs a server is not offered.
+  await ui.tab("Projects").click();
+  await expect(ui.region("Drawer")).toContainText("1 commit");
+  await expect(ui.region("Drawer")).not.toContainText("Git repository");
+  await ui.tab("Cache").click();
+  await expect(ui.region("Drawer")).toContainText("eligible");
+  await expect(ui.button("Prices")).toHaveCount(0);
+});
+
+test("an exported page plays its lab and its bookmarks, and leads to no other conversation", async ({
+  page,
+  ui,
+  product,
+}) => {
+  const [id, other] = (await product.command("lab", "run", "cache-tail")).conversations;
+  const [request] = (await product.api(`/conversations/${id}/requests`)).items;
+  const body = JSON.stringify({ note: "The first answer." });
+  await fetch(`${product.url}/api/requests/${request.id}/bookmark`, { method: "PUT", body });
+  const { file } = await product.command("export", id, "--out", join(product.folder, "lab.html"), "--redact", "answer");
+  await openFromDisk(page, product, file);
+  const tour = ui.region("Tour");
+  for (const [tab, caption] of [
+    ["Lab", /./],
+    ["Bookmarks (1)", "The first [redacted 1]."],
+  ]) {
+    await ui.tab(tab).click();
+    await expect(page.locator(`a[href*="${other}"]`)).toHaveCount(0);
+    await page.getByRole("link", { name: "Play as a tour" }).click();
+    await expect(tour.locator(".tour-caption")).toHaveText(caption);
+    for (let step = 1, steps = Number(await tour.getAttribute("data-steps")); step < steps; step++) {
+      await expect(tour).toHaveAttribute("data-step", String(step));
+      await expect(page.locator(".spotlight-rings rect").first()).toBeVisible();
+      await tour.getByRole("button", { name: "Next" }).click();
+    }
+    await expect(tour).toContainText("came from the fixture");
+    expect(page.url()).toContain(id);
+    await tour.getByRole("button", { name: "Finish" }).click();
+  }
 });
 
 test("the console shows secrets for review, and the page that it exports is marked as altered", async ({

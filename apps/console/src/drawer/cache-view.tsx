@@ -3,6 +3,7 @@ import { lazy, type ReactNode, Suspense, useMemo, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { useCacheRows } from "../data/diagnosis.ts";
 import { useOverview } from "../data/queries.ts";
+import { usePlatform } from "../platform.ts";
 import { Chip } from "../ui/chip.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { figure } from "../ui/words.ts";
@@ -15,6 +16,7 @@ function CacheFigure({ id, label, rows }: { id: string; label?: string | undefin
   const { conversation, selected, showRequest } = useScreen();
   const requests = useOverview(id).data?.requests.items;
   const rounds = useMemo(() => requests?.filter(({ purpose }) => purpose === "round") ?? [], [requests]);
+  const { isFile } = usePlatform();
   const [pricing, setPricing] = useState(false);
   const reuse = cacheReuse(rounds);
   const priced = rows.flatMap(({ cost }) => cost ?? []);
@@ -36,9 +38,11 @@ function CacheFigure({ id, label, rows }: { id: string; label?: string | undefin
             {priced.length === 0
               ? "No cost is known."
               : `${DOLLARS.format(priced.reduce((sum, cost) => sum + cost))} for ${plural(priced.length, "request")}.`}{" "}
-            <button type="button" className="link" onClick={() => setPricing(true)}>
-              Prices
-            </button>
+            {!isFile && (
+              <button type="button" className="link" onClick={() => setPricing(true)}>
+                Prices
+              </button>
+            )}
           </p>
         )}
         {pricing && <PricesDialog onClose={() => setPricing(false)} />}

@@ -11,7 +11,7 @@ import { Empty, Loaded } from "../ui/states.tsx";
 import { CommitDialog } from "./commit-dialog.tsx";
 
 function ProjectHistory({ project: { path, commits } }: { project: Project }): ReactNode {
-  const { source } = usePlatform();
+  const { source, isFile } = usePlatform();
   const { id } = useScreen().conversation;
   const [open, setOpen] = useState<Project["commits"][number]>();
   const save = useMutation({
@@ -24,15 +24,17 @@ function ProjectHistory({ project: { path, commits } }: { project: Project }): R
         <p className="clip" title={path}>
           <code>{path}</code> <span className="muted">{plural(commits.length, "commit")}</span>
         </p>
-        <button
-          type="button"
-          className="button"
-          aria-label={`Download ${path} as a git repository`}
-          disabled={save.isPending}
-          onClick={() => save.mutate()}
-        >
-          <Download /> Git repository
-        </button>
+        {!isFile && (
+          <button
+            type="button"
+            className="button"
+            aria-label={`Download ${path} as a git repository`}
+            disabled={save.isPending}
+            onClick={() => save.mutate()}
+          >
+            <Download /> Git repository
+          </button>
+        )}
       </div>
       <TreeList items={commits.toReversed()} keyOf={({ oid }) => oid}>
         {(commit) => (
