@@ -4,6 +4,8 @@ export interface Editor {
   text(text: string, key?: string): string;
   /** Is shown a text once more, after all that could be decoded from it was edited. */
   remnants(text: string): string;
+  /** Is shown a text that a user searches for, once it is edited. It may be a piece of a secret, in any case. */
+  sought(text: string): string;
   /** Is shown content that cannot be searched, such as a PDF. True means that it is left out. */
   withholds(what: string): boolean;
   /** Is told where the texts that follow stand. */

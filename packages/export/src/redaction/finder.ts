@@ -41,7 +41,7 @@ export function userForms(patterns: readonly string[]): SecretForm[] {
 /** A text as it reads without the escapes of a string literal or of a URL. */
 function unescaped(text: string): string {
   return text
-    .replace(/\\+(?:u([\da-f]{4})|([nrt"/]))/gi, (_, code?: string, char = "") =>
+    .replace(/(?<!\\)\\+(?:u([\da-f]{4})|([nrt"/]))/gi, (_, code?: string, char = "") =>
       code ? String.fromCharCode(Number.parseInt(code, 16)) : (ESCAPES[char] ?? char),
     )
     .replace(/(?:%[\da-f]{2})+/gi, (run) => Buffer.from(run.replaceAll("%", ""), "hex").toString());
@@ -72,6 +72,10 @@ export class Finder implements Editor {
   }
 
   remnants(text: string): string {
+    return text;
+  }
+
+  sought(text: string): string {
     return text;
   }
 

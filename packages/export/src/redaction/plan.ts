@@ -64,5 +64,5 @@ export async function redacted(
   const values = toRedact(plan, keep).map(({ value }) => value);
   if (values.length === 0) return { archive: plan.archive, trace };
   const editor = redactor(values);
-  return { archive: await rewrite(plan.archive, editor), trace: trace && editLayers(trace, editor) };
+  return { archive: await rewrite(plan.archive, editor), trace: trace && editor.sought(editLayers(trace, editor)) };
 }

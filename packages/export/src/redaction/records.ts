@@ -10,6 +10,8 @@ const STRUCTURAL = new Set([
 ]);
 /** Members that hold a user's text unless they hold this word of ours, by which the console tells what was real. */
 const OWN_WORDS: Record<string, string> = { model: "fixture", upstream: "fixture", by: EXTRACT };
+/** Members that hold a text which a tour searches for. */
+const SOUGHT = new Set(["trace", "inRequest", "inHistory"]);
 /** Members that hold a provider's or a tool's JSON, in which anything may stand anywhere. */
 const FOREIGN = new Set(["value", "schema"]);
 
@@ -21,7 +23,7 @@ export function editRecord<T>(record: T, editor: Editor, newId: (oid: string) =>
       if (STRUCTURAL.has(key) || OWN_WORDS[key] === value) return value;
       const edited = memo.get(value) ?? editLayers(value, editor);
       memo.set(value, edited);
-      return edited;
+      return SOUGHT.has(key) ? editor.sought(edited) : edited;
     }
     if (Array.isArray(value)) return value.map((item) => visit(item, key));
     if (!isRecord(value) || key === "layout") return value;

@@ -129,6 +129,27 @@ test("a pattern leaves a tour's named spots and the fixture's name, and reaches 
   });
 });
 
+test("a traced text that is a piece of a secret traces its label instead", async () => {
+  const runtime = await openRuntime();
+  const { id, turns } = await converse(runtime, `remember key=${KEY}`, "recall key");
+  const piece = MIDDLE.toUpperCase();
+  await runtime.store.setBookmark(turns[0].requests[0], { note: "One.", trace: `ant-${piece}` });
+  await runtime.store.setBookmark(turns[1].requests[0], { note: "Two.", trace: "recall key" });
+  const { archive, trace } = showingIn(await exported(runtime, id, "html", { trace: piece }));
+  expect([trace, ...archive.conversations[0].bookmarks.map((each) => each.trace)]).toEqual([
+    "[redacted 1]",
+    "[redacted 1]",
+    "recall key",
+  ]);
+});
+
+test("a long run of backslashes is searched in one pass", () => {
+  const [finder, started] = [new Finder([], []), performance.now()];
+  finder.text(`${"\\".repeat(200_000)} ${KEY}`);
+  expect(finder.found().map(({ value }) => value)).toEqual([KEY]);
+  expect(performance.now() - started).toBeLessThan(5000);
+});
+
 test("only requests that held a secret are altered and marked, and they can still be replayed", async () => {
   const runtime = await openRuntime();
   const { id, turns } = await converse(runtime, "remember a=1", `remember key=${KEY}`, "recall a");

@@ -4,6 +4,8 @@ import { type Remnant, remnantFinder } from "./remnants.ts";
 
 /** The least of a secret's start that is redacted where a title or a list has cut it short. */
 const SHORTEST_CUT = 4;
+/** The least of a secret that counts as one in a text that is searched for. */
+const SHORTEST_PIECE = 8;
 /** A longer secret is matched in parts, since the engine refuses an expression that is too large. */
 const PART_CHARS = 400;
 
@@ -91,6 +93,14 @@ export function replacerOf(values: readonly string[]): (text: string) => string 
   };
 }
 
+/** A search ignores case, and so does this. Labels are no part of what was typed. */
+function sharesPiece(sought: string, value: string): boolean {
+  const [typed, secret] = [sought.replace(/\[redacted \d+\]/g, "\0").toLowerCase(), value.toLowerCase()];
+  const length = Math.min(SHORTEST_PIECE, secret.length);
+  for (let at = 0; at + length <= typed.length; at++) if (secret.includes(typed.slice(at, at + length))) return true;
+  return false;
+}
+
 /** Replaces these values, and withholds whatever might hold one unseen. */
 export function redactor(values: readonly string[]): Editor {
   const [replace, findRemnants] = [replacerOf(values), remnantFinder(values)];
@@ -102,6 +112,10 @@ export function redactor(values: readonly string[]): Editor {
         .map((piece, at) => (at % 2 === 0 ? replace(piece) : piece))
         .join(""),
     remnants: (text) => labelled(text, findRemnants(text)),
+    sought(text) {
+      const value = values.findIndex((each) => sharesPiece(text, each));
+      return value < 0 ? text : labelled(text, [{ from: 0, to: text.length, value }]);
+    },
     withholds: () => true,
     at: () => undefined,
   };

@@ -53,6 +53,7 @@ export function editStream(stream: string, editor: Editor): string {
   const rest: Editor = {
     text: (text, key) => (pieces.has(text) ? text : editor.text(text, key)),
     remnants: (text) => (pieces.has(text) ? text : editor.remnants(text)),
+    sought: (text) => editor.sought(text),
     withholds: (what) => editor.withholds(what),
     at: (place) => editor.at(place),
   };
