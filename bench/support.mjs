@@ -6,21 +6,40 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { ROOT } from "../scripts/shell.mjs";
 
-/** Starts the built server on a new store. */
-export async function startProduct(...flags) {
+/** Starts the built command on a new data folder, and waits for the value that it prints. */
+export async function startCommand(...flags) {
   const data = mkdtempSync(join(tmpdir(), "context-lab-bench-"));
-  const args = [join(ROOT, "dist/cli.js"), "--data", data, "--port", "0", "--no-open", "--json", ...flags];
-  const child = spawn(process.execPath, args, { stdio: ["ignore", "pipe", "inherit"] });
+  const child = spawn(process.execPath, [join(ROOT, "dist/cli.js"), "--data", data, "--json", ...flags], {
+    stdio: ["ignore", "pipe", "inherit"],
+  });
   const [line] = await once(createInterface(child.stdout), "line");
   return {
     url: JSON.parse(line).url,
     data,
-    async stop() {
-      child.kill();
+    child,
+    async stop(signal = "SIGTERM") {
+      child.kill(signal);
       await once(child, "exit");
       rmSync(data, { recursive: true });
     },
   };
+}
+
+export function startProduct(...flags) {
+  return startCommand("--port", "0", "--no-open", ...flags);
+}
+
+export async function callApi({ url }, path, body) {
+  const response = await fetch(`${url}/api${path}`, body && { method: "POST", body: JSON.stringify(body) });
+  if (!response.ok) throw new Error(await response.text());
+  return response.json();
+}
+
+/** In milliseconds. */
+export async function timed(work) {
+  const start = performance.now();
+  await work();
+  return performance.now() - start;
 }
 
 export function folderSize(folder) {
