@@ -6,23 +6,24 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { ROOT } from "../scripts/shell.mjs";
 
-/** Starts the built command on a new data folder, and waits for the value that it prints. */
-export async function startCommand(...flags) {
-  const data = mkdtempSync(join(tmpdir(), "context-lab-bench-"));
+async function startIn(data, flags) {
   const child = spawn(process.execPath, [join(ROOT, "dist/cli.js"), "--data", data, "--json", ...flags], {
     stdio: ["ignore", "pipe", "inherit"],
   });
   const [line] = await once(createInterface(child.stdout), "line");
+  const end = (signal = "SIGTERM") => child.kill(signal) && once(child, "exit");
   return {
     url: JSON.parse(line).url,
     data,
     child,
-    async stop(signal = "SIGTERM") {
-      child.kill(signal);
-      await once(child, "exit");
-      rmSync(data, { recursive: true });
-    },
+    restart: async () => end().then(() => startIn(data, flags)),
+    stop: async (signal) => end(signal).then(() => rmSync(data, { recursive: true })),
   };
+}
+
+/** Starts the built command on a new data folder, and waits for the value that it prints. */
+export function startCommand(...flags) {
+  return startIn(mkdtempSync(join(tmpdir(), "context-lab-bench-")), flags);
 }
 
 export function startProduct(...flags) {

@@ -1,0 +1,33 @@
+import { chromium } from "@playwright/test";
+import { findChromium } from "../packages/walkthrough/src/record/programs.mjs";
+
+/** Gives work a new page with an empty cache, in a browser that has finished starting. */
+export async function inBrowser(work) {
+  const browser = await chromium.launch({
+    executablePath: await findChromium(),
+    args: ["--disable-background-networking"],
+  });
+  try {
+    const page = await browser.newPage({ viewport: { width: 1440, height: 900 } });
+    page.setDefaultTimeout(120_000);
+    await page.waitForTimeout(1500);
+    return await work(page);
+  } finally {
+    await browser.close();
+  }
+}
+
+/** From a click on the last match of one selector to the first frame in which another's text has changed, timed in the page. */
+export async function timeUntil(page, clicked, changing) {
+  await page.waitForTimeout(300);
+  return page.evaluate(
+    async ([target, watched]) => {
+      const text = () => document.querySelector(watched)?.textContent;
+      const [before, start] = [text(), performance.now()];
+      [...document.querySelectorAll(target)].at(-1).click();
+      while (text() === before || !text()) await new Promise(requestAnimationFrame);
+      return performance.now() - start;
+    },
+    [clicked, changing],
+  );
+}
