@@ -4,9 +4,10 @@ import { resolve } from "node:path";
 import { ensureBuilt, ensureInstalled } from "../scripts/setup.mjs";
 import { stop } from "../scripts/shell.mjs";
 import { capture } from "./capture.mjs";
+import { logs } from "./logs.mjs";
 import { recall } from "./recall.mjs";
 
-const WORKLOADS = { capture, recall };
+const WORKLOADS = { capture, logs, recall };
 
 const given = process.argv.slice(2);
 const chosen = given.filter((word) => Object.hasOwn(WORKLOADS, word));
