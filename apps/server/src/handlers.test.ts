@@ -1,13 +1,18 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { ErrorReply, LIMITS, ROUTES, sha256 } from "@context-lab/core";
 import { expect, test, vi } from "vitest";
+import { scratchFolder } from "../../../packages/core/test/scratch.ts";
 import { NEEDLE } from "../../../packages/experiments/test/data.ts";
+import { CodexLog, jsonLines } from "../../../packages/ingest/test/logs.ts";
 import { OPENAI } from "../../../packages/ingest/test/transcripts.ts";
 import { converse, openRuntime, withHeldModel } from "../../../packages/runtime/test/harness.ts";
 import { dumpStore } from "../../../packages/store/test/database-file.ts";
 import { serveRuntime, watchChanges } from "../test/client.ts";
 
 test("every route takes part in the codeword story, and replies in its declared shape", async () => {
-  const runtime = await openRuntime();
+  const home = scratchFolder();
+  const runtime = await openRuntime(undefined, { environment: { HOME: home } });
   const { api } = await serveRuntime(runtime);
   const unused = new Set(Object.keys(ROUTES));
   const call = async (name, id = "", body = undefined, query = "") => {
@@ -104,6 +109,13 @@ test("every route takes part in the codeword story, and replies in its declared 
   await call("deleteConversation", id);
   await call("importFile", "", OPENAI, "?name=books.json");
   expect((await call("listConversations")).items).toMatchObject([{ title: "books", origin: "import", turns: 2 }]);
+  const log = new CodexLog();
+  log.turn("Sweep.", "Swept.");
+  mkdirSync(join(home, ".codex/sessions"), { recursive: true });
+  writeFileSync(join(home, ".codex/sessions/rollout.jsonl"), jsonLines(log.records));
+  const [{ path }] = (await call("listLogs")).items;
+  expect((await call("importLog", "", { path })).conversations).toMatchObject([{ title: "Sweep.", turns: 1 }]);
+  expect((await call("listImports")).items).toEqual([]);
   expect((await call("listLabs")).items.map(({ name }) => name)).toContain("codeword");
   expect((await call("runLab", "codeword")).ok).toBe(true);
 

@@ -2,7 +2,7 @@ import { type Conversation, type ImportResult, UserError } from "@context-lab/co
 import type { ImportContext, ImportFile } from "./importer.ts";
 import { importLog } from "./logs/import-log.ts";
 import { kindOfLog } from "./logs/kinds.ts";
-import type { LogJob } from "./logs/reading.ts";
+import { type LogJob, logJob } from "./logs/threads.ts";
 import { readWholeFile, storeWholeFile, type WholeFile } from "./whole-file.ts";
 
 const WARNINGS_PER_FILE = 50;
@@ -33,7 +33,7 @@ export async function importFiles(
     context.cancel?.throwIfAborted();
     await orWarn(file, async () => {
       const kind = await kindOfLog(file);
-      const read = kind ? { file, kind, thread: null } : await readWholeFile(file, context);
+      const read = kind ? logJob(file, kind) : await readWholeFile(file, context);
       return "kind" in read ? logs.push(read) : wholes.push(read);
     });
   }

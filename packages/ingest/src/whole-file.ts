@@ -16,7 +16,7 @@ import {
 } from "./importer.ts";
 import { type JsonRecord, jsonRecords } from "./json-records.ts";
 import { kindOfRecord } from "./logs/kinds.ts";
-import type { LogJob } from "./logs/reading.ts";
+import { type LogJob, logJob } from "./logs/threads.ts";
 import { recipesOf, turnCounts } from "./recipes.ts";
 import { restoreArchive } from "./restore.ts";
 import { transcripts } from "./transcript/index.ts";
@@ -61,13 +61,7 @@ async function measure(
 function logIn(name: string, records: readonly JsonRecord[]): LogJob | undefined {
   const values = records.flatMap(({ value }) => value);
   const kind = values.slice(0, 20).filter(isRecord).map(kindOfRecord).find(Boolean);
-  return (
-    kind && {
-      kind,
-      thread: null,
-      file: fileOf(name, Buffer.from(values.map((value) => JSON.stringify(value)).join("\n"))),
-    }
-  );
+  return kind && logJob(fileOf(name, Buffer.from(values.map((value) => JSON.stringify(value)).join("\n"))), kind);
 }
 
 async function bytesOf(file: ImportFile): Promise<Buffer> {

@@ -28,7 +28,8 @@ export async function fork({ store, clock, meter }: Runtime, id: string, turn: n
     });
     const events = await writer.copyFrom(id, turn);
     const isOpen = turn > 0 && !events.some((event) => event.turn === turn && event.type === "turn.closed");
-    if (isOpen) await writer.append([{ type: "turn.closed", status: "interrupted", ending: "recorded", turn, at }]);
+    const status = source.origin === "import" ? "completed" : "interrupted";
+    if (isOpen) await writer.append([{ type: "turn.closed", status, ending: "recorded", turn, at }]);
     return writer.conversation;
   });
   await meter.keep(made.id);

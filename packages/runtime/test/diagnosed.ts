@@ -1,4 +1,4 @@
-import { importFiles } from "../../ingest/src/index.ts";
+import { fileOf, importFiles } from "../../ingest/src/index.ts";
 import { PATHS, replyBody, says, user } from "../../ingest/test/client-bodies.ts";
 import { listFindings } from "../src/index.ts";
 import { NOW } from "./harness.ts";
@@ -33,7 +33,7 @@ export function counted(format, message, input, read = 0) {
 
 /** Imports a request body as a transcript, and returns its conversation. */
 export async function importBody({ store, meter }, body) {
-  const files = [{ name: "talk.json", bytes: Buffer.from(JSON.stringify(body)) }];
+  const files = [fileOf("talk.json", Buffer.from(JSON.stringify(body)))];
   return (await importFiles(files, { store, now: NOW, newTally: () => meter.tally(null) })).conversations[0].id;
 }
 

@@ -1,10 +1,15 @@
 import { endOfString, tryJson } from "@context-lab/core";
 
 const DEEPEST_NESTING = 4;
+/** Any white space but a single space. */
+const OTHER_SPACE = /\s{2,}|[^\S ]/g;
 
 /** A text in the form in which it is compared: without case, Unicode form or differences in white space. */
 export function foldText(text: string): string {
-  return text.normalize("NFKC").toUpperCase().toLowerCase().replaceAll("ς", "σ").normalize("NFKC").replace(/\s+/g, " ");
+  // A replacement gives a rope of its pieces, many times the size of the text, so it is never the last step.
+  if (!/[^\0-\x7f]/.test(text)) return text.replace(OTHER_SPACE, " ").toLowerCase();
+  const caseless = text.normalize("NFKC").toUpperCase().toLowerCase().replaceAll("ς", "σ");
+  return caseless.replace(OTHER_SPACE, " ").normalize("NFKC");
 }
 
 /** JSON with its escapes resolved, also where its strings hold JSON, or it is a line among others. Any other text is left as it is. */

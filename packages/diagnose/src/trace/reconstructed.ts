@@ -6,16 +6,17 @@ import {
   mergeRanges,
   overrideDecisions,
   type RequestSummary,
-  stepOf,
   type TurnDecision,
   type Verdict,
 } from "@context-lab/core";
 import type { Sighting } from "./sighting.ts";
 
 const INCLUDED: Verdict = { state: "included", reason: "every turn is selected" };
+/** The turns that older ones took make one range, or the grid would grow with requests times compactions. */
+const NAMED_DROPS = 4;
 
-function isSpoken(event: Event | undefined): boolean {
-  return event !== undefined && (event.type === "user.message" || stepOf(event) !== null);
+function isSent(event: Event | undefined): boolean {
+  return event !== undefined && ("parts" in event || "callId" in event) && event.type !== "message.revised";
 }
 
 /** What all requests share until the next rewind or compaction. Its `turns` reach as far as the last turn that one touches. */
@@ -23,10 +24,11 @@ function afterDrops(amendments: readonly Amendment[], events: readonly Event[]):
   const drops = liveDrops(amendments);
   const missing = mergeRanges(drops.map((drop) => drop.drops));
   const verdicts = new Map<number, Verdict>();
-  for (const drop of drops) {
+  for (const [at, drop] of drops.entries()) {
+    const reason = at < drops.length - NAMED_DROPS ? "rewound or compacted earlier" : dropReason(drop);
     const [first = 0, last = 0] = [drop.drops.from, drop.drops.to].map((seq) => events[seq - 1]?.turn);
     for (let turn = Math.max(first, 1); turn <= last; turn++)
-      if (!verdicts.has(turn)) verdicts.set(turn, { state: "left-out", reason: dropReason(drop) });
+      if (!verdicts.has(turn)) verdicts.set(turn, { state: "left-out", reason });
   }
   for (const [at, range] of missing.entries()) {
     for (const [start, step, end] of [
@@ -35,7 +37,7 @@ function afterDrops(amendments: readonly Amendment[], events: readonly Event[]):
     ] as const) {
       const turn = events[start - 1]?.turn ?? 0;
       let seq = start + step;
-      while (seq !== end && events[seq - 1]?.turn === turn && !isSpoken(events[seq - 1])) seq += step;
+      while (seq !== end && events[seq - 1]?.turn === turn && !isSent(events[seq - 1])) seq += step;
       const verdict = verdicts.get(turn);
       if (verdict && seq !== end && events[seq - 1]?.turn === turn) verdict.state = "partial";
     }

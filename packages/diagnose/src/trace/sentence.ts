@@ -48,7 +48,8 @@ function whyNot({ verdict, passage, sighting }: Judgement): string {
     return `follows the compaction at event ${omission.drop.seq}: the summary lacks it, so it was lost there`;
   const decision = sighting.turns.find((range) => inRange(range, about.turn));
   if (decision?.state === "summarised") return `holds only a summary of turn ${about.turn}, which lacks it`;
-  if (decision?.state === "left-out") return `left out turn ${about.turn}: ${decision.reason}`;
+  if (decision?.state === "left-out")
+    return `left out turn ${about.turn}: ${(omission?.drop ? omission : decision).reason}`;
   return `left out event ${about.seq}${omission ? `: ${omission.reason}` : ""}`;
 }
 

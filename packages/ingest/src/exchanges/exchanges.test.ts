@@ -6,7 +6,7 @@ import { dumpStore } from "../../../store/test/database-file.ts";
 import { calls, PATHS, replyBody, requestBody, result, says, user } from "../../test/client-bodies.ts";
 import { openRecorder, storyOf } from "../../test/recorder.ts";
 import { importContents } from "../../test/transcripts.ts";
-import { importFiles } from "../import.ts";
+import { fileOf, importFiles } from "../import.ts";
 
 const SCRIPT = [
   user("Where is the crème?"),
@@ -174,7 +174,7 @@ test("a request body with a byte-order mark keeps its bytes, and is read without
 test("a title keeps to the limit behind a long file name, and a name from a header stands alone", async () => {
   const recorder = await openRecorder();
   const named = { ...exchange(1), requestHeaders: { "x-context-lab-conversation": "Run" } };
-  const file = { name: `${"x".repeat(300)}.jsonl`, bytes: Buffer.from(lines([exchange(1), named])) };
+  const file = fileOf(`${"x".repeat(300)}.jsonl`, Buffer.from(lines([exchange(1), named])));
   const { conversations } = await importFiles([file], {
     store: recorder.store,
     now: NOW,

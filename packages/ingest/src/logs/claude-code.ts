@@ -1,6 +1,6 @@
 import { hash } from "node:crypto";
 import { join } from "node:path";
-import { type Block, excerpt, isRecord, type Part, textOf, textParts } from "@context-lab/core";
+import { type Block, excerpt, isRecord, type Part, textOf, textParts, tryJson } from "@context-lab/core";
 import { CODECS, type Json, ofKind, partsOf, recordOr, textOr } from "@context-lab/wire";
 import { isTyped } from "./injected.ts";
 import { type LogKind, type LogReader, type ReaderSetup, wordOf } from "./reader.ts";
@@ -33,14 +33,25 @@ function textsIn(value: unknown): string[] {
   return Array.isArray(value) || isRecord(value) ? Object.values(value).flatMap(textsIn) : [];
 }
 
+/** Older versions write sub-agents into their parent's file, and then each goes by its first record. */
+function newSorter(): (record: Json) => string | null {
+  const roots = new Map<unknown, string>();
+  let isAllSidechain: boolean | undefined;
+  return ({ uuid, parentUuid, isSidechain, agentId }) => {
+    if (typeof isSidechain !== "boolean") return null;
+    isAllSidechain ??= isSidechain;
+    if (isAllSidechain || !isSidechain) return null;
+    const root = textOr(agentId) || (roots.get(parentUuid) ?? textOr(uuid));
+    roots.set(uuid, root);
+    return root;
+  };
+}
+
 class ClaudeCodeReader implements LogReader {
   private readonly timeline: LogTimeline;
   private readonly warn: ReaderSetup["warn"];
-  private readonly thread: string | null;
   /** Where the conversation stood after each record. */
   private readonly places = new Map<unknown, Place>();
-  /** Older versions write sub-agents into their parent's file. These are the first record of each, by any record of it. */
-  private readonly roots = new Map<unknown, string>();
   private readonly spawns = new Map<string, Pick<Place, "seq">>();
   private readonly names: string[] = [];
   private session = "";
@@ -50,33 +61,21 @@ class ClaudeCodeReader implements LogReader {
   private boundary: Json | null = null;
   private preserved: { from: Place; summary: Place } | null = null;
 
-  constructor({ timeline, thread, warn }: ReaderSetup) {
+  constructor({ timeline, warn }: ReaderSetup) {
     this.timeline = timeline;
-    this.thread = thread;
     this.warn = warn;
   }
 
   facts(): ReturnType<LogReader["facts"]> {
-    const { session, names, title } = this;
+    const { session, names, title, isSidechain } = this;
     const spawns = Object.fromEntries([...this.spawns].map(([name, { seq }]) => [name, seq]));
-    const isBelow = this.isSidechain || this.thread !== null;
     return {
       session,
       names,
       spawns,
-      title: isBelow ? null : title,
-      above: isBelow ? session : null,
-      threads: this.thread === null ? [...new Set(this.roots.values())] : [],
+      title: isSidechain ? null : title,
+      above: isSidechain ? session : null,
     };
-  }
-
-  private threadOf({ uuid, parentUuid, isSidechain, agentId }: Json): string | null {
-    if (typeof isSidechain !== "boolean") return null;
-    this.isSidechain ??= isSidechain;
-    if (this.isSidechain || !isSidechain) return null;
-    const root = textOr(agentId) || (this.roots.get(parentUuid) ?? textOr(uuid));
-    this.roots.set(uuid, root);
-    return root;
   }
 
   read(record: Json): void {
@@ -84,7 +83,7 @@ class ClaudeCodeReader implements LogReader {
     const { uuid, parentUuid } = record;
     const type = wordOf(record.type);
     this.session ||= textOr(record.sessionId);
-    if (this.threadOf(record) !== this.thread) return;
+    if (typeof record.isSidechain === "boolean") this.isSidechain ??= record.isSidechain;
     if (uuid && places.has(uuid) && !BOOKKEEPING.has(type)) {
       this.warn("a record repeats an earlier one, and counts once");
       return;
@@ -129,6 +128,8 @@ class ClaudeCodeReader implements LogReader {
   }
 
   private assistant(record: Json, message: Json): void {
+    if (this.boundary) this.warn("a compaction before this reply has no summary, so requests do not show it");
+    this.boundary = null;
     const blocks = this.blocksOf("assistant", message);
     const model = textOr(message.model) || "unknown";
     const id =
@@ -137,7 +138,7 @@ class ClaudeCodeReader implements LogReader {
     const { usage } = CODEC.readReply({ content: [], usage: message.usage });
     if (usage) this.timeline.used(usage);
     for (const [at, call] of ofKind(blocks, "tool-call").entries()) {
-      const { prompt } = /^(Task|Agent)$/.test(call.name) ? recordOr(JSON.parse(call.arguments)) : ({} as Json);
+      const { prompt } = /^(Task|Agent)$/.test(call.name) ? recordOr(tryJson(call.arguments)) : ({} as Json);
       if (typeof prompt === "string") this.spawns.set(taskName(prompt), { seq: seqs[at] ?? 0 });
     }
   }
@@ -171,6 +172,8 @@ class ClaudeCodeReader implements LogReader {
     const from = parent === null && this.isChained ? timeline.start : this.places.get(parent);
     if (!from) return;
     const isPreserved = preserved && from.index >= preserved.from.index && from.index < preserved.summary.index;
+    if (isPreserved && from.branches < preserved.summary.branches - 1)
+      this.warn("a rewind goes back into what a compaction kept, all of which later requests still hold");
     timeline.rewindTo(isPreserved ? preserved.summary : from);
   }
 
@@ -196,5 +199,6 @@ export const claudeCode: LogKind = {
     (CLAUDE_CONFIG_DIR ? [CLAUDE_CONFIG_DIR] : [join(home, ".claude"), join(home, ".config", "claude")]).map((folder) =>
       join(folder, "projects"),
     ),
+  newSorter,
   open: (setup) => new ClaudeCodeReader(setup),
 };

@@ -59,7 +59,6 @@ class CodexReader implements LogReader {
       names: [`agent ${session}`],
       spawns: this.spawns,
       title: null,
-      threads: [],
     };
   }
 

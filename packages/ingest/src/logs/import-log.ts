@@ -2,9 +2,10 @@ import { type Conversation, excerpt, UserError } from "@context-lab/core";
 import type { Lease, LogFacts, LogMark, Writer } from "@context-lab/store";
 import { type ImportContext, stemOf } from "../importer.ts";
 import { linkRelatives } from "./links.ts";
-import { type LogJob, LogReading } from "./reading.ts";
+import { LogReading } from "./reading.ts";
 import { findResumption, type Resumption } from "./resume.ts";
 import type { Batch } from "./sizes.ts";
+import type { LogJob } from "./threads.ts";
 
 const TITLE_CHARS = 80;
 
@@ -91,16 +92,11 @@ async function create(
   return lease.conversation;
 }
 
-/** Adds what the store lacks of a log, and of the sub-agents inside it. */
-export async function importLog(job: LogJob, context: ImportContext): Promise<LogOutcome> {
-  const { store, follows } = context;
+async function importOwnLines(job: LogJob, context: ImportContext): Promise<LogOutcome & { wasWhole?: true }> {
+  const { store } = context;
   const { name } = job.file;
-  const { opening, known, isWhole, hasLookalike } = await findResumption(store, job.file, job.thread);
-  if (known && isWhole)
-    return {
-      conversations: [known.conversation],
-      warnings: follows ? [] : ["it was imported before, and nothing is added"],
-    };
+  const { opening, known, isWhole, hasLookalike } = await findResumption(store, job);
+  if (known && isWhole) return { conversations: [known.conversation], warnings: [], wasWhole: true };
 
   const reading = new LogReading(job, context);
   const id = await (known ? extend(reading, known, name, context) : create(reading, opening, name, context));
@@ -113,10 +109,18 @@ export async function importLog(job: LogJob, context: ImportContext): Promise<Lo
     outcome.warnings.push(
       "a log that begins like this one was imported before, but one of the two has gone another way since, so this is a conversation of its own",
     );
-  for (const thread of reading.reader.facts().threads) {
-    const { conversations, warnings } = await importLog({ ...job, thread }, context);
-    outcome.conversations.push(...conversations);
-    outcome.warnings.push(...warnings);
-  }
   return outcome;
+}
+
+/** Adds what the store lacks of a log, and of the sub-agents inside it. */
+export async function importLog(job: LogJob, context: ImportContext): Promise<LogOutcome> {
+  const outcomes = [await importOwnLines(job, context)];
+  for (const thread of job.threads()) outcomes.push(await importOwnLines(thread, context));
+  const addsNothing = !context.follows && outcomes.every(({ wasWhole }) => wasWhole);
+  return {
+    conversations: outcomes.flatMap(({ conversations }) => conversations),
+    warnings: addsNothing
+      ? ["it was imported before, and nothing is added"]
+      : outcomes.flatMap(({ warnings }) => warnings),
+  };
 }

@@ -18,7 +18,9 @@ export function kindOfRecord(record: Json | null): LogKind | undefined {
 export async function kindOfLog(file: ImportFile): Promise<LogKind | undefined> {
   let seen = 0;
   try {
-    for await (const { record } of linesOf(file)) {
+    for await (const { record, text } of linesOf(file)) {
+      // In a list with one record to a line, the last would pass for a log's.
+      if (seen === 0 && /^\[\s*(\{|$)/.test(text)) return undefined;
       const kind = kindOfRecord(record);
       if (kind || ++seen === LOOKED_AT) return kind;
     }

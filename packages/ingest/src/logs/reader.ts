@@ -5,8 +5,6 @@ import type { LogTimeline } from "./timeline.ts";
 
 export interface ReaderSetup {
   timeline: LogTimeline;
-  /** The sub-agent inside the file that is to be read, or null for the file's own conversation. */
-  thread: string | null;
   /** Warnings of the same text are counted together, under the line of the first. */
   warn(warning: string): void;
 }
@@ -14,11 +12,7 @@ export interface ReaderSetup {
 /** Goes through one log's records in order. */
 export interface LogReader {
   read(record: Json): void;
-  facts(): Pick<LogFacts, "session" | "above" | "names" | "spawns"> & {
-    title: string | null;
-    /** The sub-agents whose records stand in this file too. */
-    threads: string[];
-  };
+  facts(): Pick<LogFacts, "session" | "above" | "names" | "spawns"> & { title: string | null };
 }
 
 /** The log of one agent program. */
@@ -29,6 +23,8 @@ export interface LogKind {
   recognises(record: Json): boolean;
   /** Where the program keeps them. */
   folders(environment: Readonly<Record<string, string | undefined>>, home: string): string[];
+  /** For a program that writes sub-agents into their parent's file. Given each record in turn, it names the sub-agent, if any. */
+  newSorter?(): (record: Json) => string | null;
   open(setup: ReaderSetup): LogReader;
 }
 

@@ -1,21 +1,15 @@
 import { plural, UserError } from "@context-lab/core";
 import type { LogMark } from "@context-lab/store";
 import { textOr } from "@context-lab/wire";
-import type { ImportContext, ImportFile } from "../importer.ts";
-import { linesOf } from "./lines.ts";
-import type { LogKind, LogReader } from "./reader.ts";
+import type { ImportContext } from "../importer.ts";
+import type { LogReader } from "./reader.ts";
 import { Digest } from "./resume.ts";
 import { type Batch, Sizer } from "./sizes.ts";
+import type { LogJob } from "./threads.ts";
 import { LogTimeline } from "./timeline.ts";
 
 /** Each batch is one transaction, so this bounds both the memory and how long others wait. */
 const BATCH_CHARS = 1_000_000;
-
-export interface LogJob {
-  file: ImportFile;
-  kind: LogKind;
-  thread: string | null;
-}
 
 /** One pass over a log. Where an earlier import wrote out what waited, this does the same, and so gives the same events. */
 export class LogReading {
@@ -32,7 +26,7 @@ export class LogReading {
     this.context = context;
     const warn = (problem: string): void => this.warn(problem);
     this.timeline = new LogTimeline(context.now.toISOString(), warn);
-    this.reader = job.kind.open({ timeline: this.timeline, thread: job.thread, warn });
+    this.reader = job.kind.open({ timeline: this.timeline, warn });
   }
 
   private warn(problem: string): void {
@@ -60,10 +54,13 @@ export class LogReading {
     });
     const onRead = (done: number): void => context.onProgress?.({ name: job.file.name, done, total: job.file.size });
     let chars = 0;
-    for await (const { line, text, record, problem } of linesOf(job.file, onRead)) {
+    // What is wrong with a line is told only once another follows, since a running agent may still be writing it.
+    let doubt: string | undefined;
+    for await (const { line, text, record, problem } of job.lines(onRead)) {
       context.cancel?.throwIfAborted();
+      if (doubt) this.warn(doubt);
       [this.line, this.isNew] = [line, digest.records >= resumesAt];
-      if (problem && job.thread === null) this.warn(problem);
+      doubt = problem;
       if (!record) continue;
       digest.add(text);
       const time = new Date(textOr(record.timestamp));
@@ -82,6 +79,7 @@ export class LogReading {
       if (digest.records > resumesAt) yield taken;
       chars = 0;
     }
+    if (doubt && !context.follows) this.warn(doubt);
     const flushed = !(context.follows && timeline.isMidReply);
     if (flushed) timeline.flush();
     if (timeline.hasMessages) yield take(flushed);

@@ -1,7 +1,6 @@
 import { createHash, hash } from "node:crypto";
 import type { KnownLog, Store } from "@context-lab/store";
-import type { ImportFile } from "../importer.ts";
-import { linesOf } from "./lines.ts";
+import type { LogJob } from "./threads.ts";
 
 /** The records of a log that have been read. It does not depend on how the file was saved. */
 export class Digest {
@@ -29,15 +28,15 @@ export interface Resumption {
 }
 
 /** Finds out how much of a log the store has. Only the first line is read of one that is new. */
-export async function findResumption(store: Store, file: ImportFile, thread: string | null): Promise<Resumption> {
+export async function findResumption(store: Store, job: LogJob): Promise<Resumption> {
   const digest = new Digest();
   const digests = new Map<number, string>();
   let opening = "";
   let candidates: KnownLog[] = [];
-  for await (const { text, record } of linesOf(file)) {
+  for await (const { text, record } of job.lines()) {
     if (!record) continue;
     if (opening === "") {
-      opening = hash("sha256", `${thread} ${text}`, "hex");
+      opening = hash("sha256", text, "hex");
       candidates = await store.readAtDesk((desk) => desk.logs("opening", opening));
       if (candidates.length === 0) break;
       for (const { records } of candidates.flatMap(({ marks }) => marks)) digests.set(records, "");

@@ -30,13 +30,15 @@ export interface Batch {
 export class Sizer {
   /** The tokens in force after each event, without the front. */
   private readonly totals: number[] = [0];
+  /** How many of those are in earlier turns. */
+  private readonly histories: number[] = [0];
   private readonly format: Format;
   private readonly newTally: NewTally;
   private readonly counted = { chars: 0, tokens: 0 };
   private front = 0;
   private history = 0;
   private lastReply = 0;
-  private turn = { turn: 0, tokens: 0, rounds: 0 };
+  private turn = { turn: 0, firstSeq: 0, tokens: 0, rounds: 0 };
 
   constructor(format: Format, newTally: NewTally) {
     this.format = format;
@@ -57,12 +59,19 @@ export class Sizer {
   }
 
   private advance(event: Event, size: number): void {
-    const { totals } = this;
+    const { totals, histories } = this;
     let total = totals.at(-1) ?? 0;
-    if (event.turn !== this.turn.turn) [this.turn, this.history] = [{ turn: event.turn, tokens: 0, rounds: 0 }, total];
-    if (event.type === "history.rewound") total = totals[event.drops.from - 1] ?? 0;
-    if (event.type === "history.compacted") total -= totals[event.drops.to] ?? 0;
-    this.history = Math.min(this.history, total);
+    if (event.turn !== this.turn.turn)
+      [this.turn, this.history] = [{ turn: event.turn, firstSeq: event.seq, tokens: 0, rounds: 0 }, total];
+    if (event.type === "history.rewound") {
+      const last = event.drops.from - 1;
+      total = totals[last] ?? 0;
+      this.history = last < this.turn.firstSeq ? total : (histories[last] ?? 0);
+    } else if (event.type === "history.compacted") {
+      const dropped = Math.min(total, totals[event.drops.to] ?? 0);
+      [total, this.history] = [total - dropped, Math.max(0, this.history - dropped)];
+    }
+    histories.push(this.history);
     const added = event.type === "message.revised" ? size - this.lastReply : size;
     if (event.type === "model.message" || event.type === "message.revised") this.lastReply = size;
     this.turn.tokens += added;

@@ -84,6 +84,7 @@ export class LogTimeline {
   }
 
   private place(branches: boolean, from: Place = this.latest): Place {
+    if (branches) this.beforeLead = null;
     const place = { ...from, index: this.places.length, seq: 0, branches: this.latest.branches + Number(branches) };
     this.places.push(place);
     return place;
@@ -109,12 +110,11 @@ export class LogTimeline {
     return reply.step;
   }
 
-  /** Writes out all that waits. */
+  /** Writes out all that waits. The end of a log that goes on later does this too, so it changes no place. */
   flush(): void {
     this.writeReply();
     if (this.lead.length > 0) this.turn ||= 1;
     for (const write of this.lead.splice(0)) write();
-    this.beforeLead = null;
   }
 
   /** What stands between a reply and a prompt belongs to the prompt's turn, so it waits to see whether one follows. */
@@ -203,6 +203,7 @@ export class LogTimeline {
   result(result: BlockOf<"tool-result">): void {
     this.writeReply();
     this.turn ||= 1;
+    this.beforeLead = null;
     const waiting = this.calls.get(result.id);
     const call = waiting?.pop();
     if (waiting?.length === 0) this.calls.delete(result.id);

@@ -1,5 +1,5 @@
 import { readdir, stat } from "node:fs/promises";
-import { basename, dirname, join } from "node:path";
+import { join, relative, sep } from "node:path";
 import type { FoundLog } from "@context-lab/core";
 import { LOG_KINDS } from "./kinds.ts";
 
@@ -19,7 +19,7 @@ export async function findLogFiles(places: LogPlaces): Promise<FoundLog[]> {
     for (const entry of await readdir(folder, { recursive: true, withFileTypes: true }).catch(() => [])) {
       const path = join(entry.parentPath, entry.name);
       const facts =
-        entry.isFile() && entry.name.endsWith(".jsonl") && basename(dirname(path)) !== "subagents"
+        entry.isFile() && entry.name.endsWith(".jsonl") && !relative(folder, path).split(sep).includes("subagents")
           ? await stat(path).catch(() => null)
           : null;
       if (facts)

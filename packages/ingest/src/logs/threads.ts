@@ -1,0 +1,50 @@
+import { isRecord, tryJson } from "@context-lab/core";
+import type { ImportFile } from "../importer.ts";
+import { type LogLine, linesOf } from "./lines.ts";
+import type { LogKind } from "./reader.ts";
+
+/** The lines of one conversation. Its file may hold those of sub-agents too. */
+export interface LogJob {
+  file: ImportFile;
+  kind: LogKind;
+  /** From the start each time. `onRead` is told how many of the file's bytes have been read. */
+  lines(onRead?: (bytes: number) => void): AsyncIterable<LogLine>;
+  /** The sub-agents that the latest pass over `lines` has met. */
+  threads(): LogJob[];
+}
+
+type HeldLine = Omit<LogLine, "record">;
+
+function threadJob(file: ImportFile, kind: LogKind, held: readonly HeldLine[]): LogJob {
+  return {
+    file,
+    kind,
+    threads: () => [],
+    async *lines() {
+      for (const line of held) {
+        const value = tryJson(line.text);
+        yield { ...line, record: isRecord(value) ? value : null };
+      }
+    },
+  };
+}
+
+/** The lines of sub-agents are set aside as text, so that the file is not read again for each. */
+export function logJob(file: ImportFile, kind: LogKind): LogJob {
+  const threads = new Map<string, HeldLine[]>();
+  return {
+    file,
+    kind,
+    threads: () => [...threads.values()].map((held) => threadJob(file, kind, held)),
+    async *lines(onRead) {
+      const threadOf = kind.newSorter?.();
+      threads.clear();
+      for await (const each of linesOf(file, onRead)) {
+        const { record, ...line } = each;
+        const thread = record && threadOf?.(record);
+        if (!thread) yield each;
+        else if (!threads.get(thread)?.push(line)) threads.set(thread, [line]);
+      }
+    },
+  };
+}
