@@ -21,7 +21,13 @@ export class Product {
   async start() {
     const port = this.url ? new URL(this.url).port : "0";
     this.server = spawn(process.execPath, this.args("serve", "--no-open", "--port", port, ...this.flags), {
-      env: { ...process.env, ANTHROPIC_API_KEY: "", OPENAI_API_KEY: "" },
+      env: {
+        ...process.env,
+        ANTHROPIC_API_KEY: "",
+        OPENAI_API_KEY: "",
+        CLAUDE_CONFIG_DIR: join(this.folder, "claude"),
+        CODEX_HOME: join(this.folder, "codex"),
+      },
       stdio: ["ignore", "pipe", "inherit"],
     });
     const [line] = await once(this.server.stdout, "data");

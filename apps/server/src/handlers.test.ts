@@ -4,7 +4,7 @@ import { ErrorReply, LIMITS, ROUTES, sha256 } from "@context-lab/core";
 import { expect, test, vi } from "vitest";
 import { scratchFolder } from "../../../packages/core/test/scratch.ts";
 import { NEEDLE } from "../../../packages/experiments/test/data.ts";
-import { CodexLog, jsonLines } from "../../../packages/ingest/test/logs.ts";
+import { CodexLog, jsonLines } from "../../../packages/ingest/test/log-writers.ts";
 import { OPENAI } from "../../../packages/ingest/test/transcripts.ts";
 import { converse, openRuntime, withHeldModel } from "../../../packages/runtime/test/harness.ts";
 import { dumpStore } from "../../../packages/store/test/database-file.ts";

@@ -2,7 +2,7 @@ import { mkdirSync, readdirSync, writeFileSync } from "node:fs";
 import { dirname, join } from "node:path";
 import { expect, test } from "vitest";
 import { scratchFolder } from "../../../packages/core/test/scratch.ts";
-import { ClaudeLog, CodexLog, jsonLines } from "../../../packages/ingest/test/logs.ts";
+import { ClaudeLog, CodexLog, jsonLines } from "../../../packages/ingest/test/log-writers.ts";
 import { openRuntime } from "../../../packages/runtime/test/harness.ts";
 import { serveRuntime } from "../test/client.ts";
 

@@ -1,5 +1,5 @@
 import fc from "fast-check";
-import { ClaudeLog, CodexLog, said, text, thought, use } from "./logs.ts";
+import { ClaudeLog, CodexLog, said, text, thought, use } from "./log-writers.ts";
 
 const MOVES = ["turn", "turn", "step", "parallel", "cut-off", "injected", "rewind", "compact", "keep"];
 

@@ -1,6 +1,7 @@
 import { readdir, readFile } from "node:fs/promises";
 import { basename, extname, join } from "node:path";
 import {
+  decodeText,
   excerpt,
   type LabInfo,
   LIMITS,
@@ -153,12 +154,14 @@ export function isLabPath(name: string): boolean {
 /** For the command line only: the API must not read a path that a client names. */
 export async function openLab(folder: string, nameOrPath: string): Promise<Lab> {
   if (!isLabPath(nameOrPath)) return findLab(folder, nameOrPath);
-  const text = await readFile(nameOrPath, "utf8").catch((error: unknown) => {
-    throw new UserError(
-      "not-found",
-      `The lab file ${nameOrPath} cannot be read (${messageOf(error)}). Give the path of a YAML file, or a name from \`context-lab lab list\`.`,
-    );
-  });
+  const text = await readFile(nameOrPath)
+    .then(decodeText)
+    .catch((error: unknown) => {
+      throw new UserError(
+        "not-found",
+        `The lab file ${nameOrPath} cannot be read (${messageOf(error)}). Give the path of a YAML file, or a name from \`context-lab lab list\`.`,
+      );
+    });
   return parseLab(basename(nameOrPath, extname(nameOrPath)), text);
 }
 

@@ -24,6 +24,12 @@ function keepAsWritten(document: Document, keys: readonly string[]): void {
   });
 }
 
+/** Text copied from a web page has these, and they look like spaces. */
+function noBreakHint(text: string): string {
+  const at = text.split(/\r\n?|\n/).findIndex((line) => /^[ -]*([\w-]+:)?\u00a0/.test(line));
+  return at < 0 ? "" : ` Line ${at + 1} has a no-break space (U+00A0): type an ordinary one in its place.`;
+}
+
 export interface YamlOptions {
   /** Keys whose value is text however it looks, so that 01234 does not become 1234. With these, every key is text too. */
   textKeys?: readonly string[];
@@ -38,7 +44,8 @@ export class YamlFile {
 
   constructor(text: string, what: string, { textKeys }: YamlOptions = {}) {
     this.what = what;
-    this.document = parseDocument(text, {
+    // YAML counts a lone return as a line break, but the library does not.
+    this.document = parseDocument(text.replace(/\r(?!\n)/g, "\n"), {
       lineCounter: this.lines,
       logLevel: "error",
       stringKeys: textKeys !== undefined,
@@ -51,7 +58,7 @@ export class YamlFile {
     } catch (error) {
       throw new UserError(
         "invalid-input",
-        `${what} is not valid YAML: ${messageOf(error).split("\n")[0]?.replace(/:$/, ".")}`,
+        `${what} is not valid YAML: ${messageOf(error).split("\n")[0]?.replace(/:$/, ".")}${noBreakHint(text)}`,
       );
     }
   }

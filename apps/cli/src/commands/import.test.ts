@@ -2,7 +2,7 @@ import { appendFileSync, mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { expect, test, vi } from "vitest";
 import { scratchFolder } from "../../../../packages/core/test/scratch.ts";
-import { ClaudeLog, CodexLog, jsonLines } from "../../../../packages/ingest/test/logs.ts";
+import { ClaudeLog, CodexLog, jsonLines } from "../../../../packages/ingest/test/log-writers.ts";
 import { openRuntime } from "../../../../packages/runtime/test/harness.ts";
 import { queryValue } from "../../../../packages/store/test/database-file.ts";
 import { command, startCommand } from "../../test/command.ts";

@@ -6,7 +6,7 @@ import { dumpStore } from "../../../store/test/database-file.ts";
 import { calls, PATHS, replyBody, requestBody, result, says, user } from "../../test/client-bodies.ts";
 import { openRecorder, storyOf } from "../../test/recorder.ts";
 import { importContents } from "../../test/transcripts.ts";
-import { fileOf, importFiles } from "../import.ts";
+import { fileOf, importFiles } from "../index.ts";
 
 const SCRIPT = [
   user("Where is the crème?"),
@@ -169,6 +169,19 @@ test("a request body with a byte-order mark keeps its bytes, and is read without
   const { body, context } = (await recorder.store.getRequest(ids[0])).saved;
   expect([warnings, String(body), String(context)]).toEqual([[], `\ufeff${plain}`, plain]);
   await recorder.expectAccounted(ids);
+});
+
+test("spaces around a method or a path do no harm, and a missing status or an unreadable time is warned of", async () => {
+  const padded = { ...exchange(1), method: " POST ", path: ` ${PATHS["openai-chat"]} ` };
+  const { warnings, ids } = await imported(
+    await openRecorder(),
+    lines([padded, { ...exchange(3), status: null, at: "noon" }]),
+  );
+  expect(ids).toHaveLength(2);
+  expect(warnings).toEqual([
+    expect.stringContaining("line 2 has a time that cannot be read"),
+    expect.stringContaining("line 2 has no HTTP status"),
+  ]);
 });
 
 test("a title keeps to the limit behind a long file name, and a name from a header stands alone", async () => {

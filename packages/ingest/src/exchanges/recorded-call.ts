@@ -59,8 +59,8 @@ export function capturesOf(calls: readonly RecordedCall[], at: string, warn: (wa
   const passed = new Map<string, number>();
   const captures = calls.flatMap((call): Capture[] => {
     const address = URL.canParse(call.url) ? new URL(call.url) : null;
-    const path = address ? address.pathname + address.search : call.url;
-    const endpoint = endpointOf(call.method, path);
+    const path = address ? address.pathname + address.search : call.url.trim();
+    const endpoint = endpointOf(call.method.trim(), path);
     if (!endpoint) {
       const kind = /:(stream)?generateContent/i.test(path)
         ? "Gemini's format"
@@ -72,7 +72,12 @@ export function capturesOf(calls: readonly RecordedCall[], at: string, warn: (wa
       warn(`${call.where} has no request body, and was passed over`);
       return [];
     }
-    const when = Number.isNaN(Date.parse(call.at ?? "")) ? at : new Date(call.at ?? "").toISOString();
+    const time = new Date(call.at ?? at);
+    const when = Number.isNaN(time.getTime()) ? at : time.toISOString();
+    if (Number.isNaN(time.getTime()))
+      warn(`${call.where} has a time that cannot be read, and is given that of the import`);
+    if (call.status < 100 && call.response?.length)
+      warn(`${call.where} has no HTTP status, so its response was passed over`);
     const raw = {
       at: when,
       upstream: address?.host ?? "",

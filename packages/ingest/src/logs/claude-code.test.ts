@@ -2,7 +2,8 @@ import { fromBytes, withText } from "@context-lab/core";
 import { expect, test } from "vitest";
 import { listFindings, listVisibility, openRequest, trace } from "../../../runtime/src/index.ts";
 import { openRuntime } from "../../../runtime/test/harness.ts";
-import { ClaudeLog, importedLog, jsonLines, marksByRequest, PIXEL, text, thought, use } from "../../test/logs.ts";
+import { ClaudeLog, jsonLines, PIXEL, text, thought, use } from "../../test/log-writers.ts";
+import { importedLog, marksByRequest } from "../../test/logs.ts";
 import { importContents } from "../../test/transcripts.ts";
 
 test("the lines of one response are one step with its usage once, though results come between its calls", async () => {

@@ -3,7 +3,7 @@ import { join } from "node:path";
 import { type Block, excerpt, isRecord, type Part, textOf, textParts, tryJson } from "@context-lab/core";
 import { CODECS, type Json, ofKind, partsOf, recordOr, textOr } from "@context-lab/wire";
 import { isTyped } from "./injected.ts";
-import { type LogKind, type LogReader, type ReaderSetup, wordOf } from "./reader.ts";
+import { countsOf, type LogKind, type LogReader, type ReaderSetup, wordOf } from "./reader.ts";
 import type { LogTimeline, Place } from "./timeline.ts";
 
 const CODEC = CODECS["anthropic-messages"];
@@ -135,7 +135,7 @@ class ClaudeCodeReader implements LogReader {
     const id =
       textOr(message.id) || textOr(record.requestId) || `line after ${this.timeline.events} ${this.places.size}`;
     const seqs = this.timeline.replied(id, blocks, model === "<synthetic>" || record.isApiErrorMessage ? null : model);
-    const { usage } = CODEC.readReply({ content: [], usage: message.usage });
+    const { usage } = CODEC.readReply({ content: [], usage: countsOf(message.usage, this.warn) });
     if (usage) this.timeline.used(usage);
     for (const [at, call] of ofKind(blocks, "tool-call").entries()) {
       const { prompt } = /^(Task|Agent)$/.test(call.name) ? recordOr(tryJson(call.arguments)) : ({} as Json);

@@ -2,7 +2,8 @@ import { fromBytes } from "@context-lab/core";
 import { expect, test } from "vitest";
 import { openRequest, trace } from "../../../runtime/src/index.ts";
 import { openRuntime } from "../../../runtime/test/harness.ts";
-import { CodexLog, importedLog, jsonLines, marksByRequest, PIXEL, said } from "../../test/logs.ts";
+import { CodexLog, jsonLines, PIXEL, said } from "../../test/log-writers.ts";
+import { importedLog, marksByRequest } from "../../test/logs.ts";
 import { importContents } from "../../test/transcripts.ts";
 
 test("a rollout gives its instructions, reasoning, patches and images, without echoes, and each usage once", async () => {

@@ -11,7 +11,7 @@ import {
 } from "@context-lab/core";
 import { CODECS, type Json, ofKind, partsOf, recordOr, recordsIn, textOr, type WireMessage } from "@context-lab/wire";
 import { isTyped } from "./injected.ts";
-import { type LogKind, type LogReader, type ReaderSetup, wordOf } from "./reader.ts";
+import { countsOf, type LogKind, type LogReader, type ReaderSetup, wordOf } from "./reader.ts";
 import type { LogTimeline } from "./timeline.ts";
 
 const CODEC = CODECS["openai-responses"];
@@ -96,7 +96,7 @@ class CodexReader implements LogReader {
   }
 
   private counted(info: Json): void {
-    const usage = usageOf(recordOr(info.last_token_usage));
+    const usage = usageOf(countsOf(info.last_token_usage, this.warn));
     const total = JSON.stringify(info.total_token_usage ?? info.last_token_usage);
     // The same figures come again with each change of the rate limits.
     if (!usage || total === this.total) return;

@@ -5,7 +5,8 @@ import { exported, restored } from "../../../export/test/exports.ts";
 import { fork, runTurn, sendSignal } from "../../../runtime/src/index.ts";
 import { openRuntime } from "../../../runtime/test/harness.ts";
 import { dumpStore, queryValue } from "../../../store/test/database-file.ts";
-import { ClaudeLog, CodexLog, importedLog, jsonLines, marksByRequest, marksIn, recordsOf } from "../../test/logs.ts";
+import { ClaudeLog, CodexLog, jsonLines } from "../../test/log-writers.ts";
+import { importedLog, marksByRequest, marksIn, recordsOf } from "../../test/logs.ts";
 import { importAll, importContents, OPENAI } from "../../test/transcripts.ts";
 import { fileOf, importFiles } from "../index.ts";
 
@@ -22,7 +23,7 @@ test.each([
   ["Claude Code", shop()],
   ["Codex", shop(new CodexLog())],
 ])("a %s log gives the same events however it was saved, or a warning that names the line", async (_name, log) => {
-  const { runtime, id, events } = await importedLog(log);
+  const { runtime, id, events, requests } = await importedLog(log);
   await runtime.store.deleteConversation(id);
   const clean = jsonLines(log.records);
   const next = log.records.length + 1;
@@ -32,6 +33,7 @@ test.each([
     [Buffer.from(`\ufeff${clean}`, "utf16le")],
     [gzipSync(Buffer.from(clean, "utf16le").swap16())],
     [clean.replace(/"(user|assistant)"/g, (role) => role.toUpperCase())],
+    [clean.replace(/(_tokens":)(\d+)/g, '$1"$2"')],
     [JSON.stringify(log.records, null, 2)],
     [`[\n${clean.trim().replaceAll("\n", ",\n")}\n]`],
     [`${clean}{"type":"us`, `line ${next}: it is not a whole JSON object`],
@@ -43,9 +45,21 @@ test.each([
   for (const [content, warning] of forms) {
     const { conversations, warnings } = await importContents(runtime, content);
     expect(warnings).toEqual(warning ? [expect.stringContaining(warning)] : []);
-    expect((await recordsOf(runtime, conversations[0].id)).events).toEqual(events);
+    const again = await recordsOf(runtime, conversations[0].id);
+    expect(again.events).toEqual(events);
+    expect(again.requests.map(({ usage }) => usage)).toEqual(requests.map(({ usage }) => usage));
     await runtime.store.write(conversations[0].id, (writer) => writer.deleteConversation());
   }
+});
+
+test("a time or a count that cannot be read is warned of", async () => {
+  const text = jsonLines(shop().records)
+    .replace(/2026-[^"]*/, "noon")
+    .replace('"output_tokens":1', '"output_tokens":"n/a"');
+  expect((await importContents(await openRuntime(), text)).warnings).toEqual([
+    expect.stringContaining("line 1: its timestamp cannot be read"),
+    expect.stringContaining("line 2: a token count is no number"),
+  ]);
 });
 
 test("a log without messages says so, and makes no conversation", async () => {

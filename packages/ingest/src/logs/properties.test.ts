@@ -6,7 +6,8 @@ import { seeded } from "../../../core/test/seeded.ts";
 import { listVisibility, openRequest, replay, requestManifest, trace } from "../../../runtime/src/index.ts";
 import { openRuntime } from "../../../runtime/test/harness.ts";
 import { anyLog } from "../../test/generated-logs.ts";
-import { jsonLines, marksByRequest, marksIn, recordsOf } from "../../test/logs.ts";
+import { jsonLines } from "../../test/log-writers.ts";
+import { marksByRequest, marksIn, recordsOf } from "../../test/logs.ts";
 import { importContents } from "../../test/transcripts.ts";
 
 /** One store serves all the cases of a property. Each imports these starts of its log in turn, and then the whole. */

@@ -65,6 +65,7 @@ export class LogReading {
       digest.add(text);
       const time = new Date(textOr(record.timestamp));
       if (!Number.isNaN(time.getTime())) timeline.at = time.toISOString();
+      else if (record.timestamp) this.warn("its timestamp cannot be read, so it has the time of the record before");
       try {
         reader.read(record);
       } catch (error) {
