@@ -1,6 +1,6 @@
 import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
-import { ErrorReply, LIMITS, ROUTES, sha256 } from "@context-lab/core";
+import { ErrorReply, LIMITS, ROUTES, sha256, unpackOutline } from "@context-lab/core";
 import { expect, test, vi } from "vitest";
 import { scratchFolder } from "../../../packages/core/test/scratch.ts";
 import { NEEDLE } from "../../../packages/experiments/test/data.ts";
@@ -51,6 +51,18 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect((await call("getResponse", asked)).toString()).toContain(turn.answer);
   expect((await call("listEvents", id)).items[0]).toMatchObject({ seq: 1, turn: 1, text: "remember codeword=amber" });
   expect((await call("listTurns", id)).items).toHaveLength(2);
+  expect(unpackOutline(await call("getOutline", id, undefined, "?turns=1&requests=1"), id)).toEqual({
+    turns: (await call("listTurns", id)).items.slice(1),
+    requests: [
+      {
+        ...(await call("listRequests", id)).items[1],
+        outcome: null,
+        at: undefined,
+        bytes: undefined,
+        sha256: undefined,
+      },
+    ],
+  });
 
   expect((await call("previewReplay", asked, { selection: { turns: [1] } })).body).toContain("amber");
   const replay = await call("replay", asked, { selection: { turns: [1] } });

@@ -11,9 +11,12 @@ import {
   indexTurns,
   isSettled,
   memoryHistory,
+  type Outline,
+  type OutlineQuery,
   type Page,
   type PageQuery,
   type Provenance,
+  packOutline,
   pageOf,
   type RequestOutcome,
   type RequestSummary,
@@ -104,6 +107,11 @@ export class ArchiveRecords implements Records {
       })),
       next,
     };
+  }
+
+  async outline(id: string, { turns, requests }: OutlineQuery = {}): Promise<Outline> {
+    const { items } = await this.listTurns(id, { limit: Number.POSITIVE_INFINITY });
+    return packOutline(items.slice(turns), this.find(this.held, id).listed.slice(requests));
   }
 
   async listEvents(id: string, query: PageQuery = {}): Promise<Page<Event>> {

@@ -25,6 +25,7 @@ import { Experiment, ExperimentCase, OpenedCase, SpecFile } from "./experiment.t
 import { ExportInput, RedactionInput, RedactionReview } from "./export.ts";
 import { LIMITS } from "./limits.ts";
 import { Manifest, Preview, RequestSummary } from "./manifest.ts";
+import { Outline } from "./outline.ts";
 import type { Page } from "./pages.ts";
 import { Source } from "./present/sources-pool.ts";
 import { Summary } from "./recall/summary.ts";
@@ -33,6 +34,7 @@ import { TurnEntry } from "./turns.ts";
 const page = <T>(item: z.ZodType<T>): z.ZodType<Page<T>> =>
   z.object({ items: z.array(item), next: z.string().nullable() });
 const flag = z.enum(["true", "false"]).optional();
+const skipped = z.coerce.number().int().min(0).optional();
 const paging = {
   limit: z.coerce.number().int().min(1).max(LIMITS.pageItems).default(LIMITS.pageItems),
   after: z
@@ -100,6 +102,13 @@ export const ROUTES = {
     summary: "The turn index",
     query: z.object(paging),
     reply: page(TurnEntry),
+  },
+  getOutline: {
+    method: "get",
+    path: "/api/conversations/:id/outline",
+    summary: "Every turn and request as a short row, less the first so many of each",
+    query: z.object({ turns: skipped, requests: skipped }),
+    reply: Outline,
   },
   sendTurn: {
     method: "post",

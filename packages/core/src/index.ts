@@ -26,6 +26,7 @@ export * from "./history.ts";
 export * from "./limits.ts";
 export * from "./manifest.ts";
 export * from "./markers.ts";
+export * from "./outline.ts";
 export * from "./pages.ts";
 export * from "./parts.ts";
 export * from "./plot-labels.ts";

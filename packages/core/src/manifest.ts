@@ -162,7 +162,7 @@ export function prefixTokens({ front, history, turn }: PartTokens): number {
 }
 
 /** The share of prefix tokens that were read from the cache, over every request but the first. Null without figures. */
-export function cacheReuse(rounds: readonly RequestSummary[]): number | null {
+export function cacheReuse(rounds: readonly Pick<RequestSummary, "usage" | "partTokens">[]): number | null {
   const later = rounds.filter(({ usage }) => typeof usage?.cacheRead === "number").slice(1);
   const total = later.reduce((sum, { partTokens }) => sum + prefixTokens(partTokens), 0);
   const read = later.reduce(

@@ -12,6 +12,7 @@ type Reading =
   | "listConversations"
   | "getConversation"
   | "listTurns"
+  | "getOutline"
   | "listEvents"
   | "listRequests"
   | "getRequest"
@@ -32,6 +33,7 @@ export function readingAnswers(inspector: Diagnoser): Answers<Reading> {
     listConversations: ({ query }) => store.listConversations(query),
     getConversation: ({ id }) => store.getConversation(id),
     listTurns: ({ id, query }) => store.listTurns(id, query),
+    getOutline: ({ id, query }) => store.outline(id, query),
     async listEvents({ id, query }) {
       const { items, next } = await store.listEvents(id, query);
       return { items: items.map(withText), next };

@@ -1,4 +1,4 @@
-import { allPages, type Finding, type RequestSummary } from "@context-lab/core";
+import type { Finding, Page, RequestSummary } from "@context-lab/core";
 import {
   CACHE_SOURCES,
   type Examination,
@@ -43,6 +43,7 @@ export class Diagnosis {
   private readonly sightings = new Map<string, Sighting>();
   private readonly recounted = new Set<string>();
   private rounds: Round[] = [];
+  private readonly settled: { requests: RequestSummary[]; cursor?: string } = { requests: [] };
   private cursor: number | null = null;
   private examiner: Examiner | undefined;
   private examined = 0;
@@ -72,17 +73,48 @@ export class Diagnosis {
     return done;
   }
 
+  /** The store answers without ever letting other work in, so that is done between pages. */
+  private async eachPage<T>(
+    read: (after: string | undefined) => Promise<Page<T>>,
+    from: string | undefined,
+    take: (page: Page<T>) => void,
+  ): Promise<void> {
+    for (let after: string | null | undefined = from; after !== null; ) {
+      const page: Page<T> = await read(after);
+      take(page);
+      after = page.next;
+      if (after !== null) await this.breathe();
+    }
+  }
+
+  /** Pages in which every call has ended are read only once. */
+  private async readRounds(): Promise<RequestSummary[]> {
+    const { settled } = this;
+    const open: RequestSummary[] = [];
+    await this.eachPage(
+      (after) => this.store.listRequests(this.id, { after }),
+      settled.cursor,
+      ({ items, next }) => {
+        const isFinal = next !== null && open.length === 0 && items.every(({ status }) => status !== "saved");
+        (isFinal ? settled.requests : open).push(...items);
+        if (isFinal) settled.cursor = next;
+      },
+    );
+    return settled.requests.concat(open).filter(({ purpose }) => purpose === "round");
+  }
+
   private async readManifests(): Promise<Round[]> {
     const { store, id, sightings } = this;
     const { events } = this.history;
     const { cursor, conversations } = await store.changesSince(this.cursor);
     if (this.cursor !== null && !conversations.includes(id)) return this.rounds;
     // Requests are read first, so that every event which they name is there when the events are.
-    const summaries = (await allPages((after) => store.listRequests(id, { after }))).filter(
-      ({ purpose }) => purpose === "round",
+    const summaries = await this.readRounds();
+    await this.eachPage(
+      (after) => store.listEvents(id, { after }),
+      String(events.length),
+      (page) => events.push(...page.items),
     );
-    for (const event of await allPages((after) => store.listEvents(id, { after }), String(events.length)))
-      events.push(event);
 
     const reader = store.requestReader();
     const reconstructed = reconstructedSightings(events);
@@ -90,7 +122,9 @@ export class Diagnosis {
     let before = this.rounds.at(-1)?.sighting;
     for (let at = 0; at < fresh.length; at += MANIFESTS_AT_ONCE) {
       const batch = fresh.slice(at, at + MANIFESTS_AT_ONCE);
-      const provenances = await reader.provenances(batch.map((summary) => summary.id));
+      const provenances = await reader.provenances(
+        batch.flatMap((summary) => (summary.fidelity === "exact" ? [summary.id] : [])),
+      );
       for (const summary of batch) {
         const provenance = provenances.get(summary.id);
         before = provenance ? sightingOf(provenance, events, before) : reconstructed(summary);
@@ -98,7 +132,7 @@ export class Diagnosis {
       }
       await this.breathe();
     }
-    for (const summary of summaries) await this.recount(reader, summary);
+    for (const summary of summaries) if (summary.fidelity === "exact") await this.recount(reader, summary);
     this.rounds = summaries.flatMap((summary) => {
       const sighting = sightings.get(summary.id);
       return sighting ? [{ summary, sighting }] : [];

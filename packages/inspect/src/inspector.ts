@@ -7,6 +7,8 @@ import type {
   GitObject,
   HeaderMap,
   History,
+  Outline,
+  OutlineQuery,
   Page,
   PageQuery,
   Prices,
@@ -37,6 +39,7 @@ export interface Records {
   listEvents(conversation: string, query?: PageQuery): Promise<Page<Event>>;
   eventsOfTypes<T extends EventType>(conversation: string, types: readonly T[]): Promise<EventOf<T>[]>;
   history(conversation: string): History;
+  outline(conversation: string, query?: OutlineQuery): Promise<Outline>;
   listRequests(conversation: string, query?: PageQuery & { replays?: boolean }): Promise<Page<RequestSummary>>;
   getRequest(id: string): Promise<{ summary: RequestSummary; saved: SavedRequest | null }>;
   getResponse(id: string): Promise<{ summary: RequestSummary; response: RequestOutcome["response"] }>;

@@ -23,6 +23,18 @@ export function damaged(what: string): UserError {
   );
 }
 
+/** Most chunks are small, and setting up zlib's usual buffers would cost more than the work. */
+function roomFor(bytes: number): number {
+  return Math.min(bytes + 64, 64 * 1024);
+}
+
+function deflate(chunk: Buffer): Buffer {
+  return deflateRawSync(chunk, {
+    chunkSize: roomFor(chunk.length),
+    ...(chunk.length < 1500 && { windowBits: 11, memLevel: 4 }),
+  });
+}
+
 /** Stores each distinct chunk once, and returns an id for every one given. */
 export async function putChunks(
   db: Db,
@@ -41,7 +53,7 @@ export async function putChunks(
     remember(await db.selectFrom("chunks").select(["id", "hash"]).where("hash", "in", wanted).execute());
     const fresh = batch
       .filter(([hex]) => !ids.has(hex))
-      .map(([hex, chunk]) => ({ hash: Buffer.from(hex, "hex"), deflated: deflateRawSync(chunk) }));
+      .map(([hex, chunk]) => ({ hash: Buffer.from(hex, "hex"), deflated: deflate(chunk) }));
     if (fresh.length > 0) remember(await db.insertInto("chunks").values(fresh).returning(["id", "hash"]).execute());
   }
   return hashes.map((hex) => ids.get(hex) ?? 0);
@@ -50,7 +62,7 @@ export async function putChunks(
 /** A stored chunk's bytes, or null when they are not the ones that its hash names. */
 export function openChunk(row: { hash: Buffer; deflated: Buffer }): Buffer | null {
   try {
-    const bytes = inflateRawSync(row.deflated);
+    const bytes = inflateRawSync(row.deflated, { chunkSize: roomFor(row.deflated.length * 4) });
     return hashOf(bytes) === row.hash.toString("hex") ? bytes : null;
   } catch {
     return null;
@@ -70,7 +82,7 @@ export async function loadChunks(
 ): Promise<(id: number) => Buffer> {
   for (const batch of batches([...new Set(ids.filter((id) => !loaded.has(id)))])) {
     const rows = await db.selectFrom("chunks").selectAll().where("id", "in", batch).execute();
-    // Inflating hands out slices of 16 KB buffers, which a copy lets go of.
+    // Inflating hands out slices of larger buffers, which a copy lets go of.
     for (const row of rows) loaded.set(row.id, copyOf(openChunk(row)));
   }
   return (id) => {

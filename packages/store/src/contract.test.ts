@@ -126,7 +126,7 @@ for (const [name, prepare] of Object.entries(ENGINES)) {
       await expect(store.getConversation(AWKWARD)).rejects.toMatchObject({ code: "not-found" });
       expect(await store.listEvents(id, { after: "999999999999999" })).toEqual({ items: [], next: null });
       expect(await store.history(id).eventsAt([Number.MAX_SAFE_INTEGER])).toEqual([]);
-      expect(await store.requestReader().provenances([])).toEqual(new Map());
+      expect(await store.eventsOfTypes(id, [])).toEqual([]);
     });
 
     test("invariant 1: the database itself refuses to change or remove an event", async () => {

@@ -20,7 +20,8 @@ export class RequestReader {
   }
 
   /** Reconstructed requests have none. */
-  provenances(ids: readonly string[]): Promise<Map<string, Provenance>> {
+  async provenances(ids: readonly string[]): Promise<Map<string, Provenance>> {
+    if (ids.length === 0) return new Map();
     return this.database.read(async (db) => {
       const found = new Map<string, Provenance>();
       for (const { id, derivation } of await db

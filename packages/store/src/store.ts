@@ -9,6 +9,8 @@ import {
   type EventType,
   type GitObject,
   type History,
+  type Outline,
+  type OutlineQuery,
   type Page,
   type PageQuery,
   type Provenance,
@@ -32,6 +34,7 @@ import { Inbox } from "./inbox.ts";
 import { Jobs } from "./jobs.ts";
 import { allLeases, HEARTBEAT_MS, isAbandoned, type Lease, type LeaseRow, renewLeases } from "./leases.ts";
 import { getObjects, objectIds, objectSizes } from "./objects.ts";
+import { readOutline } from "./outline.ts";
 import { type Owner, thisProcess } from "./owner.ts";
 import { RequestReader } from "./request-reader.ts";
 import {
@@ -96,6 +99,10 @@ export class Store {
 
   listRequests(conversation: string, query: RequestQuery = {}): Promise<Page<RequestSummary>> {
     return this.readIn(conversation, (db, key) => listRequests(db, { key, id: conversation }, query));
+  }
+
+  outline(conversation: string, query: OutlineQuery = {}): Promise<Outline> {
+    return this.readIn(conversation, (db, key) => readOutline(db, key, conversation, query));
   }
 
   history(conversation: string): History {

@@ -3,7 +3,7 @@ import type { Selectable } from "kysely";
 import { readPage } from "./paging.ts";
 import { batches, type Db, type Tables } from "./tables.ts";
 
-function toEntry(row: Selectable<Tables["turns"]>): TurnEntry {
+export function toEntry(row: Selectable<Tables["turns"]>): TurnEntry {
   const { turn, status, tokens, shape, worker } = row;
   return {
     turn,

@@ -1,4 +1,4 @@
-import type { RequestSummary } from "@context-lab/core";
+import type { RequestOutline } from "@context-lab/core";
 import { Bookmark } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
@@ -11,7 +11,7 @@ export function BookmarkButton(): ReactNode {
   const { conversation, selected, compared } = useScreen();
   const bookmarks = useBookmarks(conversation.id).data;
   // Held while the dialog is open, since the screen may follow a new round meanwhile.
-  const [editing, setEditing] = useState<RequestSummary>();
+  const [editing, setEditing] = useState<RequestOutline>();
   const shown = bookmarks && (compared ?? selected);
   const savedFor = (id: string | undefined) => bookmarks?.find(({ request }) => request === id);
   const isSaved = savedFor(shown?.id) !== undefined;

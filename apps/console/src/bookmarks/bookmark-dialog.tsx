@@ -1,4 +1,4 @@
-import { type Bookmark, LIMITS, type RequestSummary } from "@context-lab/core";
+import { type Bookmark, LIMITS, type RequestOutline } from "@context-lab/core";
 import { type FormEvent, type ReactNode, useState } from "react";
 import { type Screen, useScreen } from "../conversation/screen.ts";
 import { Modal } from "../ui/modal.tsx";
@@ -6,12 +6,12 @@ import { placeOf } from "../ui/words.ts";
 import { useSetBookmark } from "./use-bookmarks.ts";
 import "./bookmarks.css";
 
-export function bookmarkPlace({ originalOf }: Screen, request: RequestSummary): string {
+export function bookmarkPlace({ originalOf }: Screen, request: RequestOutline): string {
   return `${request.replayOf ? "replay of " : ""}${placeOf(originalOf(request))}`;
 }
 
 interface BookmarkDialogProps {
-  request: RequestSummary;
+  request: RequestOutline;
   saved: Bookmark | undefined;
   onClose(): void;
 }

@@ -1,4 +1,4 @@
-import type { Bookmark, RequestSummary } from "@context-lab/core";
+import type { Bookmark, RequestOutline } from "@context-lab/core";
 import { Pencil } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
@@ -12,7 +12,7 @@ export function BookmarkList({ bookmarks }: { bookmarks: readonly Bookmark[] }):
   const screen = useScreen();
   const { conversation, rounds, replays, sideCalls, selected, compared, go } = screen;
   const { isFile } = usePlatform();
-  const [editing, setEditing] = useState<{ request: RequestSummary; saved: Bookmark }>();
+  const [editing, setEditing] = useState<{ request: RequestOutline; saved: Bookmark }>();
   if (bookmarks.length === 0) {
     return (
       <Empty title="No bookmarks yet">

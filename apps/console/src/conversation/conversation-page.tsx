@@ -1,6 +1,7 @@
 import type { ReactNode } from "react";
 import { Link } from "react-router";
-import { type Overview, useConversations, useOverview } from "../data/queries.ts";
+import type { Overview } from "../data/overview.ts";
+import { useConversations, useOverview } from "../data/queries.ts";
 import { useRequest } from "../data/requests.ts";
 import { Drawer } from "../drawer/drawer.tsx";
 import { HistoryPane } from "../history/history-pane.tsx";

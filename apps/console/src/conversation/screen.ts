@@ -6,7 +6,7 @@ import {
   type Format,
   type Layout,
   type ReplayInput,
-  type RequestSummary,
+  type RequestOutline,
   type Selection,
   type Trace,
   type TurnEntry,
@@ -15,7 +15,8 @@ import { type UseQueryResult, useMutation, useQueryClient } from "@tanstack/reac
 import { createContext, useContext, useMemo, useState } from "react";
 import { useTrace } from "../data/diagnosis.ts";
 import { chosenModel, FIXTURE } from "../data/models.ts";
-import { type Overview, overviewKey } from "../data/queries.ts";
+import type { Overview } from "../data/overview.ts";
+import { overviewKey } from "../data/queries.ts";
 import { usePlatform } from "../platform.ts";
 import { type Address, type Go, useAddress } from "./address.ts";
 import { type Draft, replaySelection, type Ticks, ticksOf, withTicks } from "./draft.ts";
@@ -27,18 +28,18 @@ export interface Screen {
   turns: TurnEntry[];
   /** Whether a turn can be sent. It cannot in a capture, or in an exported file. */
   hasNext: boolean;
-  rounds: RequestSummary[];
-  replays: RequestSummary[];
+  rounds: RequestOutline[];
+  replays: RequestOutline[];
   /** Calls that are no round of any turn, such as token counts. */
-  sideCalls: RequestSummary[];
+  sideCalls: RequestOutline[];
   /** The round that drives every pane. */
-  selected: RequestSummary | undefined;
+  selected: RequestOutline | undefined;
   /** The replay that is shown beside it. */
-  compared: RequestSummary | undefined;
+  compared: RequestOutline | undefined;
   address: Address;
   go: Go;
   showRequest(id: string): void;
-  originalOf(request: RequestSummary): RequestSummary;
+  originalOf(request: RequestOutline): RequestOutline;
   /** Of the text in the address. */
   trace: UseQueryResult<Trace>;
 
@@ -78,10 +79,10 @@ export function useScreen(): Screen {
 }
 
 function sortRequests(
-  requests: RequestSummary[],
-): Pick<Screen, "rounds" | "replays" | "sideCalls" | "originalOf"> & { byId: Map<string, RequestSummary> } {
+  requests: RequestOutline[],
+): Pick<Screen, "rounds" | "replays" | "sideCalls" | "originalOf"> & { byId: Map<string, RequestOutline> } {
   const byId = new Map(requests.map((request) => [request.id, request]));
-  const originalOf = (request: RequestSummary): RequestSummary => {
+  const originalOf = (request: RequestOutline): RequestOutline => {
     const parent = byId.get(request.replayOf ?? "");
     return parent ? originalOf(parent) : request;
   };
@@ -95,22 +96,19 @@ function sortRequests(
 }
 
 /** A conversation stays in its format until it moves to another provider. */
-function fittingFormat(model: string, latest: RequestSummary | undefined): Format {
+function fittingFormat(model: string, latest: RequestOutline | undefined): Format {
   const [upstream] = model.split("/");
   return latest && (model === FIXTURE || latest.model.startsWith(`${upstream}/`))
     ? latest.format
     : defaultFormatOf(model);
 }
 
-export function useScreenState({ conversation, turns: { items: turns }, requests }: Overview): Screen {
+export function useScreenState({ conversation, turns, requests }: Overview): Screen {
   const { source, isFile } = usePlatform();
   const hasNext = !isFile && conversation.origin !== "capture";
   const client = useQueryClient();
   const [address, go] = useAddress();
-  const { byId, rounds, replays, sideCalls, originalOf } = useMemo(
-    () => sortRequests(requests.items),
-    [requests.items],
-  );
+  const { byId, rounds, replays, sideCalls, originalOf } = useMemo(() => sortRequests(requests), [requests]);
   const named = byId.get(address.request ?? "");
   const selected = named ? originalOf(named) : (rounds.at(-1) ?? sideCalls.at(-1));
   const showRequest = (id: string): void => go({ request: id, preview: null, against: null });

@@ -1,4 +1,4 @@
-import type { Conversation, RequestSummary } from "@context-lab/core";
+import type { Conversation, RequestOutline } from "@context-lab/core";
 import { useMemo, useState } from "react";
 import { useRequest } from "../data/requests.ts";
 import { type Draft, draftAsCaptured, EVERY_TURN, storeDraft, storedDraft } from "./draft.ts";
@@ -9,7 +9,7 @@ import { type Draft, draftAsCaptured, EVERY_TURN, storeDraft, storedDraft } from
  */
 export function useDraft(
   { id, origin }: Conversation,
-  selected: RequestSummary | undefined,
+  selected: RequestOutline | undefined,
 ): [Draft, (draft: Draft) => void] {
   const manifest = useRequest(origin === "lab" ? undefined : selected?.id).data?.manifest;
   const owner = ((origin === "capture" || manifest?.asCaptured) && selected?.id) || id;

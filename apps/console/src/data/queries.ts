@@ -1,8 +1,8 @@
-import type { Conversation, Event, LabInfo, RequestSummary, TurnEntry } from "@context-lab/core";
+import type { Conversation, Event, LabInfo } from "@context-lab/core";
 import { allPages } from "@context-lab/core";
 import { keepPreviousData, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { usePlatform } from "../platform.ts";
-import { type GrowingList, readGrowingList } from "./growing-list.ts";
+import { type Overview, readOverview } from "./overview.ts";
 
 const EVENTS_PER_PAGE = 50;
 
@@ -18,34 +18,12 @@ export function useConversations(): UseQueryResult<Conversation[]> {
   });
 }
 
-/** Enough to lay a conversation out without any of its content. */
-export interface Overview {
-  conversation: Conversation;
-  turns: GrowingList<TurnEntry>;
-  requests: GrowingList<RequestSummary>;
-}
-
 export function useOverview(id: string): UseQueryResult<Overview> {
   const { source } = usePlatform();
   return useQuery({
     queryKey: overviewKey(id),
-    queryFn: async ({ client }): Promise<Overview> => {
-      const previous = client.getQueryData<Overview>(overviewKey(id));
-      const [conversation, turns, requests] = await Promise.all([
-        source.call("getConversation", { id }),
-        readGrowingList(
-          previous?.turns,
-          (after) => source.call("listTurns", { id, query: { after } }),
-          ({ tokens }) => tokens !== null,
-        ),
-        readGrowingList(
-          previous?.requests,
-          (after) => source.call("listRequests", { id, query: { after, replays: "true" } }),
-          ({ status }) => status !== "saved",
-        ),
-      ]);
-      return { conversation, turns, requests };
-    },
+    queryFn: ({ client }) => readOverview(source, id, client.getQueryData(overviewKey(id))),
+    structuralSharing: false,
   });
 }
 

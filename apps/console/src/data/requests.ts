@@ -1,11 +1,10 @@
 import {
   type Block,
-  type Exchange,
   fromBytes,
   type Manifest,
   type Preview,
   type ReplayInput,
-  type RequestSummary,
+  type RequestOutline,
   type TurnInput,
   toBytes,
 } from "@context-lab/core";
@@ -73,7 +72,7 @@ export interface ShownResponse {
   answer: string;
 }
 
-export function useResponse({ id, status, format }: RequestSummary): UseQueryResult<ShownResponse> {
+export function useResponse({ id, status, format }: RequestOutline): UseQueryResult<ShownResponse> {
   const { source } = usePlatform();
   return useQuery({
     queryKey: ["response", id, status],
@@ -88,10 +87,10 @@ export function useResponse({ id, status, format }: RequestSummary): UseQueryRes
 }
 
 /** The manifest is read when a request is first shown, which may be before its response has come. */
-export function useExchange({ id, status }: RequestSummary): UseQueryResult<Exchange | null> {
+export function useExchange({ id, status }: RequestOutline): UseQueryResult<Pick<Manifest, "exchange" | "at">> {
   const { source } = usePlatform();
   return useQuery({
     queryKey: ["exchange", id, status],
-    queryFn: async () => (await source.call("getRequest", { id })).exchange,
+    queryFn: () => source.call("getRequest", { id }),
   });
 }

@@ -1,4 +1,4 @@
-import { excerpt, fromBytes, type RequestSummary, type TurnEntry } from "@context-lab/core";
+import { excerpt, fromBytes, type RequestOutline, type TurnEntry } from "@context-lab/core";
 import { type DiffBlock, diffBlocks, diffSettings } from "@context-lab/diagnose";
 import { indentJson, parseBody } from "@context-lab/wire";
 import { useVirtualizer } from "@tanstack/react-virtual";
@@ -78,7 +78,7 @@ function ByteChanges({ before, after, indented }: Pair & { indented: boolean }):
   return <CodeView text={text} original={original} language="json" label="Request body" />;
 }
 
-function Against({ request, chosen }: { request: RequestSummary; chosen: string | undefined }): ReactNode {
+function Against({ request, chosen }: { request: RequestOutline; chosen: string | undefined }): ReactNode {
   const { rounds, replays, originalOf, go } = useScreen();
   const options = [
     ...rounds.map((round, at) => [round.id, `request ${at + 1}: ${placeOf(round)}`]),
@@ -108,7 +108,7 @@ export function DiffView({
   beside,
 }: {
   request: ShownRequest;
-  summary?: RequestSummary | undefined;
+  summary?: RequestOutline | undefined;
   beside?: ShownRequest | undefined;
 }): ReactNode {
   const { rounds, address } = useScreen();

@@ -1,4 +1,4 @@
-import type { CacheRow, RequestSummary } from "@context-lab/core";
+import type { CacheRow, RequestOutline } from "@context-lab/core";
 import { dot, plot, rectY, ruleY } from "@observablehq/plot";
 import { type ReactNode, useEffect, useEffectEvent, useRef } from "react";
 import { useSize } from "../ui/use-size.ts";
@@ -8,7 +8,7 @@ const FEWEST_SLOTS = 10;
 const LABEL_WIDTH = 30;
 
 interface CachePlotProps {
-  rounds: readonly RequestSummary[];
+  rounds: readonly RequestOutline[];
   rows: readonly CacheRow[];
   selected: string | undefined;
   onPick: ((request: string) => void) | undefined;

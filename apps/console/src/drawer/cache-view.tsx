@@ -14,7 +14,7 @@ const DOLLARS = new Intl.NumberFormat("en-US", { style: "currency", currency: "U
 
 function CacheFigure({ id, label, rows }: { id: string; label?: string | undefined; rows: CacheRow[] }): ReactNode {
   const { conversation, selected, showRequest } = useScreen();
-  const requests = useOverview(id).data?.requests.items;
+  const requests = useOverview(id).data?.requests;
   const rounds = useMemo(() => requests?.filter(({ purpose }) => purpose === "round") ?? [], [requests]);
   const { isFile } = usePlatform();
   const [pricing, setPricing] = useState(false);

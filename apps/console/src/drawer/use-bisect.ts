@@ -1,4 +1,4 @@
-import { type BisectResult, heldTurns, type RequestSummary } from "@context-lab/core";
+import { type BisectResult, heldTurns, type RequestOutline } from "@context-lab/core";
 import { type BisectProgress, bisect, bisectSelection } from "@context-lab/diagnose";
 import { type UseMutationResult, useMutation } from "@tanstack/react-query";
 import { useEffect, useRef, useState } from "react";
@@ -7,7 +7,7 @@ import { turnAt } from "../history/rows.ts";
 import { usePlatform } from "../platform.ts";
 
 export interface BisectOrder {
-  request: RequestSummary;
+  request: RequestOutline;
   answerHas: string;
   maxCalls: number;
 }

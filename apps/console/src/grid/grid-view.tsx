@@ -5,7 +5,7 @@ import { useVisibility } from "../data/diagnosis.ts";
 import { VERDICTS } from "../trace/verdicts.ts";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { useSize } from "../ui/use-size.ts";
-import { gridRows, rowLabel, rowOfEvent, runsOf } from "./layout.ts";
+import { gridRows, type Run, rowLabel, rowOfEvent, runsOf } from "./layout.ts";
 import { MARGIN, type Picture, paintGrid } from "./paint.ts";
 import "./grid.css";
 
@@ -21,10 +21,14 @@ const LEGEND = {
 function usePicture(visibility: readonly Visibility[]): Picture {
   const { turns, rounds, selected, trace } = useScreen();
   const rows = useMemo(() => gridRows(turns, rounds), [turns, rounds]);
-  const columns = useMemo(
-    () => visibility.flatMap((column, at) => (rounds[at] ? [runsOf(rows, rounds[at], column)] : [])),
-    [rows, rounds, visibility],
-  );
+  const columns = Math.min(visibility.length, rounds.length);
+  const runsAt = useMemo(() => {
+    const made: Run[][] = [];
+    return (at: number): Run[] => {
+      made[at] ??= rounds[at] && visibility[at] ? runsOf(rows, rounds[at], visibility[at]) : [];
+      return made[at];
+    };
+  }, [rows, rounds, visibility]);
   const { data } = trace;
   return useMemo(() => {
     const inTurns = data?.events.filter((seq) => seq >= (rows[0]?.from ?? 0)) ?? [];
@@ -32,13 +36,13 @@ function usePicture(visibility: readonly Visibility[]): Picture {
       rows: new Set(inTurns.map((seq) => rowOfEvent(rows, seq))),
       verdicts: data.requests.map(({ verdict }) => verdict),
     };
-    return { rows, columns, selected: selected ? rounds.indexOf(selected) : -1, traced: traced ?? null };
-  }, [rows, columns, rounds, selected, data]);
+    return { rows, columns, runsAt, selected: selected ? rounds.indexOf(selected) : -1, traced: traced ?? null };
+  }, [rows, columns, runsAt, rounds, selected, data]);
 }
 
-function describe({ rows, columns, traced }: Picture, { row, column }: { row: number; column: number }): string {
+function describe({ rows, runsAt, traced }: Picture, { row, column }: { row: number; column: number }): string {
   const [own, verdict] = [rows[row], traced?.verdicts[column]];
-  const reason = columns[column]?.findLast((run) => inRange(run, row))?.reason ?? "it had not happened yet";
+  const reason = runsAt(column).findLast((run) => inRange(run, row))?.reason ?? "it had not happened yet";
   return [
     `Request ${column + 1}`,
     own && `${rowLabel(own)}: ${reason}`,
@@ -59,7 +63,7 @@ function Grid({ visibility }: { visibility: Visibility[] }): ReactNode {
   const [pointed, setPointed] = useState<string>();
   const cellWidth = zoomed
     ? FULL_CELL.width
-    : Math.min(FULL_CELL.width, Math.max(width - MARGIN.left - 2, 1) / columns.length);
+    : Math.min(FULL_CELL.width, Math.max(width - MARGIN.left - 2, 1) / columns);
   const cellHeight = zoomed
     ? FULL_CELL.height
     : Math.min(FULL_CELL.height, Math.max(height - MARGIN.top - 2, 1) / rows.length);
@@ -91,7 +95,7 @@ function Grid({ visibility }: { visibility: Visibility[] }): ReactNode {
   const cellAt = ({ nativeEvent: { offsetX, offsetY } }: MouseEvent): { row: number; column: number } | null => {
     const column = Math.floor((offsetX - MARGIN.left + scroll.x) / cellWidth);
     const row = offsetY < MARGIN.top ? -1 : Math.floor((offsetY - MARGIN.top + scroll.y) / cellHeight);
-    return offsetX >= MARGIN.left && column < columns.length && row < rows.length ? { row, column } : null;
+    return offsetX >= MARGIN.left && column < columns && row < rows.length ? { row, column } : null;
   };
   const choose = (event: MouseEvent): void => {
     const { row = -1, column = -1 } = cellAt(event) ?? {};
@@ -117,7 +121,7 @@ function Grid({ visibility }: { visibility: Visibility[] }): ReactNode {
           style={
             zoomed
               ? {
-                  width: MARGIN.left + columns.length * cellWidth + 2,
+                  width: MARGIN.left + columns * cellWidth + 2,
                   height: MARGIN.top + rows.length * cellHeight + 2,
                 }
               : undefined
@@ -126,7 +130,7 @@ function Grid({ visibility }: { visibility: Visibility[] }): ReactNode {
           <canvas
             ref={canvas}
             role="img"
-            aria-label={`${plural(rows.length, "row")} by ${plural(columns.length, "request")}. The arrow keys step through requests, and each turn's chip says what the request did with it.`}
+            aria-label={`${plural(rows.length, "row")} by ${plural(columns, "request")}. The arrow keys step through requests, and each turn's chip says what the request did with it.`}
             style={{ width, height }}
             onClick={choose}
             onMouseMove={(event) => {

@@ -1,4 +1,4 @@
-import type { Range, RequestSummary, TurnEntry, Visibility } from "@context-lab/core";
+import type { Range, RequestOutline, TurnEntry, Visibility } from "@context-lab/core";
 
 /** A turn with at least this many rounds gets a row for each step. */
 const LONG_TURN = 6;
@@ -18,7 +18,7 @@ export interface Run extends Range {
   reason: string;
 }
 
-export function gridRows(turns: readonly TurnEntry[], rounds: readonly RequestSummary[]): GridRow[] {
+export function gridRows(turns: readonly TurnEntry[], rounds: readonly RequestOutline[]): GridRow[] {
   const ends = new Map<number, number[]>();
   for (const { turn, upTo, attempt } of rounds) {
     if (!ends.has(turn)) ends.set(turn, []);
@@ -58,7 +58,7 @@ const STATES = {
 /** A column is a few runs however many rows there are, which is what keeps a large grid quick. */
 export function runsOf(
   rows: readonly GridRow[],
-  { turn, upTo }: RequestSummary,
+  { turn, upTo }: RequestOutline,
   { turns, missing }: Visibility,
 ): Run[] {
   const startOf = (wanted: number): number => firstRow(rows, (row) => row.turn >= wanted);

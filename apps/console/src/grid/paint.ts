@@ -9,7 +9,8 @@ const ROOMY = 8;
 
 export interface Picture {
   rows: readonly GridRow[];
-  columns: readonly (readonly Run[])[];
+  columns: number;
+  runsAt(column: number): readonly Run[];
   selected: number;
   /** The rows that hold the traced text, and each column's verdict on it. */
   traced: { rows: ReadonlySet<number>; verdicts: readonly TraceVerdict[] } | null;
@@ -41,7 +42,7 @@ function labelStep(room: number, size: number): number {
 /** Paints the part of the grid that is in view. */
 export function paintGrid(
   canvas: HTMLCanvasElement,
-  { rows, columns, selected, traced }: Picture,
+  { rows, columns, runsAt, selected, traced }: Picture,
   { width, height, cell, scroll }: Frame,
 ): void {
   const ratio = devicePixelRatio;
@@ -69,15 +70,17 @@ export function paintGrid(
     );
   };
   const [shownColumns, shownRows] = [
-    inView(scroll.x, width, cell.width, columns.length),
+    inView(scroll.x, width, cell.width, columns),
     inView(scroll.y, height, cell.height, rows.length),
   ];
   pen.font = `10px ${style.fontFamily}`;
   pen.textBaseline = "middle";
   pen.textAlign = "center";
 
-  for (const column of shownColumns) {
-    for (const { from, to, state } of columns[column] ?? []) {
+  // Of the columns that share a pixel, only the last would show.
+  const painted = shownColumns.filter((column) => x(column) !== x(column + 1) || column === columns - 1);
+  for (const column of painted) {
+    for (const { from, to, state } of runsAt(column)) {
       if (from > to) continue;
       ink("--surface");
       box(column, y(from), y(to + 1));
@@ -101,20 +104,21 @@ export function paintGrid(
     pen.strokeRect(left - 0.5, top - 0.5, Math.max(right - left, 1), Math.max(bottom - top, 1));
   };
   ink("--text");
-  for (const row of shownRows) if (traced?.rows.has(row)) outline(x(0), y(row), x(columns.length), y(row + 1));
+  for (const row of shownRows) if (traced?.rows.has(row)) outline(x(0), y(row), x(columns), y(row + 1));
 
   ink("--surface");
   pen.fillRect(0, 0, width, MARGIN.top - 1);
-  const columnStep = labelStep(String(columns.length).length * 7 + 6, cell.width);
-  for (const column of shownColumns) {
+  const columnStep = labelStep(String(columns).length * 7 + 6, cell.width);
+  for (const column of painted) {
     const verdict = VERDICTS[traced?.verdicts[column] ?? "not-yet"];
     ink(TONES[verdict.tone]);
     if (traced) box(column, MARGIN.top - BAND - 2, MARGIN.top - 2);
     ink("--on-accent");
     if (cell.width >= ROOMY) pen.fillText(verdict.sign, x(column + 0.5), MARGIN.top - 1.5 - BAND / 2);
-    ink("--muted");
-    if ((column + 1) % columnStep === 0) pen.fillText(String(column + 1), x(column + 0.5), traced ? 7 : MARGIN.top - 8);
   }
+  ink("--muted");
+  for (const column of shownColumns)
+    if ((column + 1) % columnStep === 0) pen.fillText(String(column + 1), x(column + 0.5), traced ? 7 : MARGIN.top - 8);
   ink("--accent");
   if (selected >= 0) outline(x(selected), MARGIN.top - 1, x(selected + 1), y(rows.length));
 

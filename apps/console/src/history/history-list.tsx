@@ -1,4 +1,4 @@
-import { fromRanges, isClosed, plural } from "@context-lab/core";
+import { fromRanges, isSettled, plural } from "@context-lab/core";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ArrowDown, ChevronRight } from "lucide-react";
 import { type ReactNode, useCallback, useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
@@ -8,7 +8,7 @@ import { useRequest } from "../data/requests.ts";
 import { useShortcuts } from "../ui/shortcuts.ts";
 import { VirtualRows } from "../ui/virtual-rows.tsx";
 import { EventRow } from "./event-row.tsx";
-import { eventKey, type HistoryRow, historyRows, turnAt } from "./rows.ts";
+import { eventKey, foldedPartOf, type HistoryRow, historyRows, turnAt } from "./rows.ts";
 import { OtherStanding, standingOf, TurnRow } from "./turn-row.tsx";
 import { useFollow } from "./use-follow.ts";
 
@@ -27,10 +27,8 @@ export function HistoryList({ sent }: { sent: number }): ReactNode {
   const beside = useManifestBeside();
   const [unfolded, setUnfolded] = useState<ReadonlySet<number>>(new Set());
   const [roundStart, roundEnd] = [selected?.upTo ?? Number.POSITIVE_INFINITY, endOfRound(screen)];
-  const rows = useMemo(
-    () => historyRows(turns, unfolded, { from: roundStart, to: roundEnd }),
-    [turns, unfolded, roundStart, roundEnd],
-  );
+  const { from, to } = foldedPartOf(turns, { from: roundStart, to: roundEnd });
+  const rows = useMemo(() => historyRows(turns, unfolded, { from, to }), [turns, unfolded, from, to]);
   const scroller = useRef<HTMLDivElement>(null);
   const list = useVirtualizer({
     count: rows.length,
@@ -101,7 +99,7 @@ export function HistoryList({ sent }: { sent: number }): ReactNode {
     k: () => move(-1),
     " ": ({ shiftKey }) => {
       const entry = cursorRow()?.entry;
-      if (entry && entry.turn > 0 && isClosed(entry)) tick(entry.turn, shiftKey);
+      if (entry && entry.turn > 0 && isSettled(entry)) tick(entry.turn, shiftKey);
     },
     Enter: () => {
       const row = cursorRow();

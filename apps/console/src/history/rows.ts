@@ -37,8 +37,33 @@ function rowsOfTurn(entry: TurnEntry, unfolded: boolean, round: Range): HistoryR
   return rows;
 }
 
+const NO_ROUND: Range = { from: 0, to: -1 };
+const folded = new WeakMap<TurnEntry, HistoryRow[]>();
+
+/** Only the selected round's turn and the unfolded ones are laid out anew. */
 export function historyRows(turns: readonly TurnEntry[], unfolded: ReadonlySet<number>, round: Range): HistoryRow[] {
-  return turns.flatMap((entry) => rowsOfTurn(entry, unfolded.has(entry.turn), round));
+  const rows: HistoryRow[] = [];
+  for (const entry of turns) {
+    const isPlain = !unfolded.has(entry.turn) && (entry.lastSeq < round.from || entry.firstSeq > round.to);
+    const own = isPlain
+      ? (folded.get(entry) ?? rowsOfTurn(entry, false, NO_ROUND))
+      : rowsOfTurn(entry, unfolded.has(entry.turn), round);
+    if (isPlain) folded.set(entry, own);
+    for (const row of own) rows.push(row);
+  }
+  return rows;
+}
+
+/** The part of a round that its turn would fold away. Where there is none, stepping to it leaves the rows as they are. */
+export function foldedPartOf(turns: readonly TurnEntry[], round: Range): Range {
+  const entry = turnAt(turns, round.from);
+  const keysOf = (shown: Range): string =>
+    entry
+      ? rowsOfTurn(entry, false, shown)
+          .map(({ key }) => key)
+          .join()
+      : "";
+  return keysOf(round) === keysOf(NO_ROUND) ? NO_ROUND : round;
 }
 
 /** The turn that holds an event. */

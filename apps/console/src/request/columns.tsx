@@ -1,4 +1,4 @@
-import type { RequestSummary } from "@context-lab/core";
+import type { RequestOutline } from "@context-lab/core";
 import { X } from "lucide-react";
 import type { ReactNode } from "react";
 import { previewTarget } from "../conversation/preview.ts";
@@ -60,7 +60,7 @@ function CloseButton({ label, onClose }: { label: string; onClose(): void }): Re
   );
 }
 
-export function OriginalColumn({ summary, paired }: { summary: RequestSummary; paired: boolean }): ReactNode {
+export function OriginalColumn({ summary, paired }: { summary: RequestOutline; paired: boolean }): ReactNode {
   const { address } = useScreen();
   return (
     <section className="column" aria-label="Original request">
@@ -85,7 +85,7 @@ export function OriginalColumn({ summary, paired }: { summary: RequestSummary; p
   );
 }
 
-export function ReplayColumn({ summary, onClose }: { summary: RequestSummary; onClose(): void }): ReactNode {
+export function ReplayColumn({ summary, onClose }: { summary: RequestOutline; onClose(): void }): ReactNode {
   const original = useRequest(useScreen().selected?.id).data;
   const query = useRequest(summary.id);
   return (

@@ -1,4 +1,4 @@
-import type { HeaderMap, RequestSummary } from "@context-lab/core";
+import type { HeaderMap, RequestOutline } from "@context-lab/core";
 import { Fragment, type ReactNode } from "react";
 import { useExchange } from "../data/requests.ts";
 import { Empty, Loaded } from "../ui/states.tsx";
@@ -20,10 +20,10 @@ function Facts({ title, facts }: { title: string; facts: HeaderMap }): ReactNode
   );
 }
 
-export function ExchangeView({ request }: { request: RequestSummary }): ReactNode {
+export function ExchangeView({ request }: { request: RequestOutline }): ReactNode {
   return (
     <Loaded query={useExchange(request)} what="The call">
-      {(exchange) => {
+      {({ exchange, at }) => {
         if (!exchange) return <Empty title="This call was not made over HTTP" />;
         const { upstream, url, path, headers, grouping, response } = exchange;
         const call = {
@@ -31,7 +31,7 @@ export function ExchangeView({ request }: { request: RequestSummary }): ReactNod
           ...(upstream && { Upstream: upstream }),
           Model: request.model,
           Format: FORMAT_NAMES[request.format],
-          Time: new Date(request.at).toLocaleString(),
+          Time: new Date(at).toLocaleString(),
           ...(grouping && { "Grouped here as": grouping }),
         };
         return (

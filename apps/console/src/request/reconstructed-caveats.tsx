@@ -1,4 +1,4 @@
-import { type RequestSummary, totalTokens } from "@context-lab/core";
+import { type RequestOutline, totalTokens } from "@context-lab/core";
 import type { ReactNode } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { useFindings } from "../data/diagnosis.ts";
@@ -18,7 +18,7 @@ export function ReconstructedCaveats({
   summary: { usage },
 }: {
   request: ShownRequest;
-  summary: RequestSummary;
+  summary: RequestOutline;
 }): ReactNode {
   return (
     <p className="caveat">

@@ -1,4 +1,4 @@
-import type { RequestSummary } from "@context-lab/core";
+import type { RequestOutline } from "@context-lab/core";
 import type { ReactNode } from "react";
 import { arriving } from "../data/live-updates.ts";
 import { FIXTURE } from "../data/models.ts";
@@ -8,19 +8,21 @@ import { Empty, Loaded } from "../ui/states.tsx";
 import { figure } from "../ui/words.ts";
 import { BytesView } from "./bytes-view.tsx";
 
-function whyNoReply({ status, outcome }: RequestSummary): string | null {
+function whyNoReply({ status, outcome }: RequestOutline): string | null {
   if (status === "saved") return "Waiting for the model…";
   return status === "interrupted"
     ? `${outcome ?? "The process ended before the model answered."} The request was saved, and can be replayed.`
     : null;
 }
 
-export function Answer({ request }: { request: RequestSummary }): ReactNode {
+export function Answer({ request }: { request: RequestOutline }): ReactNode {
   const answer = useResponse(request).data?.answer;
+  const manifest = useRequest(request.id).data?.manifest;
   // An agent that is pointed at the fixture still names its own model.
-  const model = useRequest(request.id).data?.manifest.exchange?.upstream === FIXTURE ? FIXTURE : request.model;
+  const model = manifest?.exchange?.upstream === FIXTURE ? FIXTURE : request.model;
   const soFar = arriving.use()[request.id];
-  const { status, usage, fidelity, outcome } = request;
+  const { status, usage, fidelity } = request;
+  const outcome = request.outcome ?? (manifest?.id === request.id ? manifest.outcome : null);
   const title =
     status === "answered"
       ? fidelity === "exact"
@@ -45,7 +47,7 @@ export function Answer({ request }: { request: RequestSummary }): ReactNode {
   );
 }
 
-export function ResponseView({ request }: { request: RequestSummary }): ReactNode {
+export function ResponseView({ request }: { request: RequestOutline }): ReactNode {
   const response = useResponse(request);
   const absence = whyNoReply(request);
   if (absence && !response.data) return <Empty title="No response">{absence}</Empty>;

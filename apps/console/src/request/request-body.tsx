@@ -1,4 +1,4 @@
-import { byteSize, fromBytes, type RequestSummary } from "@context-lab/core";
+import { byteSize, fromBytes, type RequestOutline } from "@context-lab/core";
 import { type ReactNode, useMemo } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import type { ShownRequest } from "../data/requests.ts";
@@ -51,7 +51,7 @@ function writtenForm({ manifest, blocks }: ShownRequest, seq: number | null): st
 interface RequestBodyProps {
   request: ShownRequest;
   /** Absent for a preview. */
-  summary?: RequestSummary;
+  summary?: RequestOutline;
   beside?: ShownRequest | undefined;
 }
 

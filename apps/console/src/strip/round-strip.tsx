@@ -2,7 +2,7 @@ import {
   type Finding,
   plural,
   REQUEST_PARTS,
-  type RequestSummary,
+  type RequestOutline,
   type TraceVerdict,
   totalTokens,
 } from "@context-lab/core";
@@ -25,7 +25,7 @@ const TURN_GAP = 16;
 const BAR_HEIGHT = 42;
 
 interface BarProps {
-  round: RequestSummary;
+  round: RequestOutline;
   tallest: number;
   current: boolean;
   /** Its errors and warnings. */
@@ -36,7 +36,7 @@ interface BarProps {
 }
 
 /** What the provider counted beyond all that a log shows: the system prompt, the tools, and the error of our estimate. */
-function unknownTokens({ fidelity, usage, partTokens }: RequestSummary): number {
+function unknownTokens({ fidelity, usage, partTokens }: RequestOutline): number {
   return fidelity === "reconstructed" && usage ? Math.max(0, usage.input - totalTokens(partTokens)) : 0;
 }
 

@@ -1,4 +1,4 @@
-import { type Format, plural, type RequestSummary } from "@context-lab/core";
+import { type Format, plural, type RequestOutline } from "@context-lab/core";
 
 export const FORMAT_NAMES: Record<Format, string> = {
   "anthropic-messages": "Anthropic Messages",
@@ -22,7 +22,7 @@ export function tokenChange(change: number): string {
   return change === 0 ? "no change in tokens" : `${change > 0 ? "+" : "−"}${plural(Math.abs(change), "token")}`;
 }
 
-export function placeOf({ turn, round, purpose }: Pick<RequestSummary, "turn" | "round" | "purpose">): string {
+export function placeOf({ turn, round, purpose }: Pick<RequestOutline, "turn" | "round" | "purpose">): string {
   if (purpose === "count") return `turn ${turn} · token count`;
   if (purpose === "summary") return `turn ${turn} · summary call`;
   return round === null ? `turn ${turn}` : `turn ${turn} · round ${round}`;

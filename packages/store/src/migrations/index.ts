@@ -9,6 +9,7 @@ import { createRecall } from "./005-recall.ts";
 import { createShare } from "./006-share.ts";
 import { createLogs } from "./007-logs.ts";
 import { createWorkers } from "./008-workers.ts";
+import { indexEventsByKind } from "./009-events-by-kind.ts";
 
 /** Append only: a released migration never changes. */
 const MIGRATIONS: ((db: Db, engine: Engine) => Promise<void>)[] = [
@@ -20,6 +21,7 @@ const MIGRATIONS: ((db: Db, engine: Engine) => Promise<void>)[] = [
   createShare,
   createLogs,
   createWorkers,
+  indexEventsByKind,
 ];
 
 /** Where a store lies. */

@@ -1,0 +1,32 @@
+import { expect, test } from "vitest";
+import { readingAnswers, runTurn } from "../../../../packages/runtime/src/index.ts";
+import { converse, openRuntime, withHeldModel } from "../../../../packages/runtime/test/harness.ts";
+import { readOverview } from "./overview.ts";
+
+test("an overview is read again only from the first thing that could change, and ends up as a fresh one", async () => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime, "a", "b", "c");
+  const rowsRead = [];
+  const source = {
+    async call(route, input) {
+      const reply = await readingAnswers(runtime)[route](input);
+      if (route === "getOutline") rowsRead.push([reply.turns.length, reply.requests.length]);
+      return reply;
+    },
+  };
+  const first = await readOverview(source, id, undefined);
+  const held = withHeldModel(runtime);
+  const running = runTurn(held.runtime, id, { text: "d" });
+  await held.reached;
+  const during = await readOverview(source, id, first);
+  held.release();
+  await running;
+  const after = await readOverview(source, id, during);
+  expect(rowsRead).toEqual([
+    [3, 3],
+    [2, 2],
+    [1, 1],
+  ]);
+  expect([during.requests[3].status, after.requests[3].status]).toEqual(["saved", "answered"]);
+  expect(after).toEqual(await readOverview(source, id, undefined));
+});

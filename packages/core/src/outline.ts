@@ -1,0 +1,129 @@
+import { z } from "zod";
+import { RequestSummary } from "./manifest.ts";
+import { Usage } from "./parts.ts";
+import { TurnEntry } from "./turns.ts";
+
+/** What it takes to lay a request out. An answered round has no `outcome` here, since nothing lists those. */
+export type RequestOutline = Omit<RequestSummary, "sha256" | "bytes" | "at">;
+
+const Kind = RequestSummary.pick({
+  purpose: true,
+  attempt: true,
+  replayOf: true,
+  fidelity: true,
+  status: true,
+  format: true,
+  model: true,
+  redacted: true,
+});
+type Kind = z.infer<typeof Kind>;
+const count = z.int();
+
+/** A conversation's turns and requests as rows, which take a fifth of the room of objects. */
+export const Outline = z.object({
+  /** turn, firstSeq, lastSeq, status, tokens, shape, worker */
+  turns: z.array(
+    z.tuple([count, count, count, TurnEntry.shape.status, count.nullable(), z.string(), z.string().nullable()]),
+  ),
+  /** What many requests have in common. */
+  kinds: z.array(Kind),
+  /** id, kind, turn, round, upTo, the tokens of its parts, usage, outcome */
+  requests: z.array(
+    z.tuple([
+      z.string(),
+      count,
+      count,
+      count.nullable(),
+      count,
+      z.array(count),
+      Usage.nullable(),
+      z.string().nullable(),
+    ]),
+  ),
+});
+export type Outline = z.infer<typeof Outline>;
+
+/** How many leading turns and requests the reader has already. */
+export interface OutlineQuery {
+  turns?: number | undefined;
+  requests?: number | undefined;
+}
+
+export function packOutline(turns: readonly TurnEntry[], requests: readonly RequestOutline[]): Outline {
+  const kinds: Kind[] = [];
+  const places = new Map<string, number>();
+  const kindOf = ({ purpose, attempt, replayOf, fidelity, status, format, model, redacted }: Kind): number => {
+    const key = `${purpose} ${attempt} ${replayOf} ${fidelity} ${status} ${format} ${redacted} ${model}`;
+    const place =
+      places.get(key) ?? kinds.push({ purpose, attempt, replayOf, fidelity, status, format, model, redacted }) - 1;
+    places.set(key, place);
+    return place;
+  };
+  return {
+    turns: turns.map(({ turn, firstSeq, lastSeq, status, tokens, shape, worker = null }) => [
+      turn,
+      firstSeq,
+      lastSeq,
+      status,
+      tokens,
+      shape,
+      worker,
+    ]),
+    requests: requests.map((request) => {
+      const { id, turn, round, upTo, partTokens: parts, usage, outcome, purpose, status } = request;
+      const isListed = purpose !== "round" || status !== "answered";
+      return [
+        id,
+        kindOf(request),
+        turn,
+        round,
+        upTo,
+        [parts.front, parts.history, parts.turn, parts.sources, parts.live],
+        usage,
+        isListed ? outcome : null,
+      ];
+    }),
+    kinds,
+  };
+}
+
+export function unpackOutline(
+  { turns, kinds, requests }: Outline,
+  conversation: string,
+): { turns: TurnEntry[]; requests: RequestOutline[] } {
+  return {
+    turns: turns.map(([turn, firstSeq, lastSeq, status, tokens, shape, worker]) => ({
+      turn,
+      firstSeq,
+      lastSeq,
+      status,
+      tokens,
+      shape,
+      worker: worker ?? undefined,
+    })),
+    requests: requests.map(
+      ([id, kind, turn, round, upTo, [front = 0, history = 0, own = 0, sources = 0, live = 0], usage, outcome]) => {
+        const { purpose, attempt, replayOf, fidelity, status, format, model, redacted } = kinds[kind] as Kind;
+        const partTokens = { front, history, turn: own, sources, live };
+        return {
+          id,
+          conversation,
+          turn,
+          round,
+          upTo,
+          partTokens,
+          usage,
+          outcome,
+          purpose,
+          attempt,
+          replayOf,
+          fidelity,
+          status,
+          format,
+          model,
+          redacted,
+        };
+      },
+    ),
+  };
+}
