@@ -58,3 +58,19 @@ test("a column of a thousand turns is a few runs", () => {
     { from: 999, to: 999, state: "own" },
   ]);
 });
+
+test("a column is a few runs, however many steps a compaction has taken", () => {
+  const turns = Array.from({ length: 50 }, (_, at) => ({ turn: at + 1, firstSeq: 10 * at + 1, lastSeq: 10 * at + 10 }));
+  const rounds = turns.flatMap(({ turn, firstSeq }) =>
+    Array.from({ length: 9 }, (_, at) => ({ turn, upTo: firstSeq + at, attempt: 1 })),
+  );
+  const column = {
+    turns: [{ from: 1, to: 49, state: "left-out", reason: "compacted" }],
+    missing: [{ from: 1, to: 495 }],
+  };
+  expect(runsOf(gridRows(turns, rounds), rounds.at(-1), column)).toMatchObject([
+    { from: 0, to: 489, state: "out", reason: "compacted" },
+    { from: 490, to: 498, state: "own" },
+    { from: 490, to: 494, state: "out" },
+  ]);
+});

@@ -74,20 +74,21 @@ export function runsOf(
     state: "own",
     reason: "the request's own turn",
   };
-  const gaps = missing.flatMap((range): Run[] => {
-    const [from, to] = [rowOfEvent(rows, range.from), rowOfEvent(rows, range.to)];
-    return rows.slice(from, to + 1).flatMap((row, at): Run[] => {
-      if (row.step === null && row.turn !== turn) return [];
-      return [
-        {
-          from: from + at,
-          to: from + at,
-          state: row.step === null ? "partial" : "out",
-          reason: row.step === null ? "some of its steps are left out" : "this step is left out",
-        },
-      ];
-    });
-  });
+  const gaps: Run[] = [];
+  let at = 0;
+  for (const range of missing) {
+    const last = Math.min(rowOfEvent(rows, range.to), rows.length - 1);
+    // It goes a turn at a time, and leaps those that are out already: a compaction may have taken thousands.
+    for (let from = rowOfEvent(rows, range.from), to = from; from <= last; from = to + 1) {
+      while ((earlier[at]?.to ?? from) < from) at++;
+      const [run, row] = [earlier[at], rows[from]];
+      const isOut = run?.state === "out" && run.from <= from;
+      to = isOut ? run.to : Math.min(last, startOf((row?.turn ?? 0) + 1) - 1);
+      if (isOut || !row) continue;
+      if (row.step !== null) gaps.push({ from, to, state: "out", reason: "this step is left out" });
+      else if (row.turn === turn) gaps.push({ from, to, state: "partial", reason: "some of its steps are left out" });
+    }
+  }
   return [...earlier, own, ...gaps];
 }
 

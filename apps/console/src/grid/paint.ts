@@ -77,6 +77,8 @@ export function paintGrid(
   pen.textAlign = "center";
 
   for (const column of shownColumns) {
+    // Of the columns that share a pixel, only the last would show.
+    if (x(column + 1) === x(column) && column < columns.length - 1) continue;
     for (const { from, to, state } of columns[column] ?? []) {
       if (from > to) continue;
       ink("--surface");

@@ -22,6 +22,7 @@ const BOOKKEEPING = new Set([
     "worktree-state",
   ],
 ]);
+const CAVEAT = /^(<local-command-caveat>)?Caveat: /;
 
 function taskName(prompt: string): string {
   return `task ${hash("sha256", prompt.trim(), "hex").slice(0, 16)}`;
@@ -52,6 +53,8 @@ class ClaudeCodeReader implements LogReader {
   private readonly warn: ReaderSetup["warn"];
   /** Where the conversation stood after each record. */
   private readonly places = new Map<unknown, Place>();
+  /** Older versions log the caveat before a command only once, and hang every later command under it. That is no rewind. */
+  private readonly caveats = new Set<unknown>();
   private readonly spawns = new Map<string, Pick<Place, "seq">>();
   private readonly names: string[] = [];
   private session = "";
@@ -155,13 +158,15 @@ class ClaudeCodeReader implements LogReader {
     // Parallel results and hooks hang side by side under one record, so only what a person did can start a branch.
     else if (results.length > 0 || record.isMeta) timeline.injected("harness.message", parts);
     else this.acted(record.parentUuid, parts);
+    if (record.isMeta && CAVEAT.test(textOf(parts))) this.caveats.add(record.uuid);
   }
 
   /** A person has sent a prompt, or run a command. */
   private acted(parent: unknown, parts: Part[]): void {
     const { timeline } = this;
-    this.branch(parent);
-    if (isTyped(parts)) {
+    const isPrompt = isTyped(parts);
+    if (isPrompt || !this.caveats.has(parent)) this.branch(parent);
+    if (isPrompt) {
       if (!timeline.hasMessages) this.names.push(taskName(textOf(parts)), `compaction ${parent}`);
       timeline.prompt(parts);
     } else timeline.injected("harness.message", parts);

@@ -69,6 +69,8 @@ export class Sizer {
       this.history = last < this.turn.firstSeq ? total : (histories[last] ?? 0);
     } else if (event.type === "history.compacted") {
       const dropped = Math.min(total, totals[event.drops.to] ?? 0);
+      // No pin brings back what a turn lost in its own course.
+      this.turn.tokens -= Math.max(0, dropped - this.history);
       [total, this.history] = [total - dropped, Math.max(0, this.history - dropped)];
     }
     histories.push(this.history);
