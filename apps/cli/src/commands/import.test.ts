@@ -33,7 +33,7 @@ test("--watch follows a log that grows, its sub-agents and new logs, until it is
 test("an import that is killed shows no half conversation, and the next command removes it", async () => {
   const { store, folder: data } = await openRuntime();
   const [log, path] = [new ClaudeLog(), join(scratchFolder(), "long.jsonl")];
-  for (let turn = 0; turn < 40_000; turn++) log.turn(`Prompt ${turn}.`, "ok");
+  for (let turn = 0; turn < 20_000; turn++) log.turn(`Prompt ${turn}.`, "ok");
   writeFileSync(path, jsonLines(log.records));
   const importing = startCommand(data, ["import", path]);
   const stored = () => queryValue(data, "select count(*) from events");

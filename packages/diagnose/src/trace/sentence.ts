@@ -67,9 +67,6 @@ function nowhere(quoted: string, judgements: readonly Judgement[], events: reado
 /** What the request that was asked about did with a text that it held. */
 function outcome(judgement: Judgement, number: number, first: Passage | undefined): string {
   const { summary, sighting, passage, source } = judgement;
-  const isSummary = passage?.about.type === "history.compacted" && first?.about !== passage.about;
-  if (isSummary && shortfallOf(summary, sighting) === null)
-    return `it survived the compaction at event ${passage.about.seq}, whose summary in request ${number} holds it`;
   const through = source
     ? `, in ${source}`
     : passage && passage.about !== first?.about
@@ -115,5 +112,8 @@ export function sentenceOf(
   const loss = lost && `${verb} request ${lostAt + 1} (turn ${lost.summary.turn}), which ${whyNot(lost)}`;
   if (!loss && !held) return `${quoted} ${origin}, after the last request, so none has held it yet.`;
   const story = loss ? `${quoted} ${origin}${held}, and ${loss}` : `${quoted} ${origin}, and${held.slice(1)}`;
-  return asked && wasSent(asked) ? `${story}; ${outcome(asked, focus + 1, first)}.` : `${story}.`;
+  if (!asked || !wasSent(asked)) return `${story}.`;
+  const holder = asked.passage?.about;
+  const survived = holder?.type === "history.compacted" && holder !== first?.about;
+  return `${story}; ${survived ? `it survived the compaction at event ${holder.seq}, and ` : ""}${outcome(asked, focus + 1, first)}.`;
 }
