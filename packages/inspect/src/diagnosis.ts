@@ -16,6 +16,7 @@ import {
 import type { Records, RequestReading } from "./inspector.ts";
 
 const MANIFESTS_AT_ONCE = 50;
+const EVENTS_AT_ONCE = 2000;
 
 /** Lets other work run in the middle of a long reading. */
 export type Breathe = () => Promise<unknown>;
@@ -115,6 +116,8 @@ export class Diagnosis {
       String(events.length),
       (page) => events.push(...page.items),
     );
+
+    while (this.history.fold(EVENTS_AT_ONCE)) await this.breathe();
 
     const reader = store.requestReader();
     const reconstructed = reconstructedSightings(events);

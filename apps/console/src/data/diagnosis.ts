@@ -1,10 +1,28 @@
 import type { CacheRow, Finding, Trace, Visibility } from "@context-lab/core";
 import { allPages } from "@context-lab/core";
-import { keepPreviousData, skipToken, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import {
+  keepPreviousData,
+  type QueryFunctionContext,
+  skipToken,
+  type UseQueryResult,
+  useQuery,
+} from "@tanstack/react-query";
 import { usePlatform } from "../platform.ts";
 
 /** Everything under this key is read again when its conversation changes. */
 export const diagnosisKey = (id: string): string[] => ["diagnosis", id];
+
+const LOOK_EVERY_MS = 50;
+const MOST_LOOKS = 30;
+
+/** A conversation's first diagnosis reads all of it, and would hold up what the screen is waiting for. */
+async function afterTheScreen({ client, queryKey }: QueryFunctionContext): Promise<void> {
+  if (client.getQueryData(queryKey) !== undefined) return;
+  for (let look = 0, quiet = 0; look < MOST_LOOKS && quiet < 2; look++) {
+    await new Promise((resolve) => setTimeout(resolve, LOOK_EVERY_MS));
+    quiet = client.isFetching({ predicate: (query) => query.queryKey[0] !== "diagnosis" }) > 0 ? 0 : quiet + 1;
+  }
+}
 
 export function useTrace(id: string, q: string | null, request: string | undefined): UseQueryResult<Trace> {
   const { source } = usePlatform();
@@ -20,7 +38,8 @@ export function useVisibility(id: string): UseQueryResult<Visibility[]> {
   const { source } = usePlatform();
   return useQuery({
     queryKey: [...diagnosisKey(id), "visibility"],
-    queryFn: () => allPages((after) => source.call("listVisibility", { id, query: { after } })),
+    queryFn: (context) =>
+      afterTheScreen(context).then(() => allPages((after) => source.call("listVisibility", { id, query: { after } }))),
     structuralSharing: false,
   });
 }
@@ -29,7 +48,8 @@ export function useFindings(id: string): UseQueryResult<Finding[]> {
   const { source } = usePlatform();
   return useQuery({
     queryKey: [...diagnosisKey(id), "findings"],
-    queryFn: () => allPages((after) => source.call("listFindings", { id, query: { after } })),
+    queryFn: (context) =>
+      afterTheScreen(context).then(() => allPages((after) => source.call("listFindings", { id, query: { after } }))),
   });
 }
 

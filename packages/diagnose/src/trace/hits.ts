@@ -41,15 +41,21 @@ export class HistoryText {
   private readonly passages: Passage[] = [];
   private folded = 0;
 
-  find(sought: string): Passage[] {
-    for (const event of this.events.slice(this.folded)) {
+  /** Prepares up to `most` more events for searching, and says whether any are left. */
+  fold(most = Number.POSITIVE_INFINITY): boolean {
+    for (const event of this.events.slice(this.folded, this.folded + most)) {
+      this.folded++;
       const about = (event.type === "message.revised" && this.events[event.of - 1]) || event;
       for (const [piece, { text, isReasoning = false }] of textsOf(event, about).entries()) {
         if (text !== "")
           this.passages.push({ event, about, piece, isReasoning, folded: foldText(decodeEscapes(text)) });
       }
     }
-    this.folded = this.events.length;
+    return this.folded < this.events.length;
+  }
+
+  find(sought: string): Passage[] {
+    this.fold();
     const folded = foldText(sought).trim();
     return this.passages.filter((passage) => passage.folded.includes(folded));
   }

@@ -30,8 +30,12 @@ export function judgeRounds(
   events: readonly Event[],
 ): Judgement[] {
   const folded = foldText(sought).trim();
-  const byKey = new Map(hits.flatMap((hit) => keysOf(hit).map((key) => [key, hit] as const)));
-  const byMessage = new Map(hits.toReversed().map((hit) => [hit.about.seq, hit]));
+  const byKey = new Map<number, Passage>();
+  const byMessage = new Map<number, Passage>();
+  for (const hit of rounds.some(({ sighting }) => sighting.keys) ? hits : []) {
+    for (const key of keysOf(hit)) byKey.set(key, hit);
+    if (!byMessage.has(hit.about.seq)) byMessage.set(hit.about.seq, hit);
+  }
   const revisions = events.filter((event) => event.type === "message.revised");
   const holding = new Map<string, boolean>();
   const holds = (text: string): boolean =>
@@ -52,34 +56,44 @@ export function judgeRounds(
     }
     return { altered };
   };
-  const inRecipe = ({ summary: { upTo, format }, sighting }: Round): ReturnType<typeof inBlocks> => {
-    const isKept = ({ event, about }: Passage): boolean =>
-      event.seq <= upTo && !sighting.missing.some((range) => inRange(range, about.seq));
-    const isCurrent = ({ event, about, isReasoning, piece }: Passage): boolean => {
+  // Reconstructed requests share one `missing` until the next drop, so the hits are sifted once for all of them.
+  let sifted: { missing?: Sighting["missing"]; kept: Passage[] } = { kept: [] };
+  const inRecipe = ({ summary: { upTo, format }, sighting: { missing } }: Round): ReturnType<typeof inBlocks> => {
+    if (sifted.missing !== missing)
+      sifted = { missing, kept: hits.filter(({ about }) => !missing.some((range) => inRange(range, about.seq))) };
+    let altered: Passage | undefined;
+    for (const hit of sifted.kept) {
+      const { event, about, isReasoning, piece } = hit;
+      if (event.seq > upTo) break;
       const part = "parts" in event ? event.parts[piece] : undefined;
       const isCarried = !isReasoning || (part?.type === "reasoning" && part.native?.format === format);
-      return isCarried && (revisions.findLast(({ of, seq }) => of === about.seq && seq <= upTo) ?? about) === event;
-    };
-    const sent = hits.find((hit) => isKept(hit) && isCurrent(hit));
-    return sent ? { sent } : { altered: hits.find(isKept) };
+      const current = revisions.findLast(({ of, seq }) => of === about.seq && seq <= upTo) ?? about;
+      if (isCarried && current === event) return { sent: hit };
+      altered ??= hit;
+    }
+    return { altered };
   };
 
+  // Reasoning only echoes what the model was told, so a passage that is not reasoning is the one to put back.
+  const firstSaid = [hits.find((hit) => !hit.isReasoning), hits[0]];
   // A text that stands in no event, but in a summary or the live view, has been said once a request held it.
   let wasHeld = false;
   return rounds.map((round): Judgement => {
     const { summary, sighting } = round;
     const { sent, altered } = sighting.keys ? inBlocks(sighting.keys, summary.upTo) : inRecipe(round);
     const source = sent ? undefined : sighting.otherTexts.find(({ text }) => holds(text))?.source;
+    const judged = (verdict: TraceVerdict, passage: Passage | undefined): Judgement => ({
+      summary,
+      sighting,
+      verdict,
+      passage,
+      source,
+    });
     wasHeld ||= Boolean(sent || source);
-    if (sent || source)
-      return { ...round, passage: sent, source, verdict: shortfallOf(summary, sighting) === null ? "sent" : "suspect" };
-    // Reasoning only echoes what the model was told, so a passage that is not reasoning is the one to put back.
-    const isSaid = ({ event }: Passage): boolean => event.seq <= summary.upTo;
-    const said = hits.find((hit) => isSaid(hit) && !hit.isReasoning) ?? hits.find(isSaid);
-    if (sighting.hidden === "pointer" || ((said || wasHeld) && sighting.hidden))
-      return { ...round, passage: said, verdict: "unknown" };
-    if (altered && (!altered.isReasoning || said?.isReasoning))
-      return { ...round, passage: altered, verdict: "altered" };
-    return { ...round, passage: said, verdict: said || wasHeld ? "left-out" : "not-yet" };
+    if (sent || source) return judged(shortfallOf(summary, sighting) === null ? "sent" : "suspect", sent);
+    const said = firstSaid.find((hit) => hit && hit.event.seq <= summary.upTo);
+    if (sighting.hidden === "pointer" || ((said || wasHeld) && sighting.hidden)) return judged("unknown", said);
+    if (altered && (!altered.isReasoning || said?.isReasoning)) return judged("altered", altered);
+    return judged(said || wasHeld ? "left-out" : "not-yet", said);
   });
 }
