@@ -27,8 +27,10 @@ export function excerpt(text: string, length: number): string {
   return (line.length > length ? `${line.slice(0, length - 1).trimEnd()}…` : line).toWellFormed();
 }
 
+const NUMBERS = new Intl.NumberFormat("en-US");
+
 export function plural(count: number, noun: string): string {
-  return `${count.toLocaleString("en-US")} ${noun}${count === 1 ? "" : "s"}`;
+  return `${NUMBERS.format(count)}  ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function byteSize(bytes: number): string {

@@ -1,5 +1,5 @@
 import type { CacheRow, Finding, Trace, Visibility } from "@context-lab/core";
-import { costOf, serverTruncation, traceText } from "@context-lab/diagnose";
+import { costOf, type Round, serverTruncation, traceText } from "@context-lab/diagnose";
 import type { Diagnoser } from "./diagnoses.ts";
 
 export async function trace(
@@ -12,9 +12,16 @@ export async function trace(
   return traceText(diagnosis.history, await diagnosis.sight(), text, request);
 }
 
+/** The pages of one list ask for the same rounds again and again. */
+const visibilities = new WeakMap<readonly Round[], Visibility[]>();
+
 export async function listVisibility({ diagnoses }: Diagnoser, conversation: string): Promise<Visibility[]> {
   const rounds = await diagnoses.memo(conversation).sight();
-  return rounds.map(({ summary, sighting: { turns, missing } }) => ({ request: summary.id, turns, missing }));
+  const all =
+    visibilities.get(rounds) ??
+    rounds.map(({ summary, sighting: { turns, missing } }) => ({ request: summary.id, turns, missing }));
+  visibilities.set(rounds, all);
+  return all;
 }
 
 export async function listFindings({ diagnoses }: Diagnoser, conversation: string): Promise<Finding[]> {
