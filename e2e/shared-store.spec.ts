@@ -37,3 +37,20 @@ test("a shared server asks for its token, says that no worker is up, and then na
     await database.drop();
   }
 });
+
+test("the copy buttons work without navigator.clipboard, as on plain HTTP", async ({ page, ui, context }) => {
+  await context.grantPermissions(["clipboard-read"]);
+  await page.addInitScript(() => {
+    window.realClipboard = navigator.clipboard;
+    delete Navigator.prototype.clipboard;
+  });
+  const copied = () => page.evaluate(() => window.realClipboard.readText());
+  await page.goto("/");
+  await ui.button("Copy the command").click();
+  await expect.poll(copied).toBe("context-lab capture -- python agent.py");
+  await ui.button("New conversation").click();
+  await ui.send("remember codeword=amber", 1);
+  await ui.button("More actions").click();
+  await page.getByRole("menuitem", { name: "Copy as curl" }).click();
+  await expect.poll(copied).toContain("/proxy/fixture/v1/messages");
+});

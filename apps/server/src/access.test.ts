@@ -99,3 +99,11 @@ test.each([
     stderr: expect.stringMatching(cause),
   });
 });
+
+test("a curl command that calls this server reads the token from the shell", async () => {
+  const { api, runtime } = await guarded();
+  const { turns } = await converse(runtime, "a");
+  const { command } = (await api(`GET /api/requests/${turns[0].requests[0]}/curl`, undefined, OWN)).body;
+  expect(command).toContain('-H "x-context-lab-token: $CONTEXT_LAB_TOKEN"');
+  expect(command).not.toContain(TOKEN);
+});

@@ -59,6 +59,11 @@ export function isSignedIn(header: HeaderReader, { token }: Access): boolean {
   );
 }
 
+/** The header for a shell command that calls this server. It names the variable, and never holds the token. */
+export function tokenFromShell({ token }: Access = {}): Record<string, string> {
+  return token === undefined ? {} : { [TOKEN_HEADER]: "$CONTEXT_LAB_TOKEN" };
+}
+
 export function unauthorized(): UserError {
   return new UserError(
     "unauthorized",

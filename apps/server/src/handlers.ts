@@ -26,6 +26,7 @@ import {
 } from "@context-lab/runtime";
 import { findLab, labInfo, loadLabs, runLab } from "@context-lab/walkthrough";
 import type { Access } from "./access.ts";
+import { tokenFromShell } from "./access.ts";
 import { changeStream } from "./change-stream.ts";
 import { experimentHandlers } from "./experiment-handlers.ts";
 import { importHandlers } from "./import-handlers.ts";
@@ -44,7 +45,7 @@ export interface ServerParts {
   tell?(line: string): void;
 }
 
-export function createHandlers({ runtime, version, labsFolder, report }: ServerParts): Handlers {
+export function createHandlers({ runtime, version, labsFolder, report, access }: ServerParts): Handlers {
   const { store, upstreams } = runtime;
   return {
     ...readingAnswers(runtime),
@@ -116,7 +117,9 @@ export function createHandlers({ runtime, version, labsFolder, report }: ServerP
       const request = await openRequest(runtime, id);
       return exactBytes(context, { ...request, body: request.context ?? request.body });
     },
-    getCurl: async ({ id, context }) => ({ command: await curlCommand(runtime, id, new URL(context.req.url).origin) }),
+    getCurl: async ({ id, context }) => ({
+      command: await curlCommand(runtime, id, new URL(context.req.url).origin, tokenFromShell(access)),
+    }),
     getResponse: async ({ id, query, context }) =>
       exactBytes(context, await requestResponse(runtime, id, query.decoded === "true")),
     replay: ({ id, body }) => replay(runtime, id, body),

@@ -21,9 +21,15 @@ function printing(body: Uint8Array): string {
 
 /**
  * A POSIX shell command that sends what a plain replay would, to where the request went. The body goes through the shell's
- * own `printf`, which adds no newline and has no limit on its length. `server` stands in for an address that is not known.
+ * own `printf`, which adds no newline and has no limit on its length. `server` stands in for an address that is not known,
+ * and `serverHeaders` go only there.
  */
-export async function curlCommand(runtime: Runtime, id: string, server: string): Promise<string> {
+export async function curlCommand(
+  runtime: Runtime,
+  id: string,
+  server: string,
+  serverHeaders: Record<string, string> = {},
+): Promise<string> {
   const original = await openRequest(runtime, id);
   const { request } = await buildReplay(runtime, original, {});
   const { format, body, exchange } = request;
@@ -37,7 +43,7 @@ export async function curlCommand(runtime: Runtime, id: string, server: string):
   const address = isOffline
     ? `${server}/proxy/${FIXTURE_MODEL}`
     : (url ?? runtime.upstreams.describe(runtime.upstreams.find(maker)).url);
-  const key = isOffline ? {} : keyHeader(format, `$${keyVariable(named)}`);
+  const key = isOffline ? serverHeaders : keyHeader(format, `$${keyVariable(named)}`);
   return [
     `${printing(body)} |`,
     [

@@ -1,10 +1,11 @@
 import { Copy } from "lucide-react";
 import type { ReactNode } from "react";
 import { notify } from "../shell/notices.tsx";
+import { copyText } from "../ui/clipboard.ts";
 
 export function ShellLine({ text, label }: { text: string; label: string }): ReactNode {
   const copy = (): Promise<void> =>
-    navigator.clipboard.writeText(text).then(
+    copyText(text).then(
       () => notify({ tone: "info", title: "Copied." }),
       () => notify({ tone: "error", title: "The browser refused the clipboard. Select the line and copy it." }),
     );

@@ -5,6 +5,7 @@ import { type ReactNode, useState } from "react";
 import type { ShownRequest } from "../data/requests.ts";
 import { usePlatform } from "../platform.ts";
 import { notify } from "../shell/notices.tsx";
+import { copyText } from "../ui/clipboard.ts";
 import { EditDialog } from "./edit-dialog.tsx";
 
 /** With `request`, which must be the selected one, it can be edited too. */
@@ -12,7 +13,7 @@ export function RequestMenu({ id, request }: { id: string; request?: ShownReques
   const { source, isFile } = usePlatform();
   const [editing, setEditing] = useState(false);
   const copy = useMutation({
-    mutationFn: async () => navigator.clipboard.writeText((await source.call("getCurl", { id })).command),
+    mutationFn: async () => copyText((await source.call("getCurl", { id })).command),
     onSuccess: () => notify({ tone: "info", title: "Copied. The command holds no key: it reads one from your shell." }),
   });
   if (isFile && !request) return null;
