@@ -26,13 +26,15 @@ function planOf({ conversation, ticks, draft }: Screen): string {
 export function Composer({ onSent }: { onSent(): void }): ReactNode {
   const { source } = usePlatform();
   const screen = useScreen();
-  const { conversation, turns, draft, ticks, prompt, setPrompt, address, go } = screen;
+  const { conversation, turns, rounds, draft, ticks, prompt, setPrompt, address, go } = screen;
   const { id } = conversation;
   const box = useRef<HTMLTextAreaElement>(null);
   const attach = useAttach();
   const running = turns.at(-1)?.status === "running";
   const worker = turns.at(-1)?.worker;
-  const queue = useQueueState(running && worker === undefined);
+  // A lab's turn has begun without a worker.
+  const hasBegun = worker !== undefined || rounds.at(-1)?.turn === conversation.turns;
+  const queue = useQueueState(running && !hasBegun);
   const progress = {
     "no-worker": `is waiting: ${NO_WORKER}`,
     busy: "is waiting for a worker…",

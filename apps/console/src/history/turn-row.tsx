@@ -82,8 +82,11 @@ export function TurnRow({ entry, standing, ticked, unfolded, onTick, onFold }: T
       )}
       {status !== "completed" && <Chip tone={status === "open" ? "plain" : "warn"}>{status}</Chip>}
       {worker && (
-        <span className="muted clip turn-worker" title={`It ran on the worker ${worker}`}>
-          on {worker}
+        <span className="muted turn-worker" title={`It ran on the worker ${worker}`}>
+          on{" "}
+          <span className="clip" dir="rtl">
+            <bdi>{worker}</bdi>
+          </span>
         </span>
       )}
       <span className="grow" />
