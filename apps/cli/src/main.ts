@@ -30,6 +30,11 @@ function parseWorkers(text: string): number {
   throw new InvalidArgumentError(`Give a whole number up to ${MOST_WORKERS}.`);
 }
 
+/** A database's URL that stands in the wrong place is quoted back without its password, wherever in it that is. */
+function withoutUrl(text: string): string {
+  return text.replace(/(postgres(?:ql)?:\/\/).*?(?='?$|' )/gim, "$1…");
+}
+
 function collect(value: string, earlier: string[] = []): string[] {
   return [...earlier, value];
 }
@@ -56,6 +61,7 @@ const program = new Command("context-lab")
   )
   .option("--json", "print one JSON value")
   .configureHelp({ showGlobalOptions: true })
+  .configureOutput({ outputError: (text, write) => write(withoutUrl(text)) })
   .exitOverride();
 const shared = (): SharedOptions => program.opts();
 
@@ -73,7 +79,10 @@ withAccessOptions(program.command("serve", { isDefault: true }))
   .allowExcessArguments()
   .action((options: ServeOptions, { args: [unknown] }: Command) => {
     if (unknown !== undefined)
-      throw new UserError("invalid-input", `There is no command "${unknown}". \`context-lab --help\` lists them.`);
+      throw new UserError(
+        "invalid-input",
+        `There is no command "${withoutUrl(unknown)}". \`context-lab --help\` lists them.`,
+      );
     return serve({ ...shared(), ...options });
   });
 
@@ -203,7 +212,7 @@ try {
 } catch (error) {
   if (error instanceof CommanderError) {
     // Commander has already printed its message, or the help that was asked for.
-    if (error.exitCode !== 0) fail("invalid-input", error.message, EXIT.badInput);
+    if (error.exitCode !== 0) fail("invalid-input", withoutUrl(error.message), EXIT.badInput);
   } else if (error instanceof UserError) {
     say(error.message);
     fail(error.code, error.message, EXIT.badInput);

@@ -2,11 +2,11 @@ import { existsSync } from "node:fs";
 import { resolve } from "node:path";
 import { UserError } from "@context-lab/core";
 import { createRuntime, parseUpstreams, type Runtime, recover } from "@context-lab/runtime";
-import { databaseAddress, openStore, type StorePlace } from "@context-lab/store";
+import { databaseAddress, isPostgresUrl, openStore, type StorePlace } from "@context-lab/store";
 import { parseAllowedHosts, parseMounts } from "@context-lab/workspace";
 import envPaths from "env-paths";
 import { DIST_FOLDER, FIXTURES_FOLDER } from "./installation.ts";
-import { report } from "./output.ts";
+import { reporterFor } from "./outage.ts";
 
 /** The options that every command takes. */
 export interface SharedOptions {
@@ -23,6 +23,8 @@ export interface AccessOptions {
 }
 
 export function dataFolder({ data }: SharedOptions): string {
+  if (data && isPostgresUrl(data))
+    throw new UserError("invalid-input", "--data takes a folder. Give a database's URL with --database-url.");
   return resolve(data || envPaths("context-lab", { suffix: "" }).data);
 }
 
@@ -58,11 +60,10 @@ export async function withRuntime<T>(
     allowedHosts: parseAllowedHosts(options.allowHost ?? []),
     upstreams: parseUpstreams(options.upstream ?? []),
     environment: process.env,
-    report,
   };
   const store = await openStore(storePlace(options));
   try {
-    return await work(createRuntime(store, setup));
+    return await work(createRuntime(store, { ...setup, report: reporterFor(store) }));
   } finally {
     await store.close();
   }

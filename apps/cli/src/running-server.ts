@@ -8,6 +8,7 @@ import { hasEnded, thisProcess } from "@context-lab/store";
 import { z } from "zod";
 import { CONSOLE_FOLDER, LABS_FOLDER, VERSION } from "./installation.ts";
 import { dataFolder, type SharedOptions, storeName } from "./options.ts";
+import { reporterFor } from "./outage.ts";
 import { report, say } from "./output.ts";
 
 export const DEFAULT_PORT = 4747;
@@ -22,6 +23,7 @@ const Notice = z.object({
 });
 
 export function listen(runtime: Runtime, port: number, access: Access = {}): Promise<RunningServer> {
+  const report = reporterFor(runtime.store);
   return startServer(
     { runtime, version: VERSION, labsFolder: LABS_FOLDER, consoleFolder: CONSOLE_FOLDER, report, tell: say, access },
     port,

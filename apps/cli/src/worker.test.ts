@@ -254,3 +254,12 @@ test.each([[["worker"]], [["--workers", "0", "--port", "0"]]])("%j says that it 
     stderr: expect.stringContaining("--database-url"),
   });
 });
+
+test.each([[""], ["--data="], ["--databse-url="]])(
+  "a database's URL after %j is refused, and not quoted",
+  async (flag) => {
+    const args = [`${flag}postgres://lab:open'sesame@127.0.0.1/lab`, "--port", "0", "--no-open", "--json"];
+    const { code, stdout, stderr } = await command(scratchFolder(), args);
+    expect([code, stdout + stderr]).toEqual([2, expect.not.stringContaining("sesame")]);
+  },
+);

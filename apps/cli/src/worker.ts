@@ -4,7 +4,7 @@ import { UserError } from "@context-lab/core";
 import { type Batch, failExperiment, runBatch } from "@context-lab/experiments";
 import { type Runtime, recover, runTakenTurn } from "@context-lab/runtime";
 import type { Jobs } from "@context-lab/store";
-import { report } from "./output.ts";
+import { reporterFor } from "./outage.ts";
 
 const POLL_MS = 150;
 const RECOVERY_MS = 1_000;
@@ -32,9 +32,11 @@ export class Worker {
   private readonly runtime: Runtime;
   private readonly jobs: Jobs;
   private readonly name: string;
+  private readonly report: (error: unknown) => void;
   private readonly turns = new Set<Promise<void>>();
   private readonly closing = new AbortController();
   private readonly gone = new AbortController();
+  private grace: Promise<void> = Promise.resolve();
   private key = 0;
   private hasBatch = false;
   private lastBeat = { at: 0, arriving: "{}" };
@@ -46,6 +48,7 @@ export class Worker {
     if (!runtime.store.jobs) throw needPostgres();
     this.jobs = runtime.store.jobs;
     this.name = name;
+    this.report = reporterFor(runtime.store);
   }
 
   async start(): Promise<this> {
@@ -66,10 +69,16 @@ export class Worker {
   private async repeat(step: () => Promise<unknown>, pauseMs: number, signal: AbortSignal): Promise<void> {
     let told = "";
     while (!signal.aborted) {
-      const found = await step().catch((error: unknown) => {
-        if (String(error) !== told) report(error);
-        told = String(error);
-      });
+      const found = await step().then(
+        (result) => {
+          told = "";
+          return result;
+        },
+        (error: unknown) => {
+          if (String(error) !== told) this.report(error);
+          told = String(error);
+        },
+      );
       if (found !== true) await sleep(pauseMs, undefined, { signal }).catch(() => undefined);
     }
   }
@@ -87,7 +96,7 @@ export class Worker {
     const taken = this.turns.size < TURNS_AT_ONCE ? await this.jobs.takeTurn() : null;
     if (!taken) return false;
     const running = runTakenTurn(this.runtime, taken, this.name)
-      .catch(report)
+      .catch(this.report)
       .finally(() => this.turns.delete(running));
     this.turns.add(running);
     return true;
@@ -115,13 +124,19 @@ export class Worker {
     return taken !== null;
   }
 
-  /** Its batch goes back to the queue. A turn that outlasts the grace is left, to be marked interrupted. */
-  async stop(): Promise<void> {
+  /** Takes no more work, and lets its turns end. One that outlasts the grace is left, to be marked interrupted. */
+  async drain(): Promise<void> {
     this.closing.abort();
-    const finished = Promise.all(this.takers).then(() => Promise.all(this.turns));
-    await Promise.race([finished, sleep(GRACE_MS, undefined, { ref: false })]);
+    this.grace = sleep(GRACE_MS, undefined, { ref: false });
+    await Promise.race([Promise.all(this.turns), this.grace]);
+  }
+
+  /** Follows `drain`. Its batch goes back to the queue. */
+  async leave(): Promise<void> {
+    // A turn may have been on its way from the queue.
+    await Promise.race([Promise.all(this.takers).then(() => Promise.all(this.turns)), this.grace]);
     this.gone.abort();
     await Promise.all(this.keepers);
-    await this.jobs.leave(this.key).catch(report);
+    await this.jobs.leave(this.key).catch(this.report);
   }
 }

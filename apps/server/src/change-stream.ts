@@ -1,3 +1,4 @@
+import { UserError } from "@context-lab/core";
 import type { Runtime } from "@context-lab/runtime";
 import type { Context } from "hono";
 import { streamSSE } from "hono/streaming";
@@ -33,6 +34,9 @@ export function changeStream(context: Context, { store, arrivals }: Runtime): Re
           setTimeout(resolve, written ? 0 : OTHER_PROCESS_MS);
         });
       }
+    } catch (error) {
+      // The stream ends, and its client connects again.
+      if (!(error instanceof UserError && error.code === "store-unavailable")) throw error;
     } finally {
       stopListening();
     }

@@ -1,5 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
-import { messageOf, type TurnInput, type TurnResult, textOf } from "@context-lab/core";
+import { messageOf, type TurnInput, type TurnResult, textOf, UserError } from "@context-lab/core";
 import type { TakenTurn } from "@context-lab/store";
 import { checkCallable } from "./providers/models.ts";
 import { firstRequest } from "./round-request.ts";
@@ -63,10 +63,20 @@ export async function turnResult(
   turn: number,
   cancel: AbortSignal,
 ): Promise<TurnResult | null> {
+  const stillAccepted = (error: unknown): never => {
+    throw error instanceof UserError && error.code === "store-unavailable"
+      ? new UserError(
+          error.code,
+          `${error.message} Turn ${turn} was accepted, so look how it ended before you send it again.`,
+        )
+      : error;
+  };
   for (let wait = POLL_MS; !cancel.aborted; wait = Math.min(wait * 1.1, SLOWEST_POLL_MS)) {
-    const [closed] = await store.eventsOfTypes(conversation, ["turn.closed"], turn);
+    const [closed] = await store.eventsOfTypes(conversation, ["turn.closed"], turn).catch(stillAccepted);
     if (closed) {
-      const events = await store.eventsOfTypes(conversation, ["request.saved", "model.message"], turn);
+      const events = await store
+        .eventsOfTypes(conversation, ["request.saved", "model.message"], turn)
+        .catch(stillAccepted);
       const reply = events.findLast((event) => event.type === "model.message");
       const { status } = closed;
       const error =

@@ -19,3 +19,12 @@ export async function createDatabase(options = "") {
     drop: async () => void (await queryPostgres(server, `drop database ${name} with (force)`)),
   };
 }
+
+/** An outage of one database, which leaves the others on its server alone. Returns the function that ends it. */
+export async function shutOut(url) {
+  const name = new URL(url).pathname.slice(1);
+  const query = (sql) => queryPostgres(process.env.TEST_DATABASE_URL, sql);
+  await query(`alter database ${name} allow_connections false`);
+  await query(`select pg_terminate_backend(pid, 5000) from pg_stat_activity where datname = '${name}'`);
+  return () => query(`alter database ${name} allow_connections true`);
+}

@@ -1,5 +1,6 @@
 import { checkAccess } from "@context-lab/server";
 import { type AccessOptions, type SharedOptions, storeName, withRuntime } from "../options.ts";
+import { limitClosing } from "../outage.ts";
 import { print, say } from "../output.ts";
 import { announce, listen, untilStopped } from "../running-server.ts";
 import { defaultWorkerName, needPostgres, Worker } from "../worker.ts";
@@ -39,7 +40,9 @@ export async function serve(options: ServeOptions): Promise<void> {
     if (options.open) await openBrowser(server.url);
     await stopped;
     await withdraw();
-    await Promise.all(workers.map((worker) => worker.stop()));
+    await Promise.all(workers.map((worker) => worker.drain()));
+    limitClosing(runtime.store);
+    await Promise.all(workers.map((worker) => worker.leave()));
     await server.close();
   });
   // A turn that is still running ends here, and the next process to open the store marks it interrupted.

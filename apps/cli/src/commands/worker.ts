@@ -1,5 +1,6 @@
 import { parseInput, Title } from "@context-lab/core";
 import { type AccessOptions, type SharedOptions, storeName, withRuntime } from "../options.ts";
+import { limitClosing } from "../outage.ts";
 import { print } from "../output.ts";
 import { untilStopped } from "../running-server.ts";
 import { defaultWorkerName, needPostgres, Worker } from "../worker.ts";
@@ -18,7 +19,9 @@ export async function work(options: WorkerOptions): Promise<void> {
       `The worker ${name} takes its jobs from ${storeName(options)}. Press Ctrl+C to stop.`,
     ]);
     await stopped;
-    await worker.stop();
+    await worker.drain();
+    limitClosing(runtime.store);
+    await worker.leave();
   });
   process.exit(0);
 }

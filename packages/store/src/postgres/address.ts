@@ -26,7 +26,10 @@ export function addressOf(given: string): Address {
   const { username, password, host, pathname, searchParams } = parsed;
   const secrets = [password, searchParams.get("password") ?? ""].filter((secret) => secret.length >= 4);
   return {
-    url,
+    // The driver takes these for verify-full too, but with a warning of many lines.
+    url: searchParams.has("uselibpqcompat")
+      ? url
+      : url.replace(/(?<=[?&]sslmode=)(prefer|require|verify-ca)(?=&|$)/, "verify-full"),
     name: `postgres://${username && `${username}@`}${host}${pathname}`,
     scrub: (text) => secrets.reduce((rest, secret) => rest.replaceAll(secret, "…"), text),
   };

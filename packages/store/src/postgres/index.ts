@@ -18,6 +18,7 @@ export async function openPostgres(url: string): Promise<Database> {
     max: CONNECTIONS,
     connectionTimeoutMillis: CONNECT_MS,
     keepAlive: true,
+    keepAliveInitialDelayMillis: CONNECT_MS,
     application_name: "context-lab",
     types: valueReaders(),
   });
@@ -48,7 +49,7 @@ export async function openPostgres(url: string): Promise<Database> {
         await db.schema.createSchema(SCHEMA).ifNotExists().execute();
         await migrate(db, place);
       }
-      return openQueue(pool, `${SCHEMA}_queue`);
+      return openQueue(pool, `${SCHEMA}_queue`, transactions);
     });
     transactions.isPatient = true;
     return {

@@ -1,9 +1,12 @@
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { expect, onTestFinished, test } from "vitest";
-import { queryPostgres } from "../../test/databases.ts";
+import pg from "pg";
+import { expect, onTestFinished, test, vi } from "vitest";
+import { queryPostgres, shutOut } from "../../test/databases.ts";
 import { postgresTest, scratchDatabase } from "../../test/postgres.ts";
 import { openStore } from "../index.ts";
+import { addressOf } from "./address.ts";
+import { endStalledWriter, TAKE_LOCK } from "./writer-lock.ts";
 
 const PASSWORD = "open-sesame-42";
 const LATER = () => Date.now() + 60_000;
@@ -103,4 +106,57 @@ postgresTest("a lost worker's batch goes to another, and the lost one can neithe
     null,
     1,
   ]);
+});
+
+test("an sslmode that the driver would warn of is given by its full name", () => {
+  const modeOf = (query) => new URL(addressOf(`postgres://h/d?${query}`).url).searchParams.get("sslmode");
+  expect(["sslmode=require", "sslmode=disable", "sslmode=require&uselibpqcompat=true"].map(modeOf)).toEqual([
+    "verify-full",
+    "disable",
+    "require",
+  ]);
+});
+
+postgresTest("a writer loses the lock once it has stalled, and not before", async () => {
+  const url = await scratchDatabase();
+  const store = await open(url);
+  const pool = new pg.Pool({ connectionString: url });
+  onTestFinished(() => pool.end());
+  let isLost = false;
+  const holder = new pg.Client(url).on("error", () => {
+    isLost = true;
+  });
+  await holder.connect();
+  await holder.query(`begin; ${TAKE_LOCK}; set local idle_in_transaction_session_timeout = 0`);
+  await endStalledWriter(pool, 60_000);
+  await holder.query("select");
+  await vi.waitUntil(() => endStalledWriter(pool, 0).then(() => isLost), 60_000);
+  await store.putSetting("prices", "kept");
+  expect(await store.getSetting("prices")).toBe("kept");
+});
+
+postgresTest("a worker's silence counts only from when the server started", async () => {
+  const url = await scratchDatabase();
+  await (await open(url)).jobs.join("quiet");
+  await queryPostgres(url, 'update context_lab.workers set heartbeat = 0, owner = \'{"machine": "another"}\'');
+  const [{ started }] = await queryPostgres(url, "select pg_postmaster_start_time() as started");
+  const { jobs } = await open(url);
+  await jobs.recover(started.getTime() + 15_000);
+  expect(await jobs.workers()).toHaveLength(1);
+  await jobs.recover(LATER());
+  expect(await jobs.workers()).toEqual([]);
+});
+
+postgresTest("late in an outage a look at the queue is refused in one line, and after it all goes on", async () => {
+  const url = await scratchDatabase();
+  const { jobs } = await open(url);
+  const letIn = await shutOut(url);
+  let now = 0;
+  const clock = vi.spyOn(performance, "now").mockImplementation(() => (now += 30_000));
+  await expect(jobs.takeTurn().finally(() => clock.mockRestore())).rejects.toMatchObject({
+    code: "store-unavailable",
+    message: expect.stringContaining("cannot be reached"),
+  });
+  await letIn();
+  expect(await jobs.takeTurn()).toBeNull();
 });

@@ -4,12 +4,10 @@ import pg from "pg";
 import type { Db } from "../tables.ts";
 import type { Address } from "./address.ts";
 import { onConnection } from "./dialect.ts";
+import { excuseDowntime } from "./downtime.ts";
+import { TAKE_LOCK, whileWaiting } from "./writer-lock.ts";
 
 export const SCHEMA = "context_lab";
-/** Any number that no other program is likely to lock. */
-const WRITER_LOCK = 7_420_118_365;
-/** The server ends a write that has been silent for this long, so that a paused process cannot hold up the others. */
-const SILENCE_MS = 8_000;
 const PING_MS = 2_000;
 const RECONNECT_MS = 20_000;
 const RETRY_MS = 200;
@@ -17,19 +15,21 @@ const RETRY_MS = 200;
 const BEGIN = {
   read: `begin isolation level repeatable read read only; set local search_path = ${SCHEMA}`,
   write: `begin isolation level read committed; set local search_path = ${SCHEMA};
-    set local idle_in_transaction_session_timeout = ${SILENCE_MS};
     select set_config('synchronous_commit', 'on', true) where current_setting('synchronous_commit') = 'off';
-    select pg_advisory_xact_lock(${WRITER_LOCK})`,
+    ${TAKE_LOCK}`,
 };
 
 /** The server's own codes for a shutdown, a start that is under way, too many clients, and a write that it ended. */
 const PASSING = /^(08...|57P0[123]|53300|25P03)$/;
 
+const RIGHTS = "This user needs CREATE on the database, and must own the schemas that Context Lab makes in it.";
+
 /** A connection that was lost, or that could not be made, before anything was committed. */
 class Disconnected extends Error {}
 
 export function causeOf(error: unknown, { scrub }: Address): string {
-  return scrub(messageOf(error) || systemCode(error));
+  const cause = messageOf(error) || systemCode(error);
+  return /client password must be a/.test(cause) ? "it asks for a password, and the URL has none" : scrub(cause);
 }
 
 /** Runs work in transactions, and rides out a restart of the server. */
@@ -40,6 +40,11 @@ export class Transactions {
   private readonly address: Address;
   /** A process waits for the writer's lock on one connection at most, so reads always find one. */
   private writes: Promise<unknown> = Promise.resolve();
+  /** When a connection first could not be made. Null while they can. */
+  private awaySince: number | null = null;
+  private probe: Promise<boolean> | null = null;
+  /** Whether the server may have been down since this process last wrote. */
+  private mayHaveRestarted = true;
 
   constructor(pool: pg.Pool, address: Address) {
     this.pool = pool;
@@ -53,10 +58,32 @@ export class Transactions {
     );
   }
 
-  private async attempt<T>(mode: keyof typeof BEGIN, work: (db: Db) => Promise<T>, once: boolean): Promise<T> {
+  private async connect(): Promise<pg.PoolClient> {
     const client = await this.pool.connect().catch((error: unknown) => {
+      this.awaySince ??= performance.now();
+      this.mayHaveRestarted = true;
       throw new Disconnected(causeOf(error, this.address));
     });
+    this.awaySince = null;
+    return client;
+  }
+
+  /** All who wait share one try, so that a server that is starting is not met by a crowd. */
+  private answersSoon(): Promise<boolean> {
+    this.probe ??= sleep(RETRY_MS)
+      .then(async () => (await this.connect()).release())
+      .then(
+        () => true,
+        () => false,
+      )
+      .finally(() => {
+        this.probe = null;
+      });
+    return this.probe;
+  }
+
+  private async attempt<T>(mode: keyof typeof BEGIN, work: (db: Db) => Promise<T>, once: boolean): Promise<T> {
+    const client = await this.connect();
     let isLost = false;
     const onError = (): void => {
       isLost = true;
@@ -64,7 +91,11 @@ export class Transactions {
     client.on("error", onError);
     let stage: "beginning" | "working" | "committing" = "beginning";
     try {
-      await client.query(BEGIN[mode]);
+      const begun = client.query(BEGIN[mode]);
+      await (mode === "write" ? whileWaiting(this.pool, begun) : begun);
+      // Whoever gives a process up for gone does so in a write, and so after this.
+      const excuses = mode === "write" && this.isPatient && this.mayHaveRestarted;
+      if (excuses) await onConnection(client, excuseDowntime);
       stage = "working";
       const result = await onConnection(client, async (db) => {
         const ping = setInterval(
@@ -81,13 +112,18 @@ export class Transactions {
       const { command } = await client.query("commit");
       // A statement failed, and the work went on as if it had not.
       if (command !== "COMMIT") throw new Error("The transaction was rolled back.");
+      if (excuses) this.mayHaveRestarted = false;
       return result;
     } catch (error) {
       await client.query("rollback").catch(onError);
       const code = error instanceof pg.DatabaseError ? (error.code ?? "") : "";
       if (error instanceof UserError || !(isLost || PASSING.test(code)))
         throw /^(53|42501|25006|58)/.test(code)
-          ? this.unavailable("cannot be written", error, "Check its free space and this user's rights.")
+          ? this.unavailable(
+              "cannot be written",
+              error,
+              code === "42501" ? RIGHTS : "Check its free space, and that it is no replica.",
+            )
           : error;
       if (mode === "read" || stage === "beginning" || (stage === "working" && !once))
         throw new Disconnected(causeOf(error, this.address));
@@ -99,6 +135,7 @@ export class Transactions {
           : "Nothing of it was kept. Send it again.",
       );
     } finally {
+      this.mayHaveRestarted ||= isLost;
       client.release(isLost);
       // The pool listens for errors only while a connection is idle, and a broken one may still report some.
       if (!isLost) client.off("error", onError);
@@ -111,16 +148,18 @@ export class Transactions {
         return await attempt();
       } catch (error) {
         if (!(error instanceof Disconnected)) throw error;
+        const isOver = (): boolean => !this.isPatient || performance.now() - since > RECONNECT_MS;
         // One more try is always made, since this process may only have been paused.
-        if (!this.isPatient || (!isFirst && performance.now() - since > RECONNECT_MS))
+        if (!this.isPatient || (!isFirst && isOver()))
           throw this.unavailable("cannot be reached", error, "Check --database-url, and that the server is up.");
-        await sleep(RETRY_MS);
+        while (!(await this.answersSoon()) && !isOver());
       }
     }
   }
 
+  /** Its wait counts from the start of the outage, so a request that makes several reads does not wait for each. */
   read<T>(work: (db: Db) => Promise<T>): Promise<T> {
-    return this.patiently(() => this.attempt("read", work, false), performance.now());
+    return this.patiently(() => this.attempt("read", work, false), this.awaySince ?? performance.now());
   }
 
   write<T>(work: (db: Db) => Promise<T>, once = false): Promise<T> {
