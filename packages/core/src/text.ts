@@ -30,7 +30,7 @@ export function excerpt(text: string, length: number): string {
 const NUMBERS = new Intl.NumberFormat("en-US");
 
 export function plural(count: number, noun: string): string {
-  return `${NUMBERS.format(count)}  ${noun}${count === 1 ? "" : "s"}`;
+  return `${NUMBERS.format(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function byteSize(bytes: number): string {
