@@ -22,3 +22,26 @@ export function dumpStore(folder) {
     return JSON.stringify(tables.map((name) => db.prepare(`select * from "${name}"`).all()));
   });
 }
+
+/** How many statements every connection of this process runs meanwhile, and how many rows they give and change. */
+export async function countWork(work) {
+  const probe = new Sqlite(":memory:");
+  const statement = Object.getPrototypeOf(probe.prepare("select 1"));
+  probe.close();
+  const { all, run } = statement;
+  const counts = { statements: 0, read: 0, written: 0 };
+  statement.all = function (...values) {
+    const rows = all.apply(this, values);
+    counts.statements++;
+    counts[this.readonly ? "read" : "written"] += rows.length;
+    return rows;
+  };
+  statement.run = function (...values) {
+    const result = run.apply(this, values);
+    counts.statements++;
+    counts.written += result.changes;
+    return result;
+  };
+  await work().finally(() => Object.assign(statement, { all, run }));
+  return counts;
+}
