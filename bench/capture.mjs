@@ -2,9 +2,11 @@
 import { fork } from "node:child_process";
 import { hash } from "node:crypto";
 import { once } from "node:events";
+import { existsSync, readFileSync } from "node:fs";
 import { Agent, request } from "node:http";
 import { setTimeout as sleep } from "node:timers/promises";
-import { folderSize, median, percentile, prose, startProduct } from "./support.mjs";
+import { inBrowser } from "./browser.mjs";
+import { folderSize, median, percentile, prose, startProduct, timed } from "./support.mjs";
 
 const REQUESTS = 500;
 const FRONT_BYTES = 30_000;
@@ -72,7 +74,25 @@ async function readBack(url, sent) {
     const body = Buffer.from(await (await fetch(`${url}/api/requests/${id}/body`)).arrayBuffer());
     if (hash("sha256", body) === sent[index].sha256) exact++;
   }
-  return { conversations, exact };
+  return { conversations, requests, exact };
+}
+
+/** On a server that has only just started. */
+function openingTime({ url }, conversation, request) {
+  return inBrowser((page) =>
+    timed(async () => {
+      await page.goto(`${url}/c/${conversation.id}?request=${request.id}`, { waitUntil: "commit" });
+      await page.waitForFunction(() => document.querySelector(".block") && document.querySelector(".event-line"));
+    }),
+  );
+}
+
+/** Only Linux tells another process's peak. */
+function peakMemory({ child }) {
+  const status = `/proc/${child.pid}/status`;
+  if (!existsSync(status)) return [];
+  const value = (Number(/VmHWM:\s*(\d+)/.exec(readFileSync(status, "utf8"))[1]) * 1024) / 1e6;
+  return [{ name: "the server's peak memory while recording", value, unit: "MB", atMost: 300 }];
 }
 
 async function exportFigures(url, { id }, format, atMost) {
@@ -92,10 +112,14 @@ async function exportFigures(url, { id }, format, atMost) {
 export async function capture() {
   const mock = fork(new URL("./hashing-mock.mjs", import.meta.url));
   const [mockUrl] = await once(mock, "message");
-  const product = await startProduct("--upstream", `mock=${mockUrl}`);
+  let product = await startProduct("--upstream", `mock=${mockUrl}`);
   try {
     const sent = await sendAll(mockUrl, `${product.url}/proxy/mock`);
-    const { conversations, exact } = await readBack(product.url, sent);
+    const memory = peakMemory(product);
+    const { conversations, requests, exact } = await readBack(product.url, sent);
+    const size = folderSize(product.data);
+    product = await product.restart();
+    const opening = await openingTime(product, conversations[0], requests.at(-1));
     const [direct, proxied] = ["direct", "proxied"].map((way) => sent.map((pair) => pair[way].ms));
     const megabytes = (bytes) => bytes / 1e6;
     return [
@@ -106,12 +130,14 @@ export async function capture() {
       { name: "proxy against direct", value: median(proxied) / median(direct), unit: "times", atMost: 5 },
       {
         name: "store, with its log, while the server runs",
-        value: megabytes(folderSize(product.data)),
+        value: megabytes(size),
         unit: "MB",
         atMost: 5,
       },
       { name: "conversations", value: conversations.length, unit: "", atMost: 1 },
       { name: "requests that came back byte for byte", value: exact, unit: "", atLeast: REQUESTS },
+      ...memory,
+      { name: "the console opens the last request in", value: opening, unit: "ms", atMost: 1000 },
       ...(await exportFigures(product.url, conversations[0], "html", 8)),
       ...(await exportFigures(product.url, conversations[0], "json")),
     ];
