@@ -102,15 +102,38 @@ test("invariant 6: nothing of an unselected turn or step is in the bytes", () =>
     }
   }));
 
+/** Whether the agent later went back to a time before this rewind or compaction, and stayed there. */
+const isUndone = ({ seq }, events) =>
+  events.some(
+    (later) =>
+      later.type === "history.rewound" &&
+      inRange(later.drops, seq) &&
+      later.drops.to === later.seq - 1 &&
+      !isUndone(later, events),
+  );
+
 test("invariant 6: what was rewound, compacted or revised away is out, unless its turn is pinned", () =>
   forAllRequests(({ text }, { events, selection }) => {
     for (const seq of tagsIn(text)) {
       expect(events.filter(({ of }) => of === seq)).toEqual([]);
       const event = events[seq - 1];
       if (event.of || selection.turns?.includes(event.turn)) continue;
-      expect(events.filter(({ drops }) => drops && inRange(drops, seq))).toEqual([]);
+      expect(events.filter((each) => each.drops && inRange(each.drops, seq) && !isUndone(each, events))).toEqual([]);
     }
   }));
+
+test("a rewind to before a compaction brings back what that replaced", async () => {
+  const says = (text) => ({ parts: [{ type: "text", text }] });
+  const events = [
+    { type: "user.message", ...says("first") },
+    { type: "history.compacted", drops: { from: 1, to: 1 }, ...says("summary") },
+    { type: "model.message", ...says("abandoned") },
+    { type: "history.rewound", drops: { from: 2, to: 3 } },
+    { type: "turn.closed", status: "completed", ending: "recorded" },
+  ].map((event, at) => ({ ...event, seq: at + 1, turn: 1, at: "2026-03-02T14:00:00.000Z" }));
+  const { decoded } = await requestAfter({ events, selection: {}, format: "openai-chat", live: false });
+  expect(decoded.map(blockText)).toEqual(["first"]);
+});
 
 test("invariant 6: no reasoning is sent from after something that is left out or revised", () =>
   forAllRequests((request, { events }) => {
