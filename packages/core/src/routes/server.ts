@@ -1,0 +1,40 @@
+import { z } from "zod";
+import { WorkerInfo } from "../api-shapes.ts";
+import { UpstreamInfo } from "../exchange.ts";
+import { page, paging, type RouteSpec } from "./spec.ts";
+
+export const SERVER_ROUTES = {
+  health: {
+    method: "get",
+    path: "/api/health",
+    summary: "Says that the server is up",
+    reply: z.object({ ok: z.boolean(), version: z.string() }),
+  },
+  changes: {
+    method: "get",
+    path: "/api/changes",
+    summary:
+      "Streams a `change` event, with a JSON list of conversation ids, whenever any process writes, and an `arriving` event with the text so far of each streaming reply",
+    reply: "text/event-stream",
+  },
+  listWorkers: {
+    method: "get",
+    path: "/api/workers",
+    summary: "The workers that are up. Where `queued` is false, this server runs turns itself",
+    reply: z.object({ items: z.array(WorkerInfo), next: z.null(), queued: z.boolean() }),
+  },
+  listUpstreams: {
+    method: "get",
+    path: "/api/upstreams",
+    summary: "The providers that the proxy and the lab can reach",
+    query: z.object(paging),
+    reply: page(UpstreamInfo),
+  },
+  addUpstream: {
+    method: "post",
+    path: "/api/upstreams",
+    summary: "Gives an address a name of its own until the server stops",
+    body: z.strictObject({ url: z.string() }),
+    reply: UpstreamInfo,
+  },
+} as const satisfies Record<string, RouteSpec>;
