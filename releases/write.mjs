@@ -4,6 +4,7 @@ import { mkdirSync, readFileSync, rmSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { gzipSync } from "node:zlib";
+import Sqlite from "better-sqlite3";
 import { callApi, startProduct } from "../bench/support.mjs";
 import { ROOT } from "../scripts/shell.mjs";
 import { readingsOf } from "./readings.mjs";
@@ -80,5 +81,9 @@ writeFileSync(join(folder, "export.json"), await send("POST", `/api/conversation
 writeFileSync(join(folder, "readings.json.gz"), gzipSync(JSON.stringify(await readingsOf(product.url))));
 product.child.kill();
 await once(product.child, "exit");
+// A finished experiment still names the host that ran it, which is not for publishing.
+const store = new Sqlite(join(product.data, "context-lab.db"));
+store.exec("update experiments set owner = json_set(owner, '$.machine', 'elsewhere'); vacuum");
+store.close();
 writeFileSync(join(folder, "context-lab.db.gz"), gzipSync(readFileSync(join(product.data, "context-lab.db"))));
 rmSync(product.data, { recursive: true });
