@@ -4,6 +4,8 @@ import { createRoot } from "react-dom/client";
 import { BrowserRouter } from "react-router";
 import "./ui/tokens.css";
 import "./ui/controls.css";
+import "./ui/panes.css";
+import "./ui/popups.css";
 import { App } from "./app.tsx";
 import { MonacoView } from "./code/monaco-view.tsx";
 import { httpSource } from "./data/http-source.ts";

@@ -1,7 +1,7 @@
 import { type Bookmark, LIMITS, type RequestOutline } from "@context-lab/core";
 import { type FormEvent, type ReactNode, useState } from "react";
 import { type Screen, useScreen } from "../conversation/screen.ts";
-import { Modal } from "../ui/modal.tsx";
+import { Modal, ModalActions } from "../ui/modal.tsx";
 import { placeOf } from "../ui/words.ts";
 import { useSetBookmark } from "./use-bookmarks.ts";
 import "./bookmarks.css";
@@ -48,20 +48,19 @@ export function BookmarkDialog({ request, saved, onClose }: BookmarkDialogProps)
             onChange={({ target }) => setTrace(target.value)}
           />
         </label>
-        <div className="dialog-actions">
-          {saved && (
-            <button type="button" className="button" onClick={() => change.mutate(null, { onSuccess: onClose })}>
-              Remove
-            </button>
-          )}
-          <span className="grow" />
-          <button type="button" className="button" onClick={onClose}>
-            Cancel
-          </button>
+        <ModalActions
+          aside={
+            saved && (
+              <button type="button" className="button" onClick={() => change.mutate(null, { onSuccess: onClose })}>
+                Remove
+              </button>
+            )
+          }
+        >
           <button type="submit" className="button primary" disabled={!note.trim() || change.isPending}>
             Save
           </button>
-        </div>
+        </ModalActions>
       </form>
     </Modal>
   );

@@ -2,7 +2,7 @@ import { useMutation, useQueryClient } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { usePrices } from "../data/diagnosis.ts";
 import { usePlatform } from "../platform.ts";
-import { Modal } from "../ui/modal.tsx";
+import { Modal, ModalActions } from "../ui/modal.tsx";
 import { Loaded } from "../ui/states.tsx";
 
 export function PricesDialog({ onClose }: { onClose(): void }): ReactNode {
@@ -27,13 +27,13 @@ export function PricesDialog({ onClose }: { onClose(): void }): ReactNode {
           {(yaml) => <CodeView text={yaml} language="yaml" label="Price table" onChange={setEdited} />}
         </Loaded>
       </div>
-      <div className="line">
-        <p className={problem ? "grow problem" : "grow muted"} role="status">
-          {problem ?? "Save an empty table to get the built-in one back."}
-        </p>
-        <button type="button" className="button" onClick={onClose}>
-          Cancel
-        </button>
+      <ModalActions
+        aside={
+          <p className={problem ? "problem" : "muted"} role="status">
+            {problem ?? "Save an empty table to get the built-in one back."}
+          </p>
+        }
+      >
         <button
           type="button"
           className="button primary"
@@ -42,7 +42,7 @@ export function PricesDialog({ onClose }: { onClose(): void }): ReactNode {
         >
           Save
         </button>
-      </div>
+      </ModalActions>
     </Modal>
   );
 }

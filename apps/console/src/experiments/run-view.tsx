@@ -9,7 +9,7 @@ import { NO_WORKER, useQueueState } from "../data/workers.ts";
 import { download } from "../files/transfer.ts";
 import { usePlatform } from "../platform.ts";
 import { Chip } from "../ui/chip.tsx";
-import { Modal } from "../ui/modal.tsx";
+import { Modal, ModalActions } from "../ui/modal.tsx";
 import { figure } from "../ui/words.ts";
 import { CaseList } from "./case-list.tsx";
 import { RecallPlot } from "./recall-plot.tsx";
@@ -94,14 +94,11 @@ function Actions({ experiment }: { experiment: Experiment }): ReactNode {
           <p>
             Its result, its copy of the data and its calls go for good. Cases that you opened as conversations stay.
           </p>
-          <div className="dialog-actions">
-            <button type="button" className="button" onClick={() => setDeleting(false)}>
-              Keep it
-            </button>
+          <ModalActions close="Keep it">
             <button type="button" className="button danger" onClick={() => act.mutate("deleteExperiment")}>
               Delete
             </button>
-          </div>
+          </ModalActions>
         </Modal>
       )}
     </>

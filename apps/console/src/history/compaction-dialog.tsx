@@ -4,7 +4,7 @@ import { type ReactNode, useMemo, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { useEvent } from "../data/queries.ts";
 import { FullText, Gist } from "../ui/entry.tsx";
-import { Modal } from "../ui/modal.tsx";
+import { Modal, ModalActions } from "../ui/modal.tsx";
 import { VirtualRows } from "../ui/virtual-rows.tsx";
 import { figure } from "../ui/words.ts";
 import { wordsFor } from "./event-words.ts";
@@ -92,11 +92,7 @@ function CompactionDialog({ event, onClose }: { event: EventOf<"history.compacte
           </pre>
         </section>
       </div>
-      <div className="dialog-actions">
-        <button type="button" className="button" onClick={onClose}>
-          Close
-        </button>
-      </div>
+      <ModalActions close="Close" />
     </Modal>
   );
 }

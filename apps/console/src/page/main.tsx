@@ -5,6 +5,8 @@ import { createRoot } from "react-dom/client";
 import { HashRouter } from "react-router";
 import "../ui/tokens.css";
 import "../ui/controls.css";
+import "../ui/panes.css";
+import "../ui/popups.css";
 import { Providers } from "../shell/providers.tsx";
 import { Empty } from "../ui/states.tsx";
 import { fileSource } from "./file-source.ts";

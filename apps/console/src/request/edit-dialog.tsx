@@ -4,7 +4,7 @@ import { type ReactNode, useDeferredValue, useMemo, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import type { ShownRequest } from "../data/requests.ts";
 import { usePlatform } from "../platform.ts";
-import { Modal } from "../ui/modal.tsx";
+import { Modal, ModalActions } from "../ui/modal.tsx";
 
 export function EditDialog({
   request: { manifest, context },
@@ -31,13 +31,13 @@ export function EditDialog({
       <div className="pane-fill editor-frame">
         <CodeView text={start} language="json" label="Request body to edit" onChange={setText} />
       </div>
-      <div className="line">
-        <p className={problem ? "grow problem" : "grow muted"} role="status">
-          {problem ?? `It goes to ${prompt.model}, indented as it is here. The original stays as it is.`}
-        </p>
-        <button type="button" className="button" onClick={onClose}>
-          Cancel
-        </button>
+      <ModalActions
+        aside={
+          <p className={problem ? "problem" : "muted"} role="status">
+            {problem ?? `It goes to ${prompt.model}, indented as it is here. The original stays as it is.`}
+          </p>
+        }
+      >
         <button
           type="button"
           className="button primary"
@@ -46,7 +46,7 @@ export function EditDialog({
         >
           Replay
         </button>
-      </div>
+      </ModalActions>
     </Modal>
   );
 }

@@ -4,7 +4,7 @@ import { type ReactNode, useEffect, useState } from "react";
 import { useSearchParams } from "react-router";
 import { download } from "../files/transfer.ts";
 import { usePlatform } from "../platform.ts";
-import { Modal } from "../ui/modal.tsx";
+import { Modal, ModalActions } from "../ui/modal.tsx";
 import { capitalised } from "../ui/words.ts";
 import "./share.css";
 
@@ -127,10 +127,7 @@ export function ExportDialog({
           {review.error?.message ?? "Looking for secrets…"}
         </p>
       )}
-      <div className="dialog-actions">
-        <button type="button" className="button" onClick={onClose}>
-          Cancel
-        </button>
+      <ModalActions>
         <button
           type="button"
           className="button primary"
@@ -139,7 +136,7 @@ export function ExportDialog({
         >
           {write.isPending ? "Writing…" : "Export"}
         </button>
-      </div>
+      </ModalActions>
     </Modal>
   );
 }

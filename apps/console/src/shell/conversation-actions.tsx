@@ -3,7 +3,7 @@ import { type UseMutationResult, useMutation } from "@tanstack/react-query";
 import { type ReactNode, useState } from "react";
 import { useNavigate } from "react-router";
 import { usePlatform } from "../platform.ts";
-import { Modal } from "../ui/modal.tsx";
+import { Modal, ModalActions } from "../ui/modal.tsx";
 
 export function useNewConversation(): UseMutationResult<Conversation, Error, void> {
   const { source } = usePlatform();
@@ -41,14 +41,11 @@ export function RenameDialog({ conversation, onClose }: DialogProps): ReactNode 
           value={title}
           onChange={({ target }) => setTitle(target.value)}
         />
-        <div className="dialog-actions">
-          <button type="button" className="button" onClick={onClose}>
-            Cancel
-          </button>
+        <ModalActions>
           <button type="submit" className="button primary" disabled={title.trim() === ""}>
             Rename
           </button>
-        </div>
+        </ModalActions>
       </form>
     </Modal>
   );
@@ -67,14 +64,11 @@ export function DeleteDialog({ conversation, onClose }: DialogProps): ReactNode 
       <p>
         This removes {plural(conversation.turns, "turn")}, with every saved request and replay. It cannot be undone.
       </p>
-      <div className="dialog-actions">
-        <button type="button" className="button" onClick={onClose}>
-          Cancel
-        </button>
+      <ModalActions>
         <button type="button" className="button danger" disabled={remove.isPending} onClick={() => remove.mutate()}>
           Delete
         </button>
-      </div>
+      </ModalActions>
     </Modal>
   );
 }

@@ -1,5 +1,5 @@
 import { Fragment, type ReactNode } from "react";
-import { Modal } from "../ui/modal.tsx";
+import { Modal, ModalActions } from "../ui/modal.tsx";
 
 const KEYS: [keys: string[], does: string][] = [
   [["j", "k"], "Next and previous row of the history"],
@@ -35,11 +35,7 @@ export function HelpDialog({ onClose }: { onClose(): void }): ReactNode {
           </Fragment>
         ))}
       </dl>
-      <div className="dialog-actions">
-        <button type="button" className="button" onClick={onClose}>
-          Close
-        </button>
-      </div>
+      <ModalActions close="Close" />
     </Modal>
   );
 }

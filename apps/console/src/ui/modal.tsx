@@ -1,5 +1,5 @@
 import { Dialog } from "radix-ui";
-import type { ReactNode } from "react";
+import { type ReactNode, useState } from "react";
 
 interface ModalProps {
   title: string;
@@ -8,16 +8,46 @@ interface ModalProps {
   children: ReactNode;
 }
 
+/** What has the focus, or the button of its menu, since a menu is gone by the time that a dialog closes. */
+function opener(): HTMLElement | null {
+  const focused = document.activeElement;
+  const button = focused?.closest('[role="menu"]')?.getAttribute("aria-labelledby");
+  return button ? document.getElementById(button) : focused instanceof HTMLElement ? focused : null;
+}
+
 export function Modal({ title, onClose, wide, children }: ModalProps): ReactNode {
+  const [openedFrom] = useState(opener);
   return (
     <Dialog.Root open onOpenChange={onClose}>
       <Dialog.Portal>
         <Dialog.Overlay className="scrim" />
-        <Dialog.Content className={wide ? "popup dialog wide" : "popup dialog"} aria-describedby={undefined}>
+        <Dialog.Content
+          className={wide ? "popup dialog wide" : "popup dialog"}
+          aria-describedby={undefined}
+          onCloseAutoFocus={() => openedFrom?.focus()}
+        >
           <Dialog.Title>{title}</Dialog.Title>
           {children}
         </Dialog.Content>
       </Dialog.Portal>
     </Dialog.Root>
+  );
+}
+
+interface ActionsProps {
+  /** The words on the button that closes the dialog. */
+  close?: string;
+  /** What stands at the other end of the row. */
+  aside?: ReactNode;
+  children?: ReactNode;
+}
+
+export function ModalActions({ close = "Cancel", aside, children }: ActionsProps): ReactNode {
+  return (
+    <div className="line">
+      <div className="grow">{aside}</div>
+      <Dialog.Close className="button">{close}</Dialog.Close>
+      {children}
+    </div>
   );
 }
