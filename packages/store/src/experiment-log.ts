@@ -13,8 +13,9 @@ import {
 import type { Selectable, Updateable } from "kysely";
 import { markChanged } from "./changes.ts";
 import type { ChunkMemory, PutAlike } from "./chunk-memory.ts";
-import { checkedBytes, getBytes, putBytes } from "./chunks.ts";
+import { checkedBytes, putBytes } from "./chunks.ts";
 import type { Database } from "./database.ts";
+import { type ExperimentCall, type ExperimentReply, lastResponse, putCalls, putReplies } from "./experiment-calls.ts";
 import { newId } from "./ids.ts";
 import { HEARTBEAT_MS, isAbandoned } from "./leases.ts";
 import type { Owner } from "./owner.ts";
@@ -37,11 +38,6 @@ export interface ExperimentRecord {
   kind: RecordKind;
   position: number;
   data: unknown;
-}
-
-export interface ExperimentReply {
-  call: number;
-  response: RequestOutcome["response"];
 }
 
 async function findRow(db: Db, id: string): Promise<Row> {
@@ -178,45 +174,12 @@ export class ExperimentLog {
 
   /** The response to the last attempt at a case, if one came. */
   response(id: string, position: number): Promise<RequestOutcome["response"]> {
-    return this.database.read(async (db) => {
-      const { key: experiment } = await findRow(db, id);
-      const call = await db
-        .selectFrom("experiment_calls")
-        .selectAll()
-        .where((where) => where.and({ experiment, position }))
-        .orderBy("key", "desc")
-        .limit(1)
-        .executeTakeFirst();
-      return call?.head && call.response ? { ...JSON.parse(call.head), body: await getBytes(db, call.response) } : null;
-    });
+    return this.database.read(async (db) => lastResponse(db, (await findRow(db, id)).key, position));
   }
 
   /** Saves requests before they are sent, and returns a number for each. Past `maxCalls` in all, it refuses. */
-  saveCalls(
-    run: ExperimentRun,
-    calls: readonly { position: number; body: Uint8Array }[],
-    maxCalls: number | undefined,
-  ): Promise<number[]> {
-    return this.changeUnder(run, async (db, { key: experiment }, put) => {
-      if (maxCalls !== undefined) {
-        const { made } = await db
-          .selectFrom("experiment_calls")
-          .select(({ fn }) => fn.countAll().as("made"))
-          .where("experiment", "=", experiment)
-          .executeTakeFirstOrThrow();
-        if (Number(made) + calls.length > maxCalls)
-          throw new UserError(
-            "over-budget",
-            `The experiment has made the ${maxCalls} calls that maxCalls allows, retries and resumes included.`,
-          );
-      }
-      const keys: number[] = [];
-      for (const { position, body } of calls) {
-        const row = { experiment, position, body: await put(`experiment ${experiment}`, body) };
-        keys.push((await db.insertInto("experiment_calls").values(row).returning("key").executeTakeFirstOrThrow()).key);
-      }
-      return keys;
-    });
+  saveCalls(run: ExperimentRun, calls: readonly ExperimentCall[], maxCalls: number | undefined): Promise<number[]> {
+    return this.changeUnder(run, (db, { key }, put) => putCalls(db, put, key, calls, maxCalls));
   }
 
   /** A reply that was paid for is kept even if the run has been cancelled meanwhile. Returns whether the run still holds. */
@@ -227,15 +190,7 @@ export class ExperimentLog {
   ): Promise<boolean> {
     return this.change(id, async (db, row) => {
       if (!(await isPresent(db, worker))) return false;
-      for (const { call, response } of replies) {
-        if (!response) continue;
-        const { body, ...head } = response;
-        await db
-          .updateTable("experiment_calls")
-          .set({ head: JSON.stringify(head), response: await putBytes(db, body) })
-          .where("key", "=", call)
-          .execute();
-      }
+      await putReplies(db, replies);
       if (row.run !== run) return false;
 
       await this.update(db, row, {

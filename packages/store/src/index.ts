@@ -1,7 +1,8 @@
 import type { Database } from "./database.ts";
 import { type Transfer, transfer } from "./transfer.ts";
 
-export type { ExperimentRecord, ExperimentReply, ExperimentRun } from "./experiment-log.ts";
+export type { ExperimentReply } from "./experiment-calls.ts";
+export type { ExperimentRecord, ExperimentRun } from "./experiment-log.ts";
 
 import { openSqlite } from "./sqlite.ts";
 import { Store } from "./store.ts";
