@@ -94,7 +94,7 @@ test("cache-tail plots both of its conversations", async ({ page, ui }) => {
   await ui.button("Run the lab cache-tail").click();
   await expect(page.locator("figcaption")).toHaveText([/^at the tail9\d%/, /^at the front0%/]);
   for (const figure of await page.locator("figure").all())
-    await expect(figure.locator("svg title").last()).toContainText("turn 3");
+    await expect(figure.locator("svg title").last()).toHaveText(/^Request 6: \d+ of \d+ tokens read/);
 });
 
 test("a file dropped on the prompt box is attached, not imported", async ({ page, ui, product }) => {

@@ -51,6 +51,8 @@ const OPTIONS: monaco.editor.IStandaloneEditorConstructionOptions = {
   scrollBeyondLastLine: false,
   renderLineHighlight: "none",
   lineNumbersMinChars: 3,
+  // Tab would otherwise be typed, and the keyboard could not leave.
+  tabFocusMode: true,
   links: false,
   quickSuggestions: false,
   autoClosingBrackets: "never",
