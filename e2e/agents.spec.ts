@@ -1,4 +1,5 @@
 import { expect, test } from "./support/console.ts";
+import { expectSound } from "./support/soundness.ts";
 
 test("an agent is edited and copied, and a turn keeps the version that it used", async ({ page, ui, product }) => {
   const id = await product.conversation();
@@ -10,6 +11,8 @@ test("an agent is edited and copied, and a turn keeps the version that it used",
     await ui.button("Save").click();
   };
   await page.goto("/agents");
+  await expect(editor).toContainText("roundLimit");
+  await expectSound(page);
   await expect(editor).toContainText("roundLimit: 12");
   await page.getByRole("textbox", { name: "Agent name" }).fill("terse");
   await type("{ instructions: Be terse., tools: [no.such] }");

@@ -88,7 +88,6 @@ export function AgentsPage(): ReactNode {
         <p className="muted">
           Pick a turn's agent under Options, beside Send. Every turn keeps the version that it used.
         </p>
-        <p className="muted">Ctrl+M lets Tab leave the editor.</p>
       </nav>
       <Loaded query={useAgent(name, search.get("version") ?? undefined)} what="The agent">
         {(agent) => (

@@ -28,7 +28,9 @@ function followSystemTheme(): void {
   const surface = getComputedStyle(document.body).backgroundColor.match(/\d+/g) ?? [];
   const background = `#${surface.map((channel) => Number(channel).toString(16).padStart(2, "0")).join("")}`;
   const base = dark.matches ? "vs-dark" : "vs";
-  const rules = dark.matches ? [] : [{ token: "number", foreground: "0b6a4e" }];
+  const rules = dark.matches
+    ? [{ token: "comment", foreground: "7fb069" }]
+    : [{ token: "number", foreground: "0b6a4e" }];
   monaco.editor.defineTheme("console", {
     base,
     inherit: true,
@@ -53,6 +55,7 @@ const OPTIONS: monaco.editor.IStandaloneEditorConstructionOptions = {
   lineNumbersMinChars: 3,
   // Tab would otherwise be typed, and the keyboard could not leave.
   tabFocusMode: true,
+  renderFinalNewline: "on",
   links: false,
   quickSuggestions: false,
   autoClosingBrackets: "never",

@@ -100,7 +100,7 @@ export function HeatMap({ rows, cell, onPick }: TableProps): ReactNode {
   return (
     <div>
       <div className="line">
-        <h3 className="pane-title grow">Evidence sent, by {byKind ? "kind of question" : "how far back it lies"}</h3>
+        <h3 className="pane-title grow">Evidence sent, by {byKind ? "kind" : "depth"}</h3>
         {first && first.byKind.length > 1 && (
           <label className="check">
             <input type="checkbox" checked={byKind} onChange={({ target }) => setByKind(target.checked)} /> By kind

@@ -34,7 +34,7 @@ export function PolicyMenu(): ReactNode {
       </Popover.Trigger>
       <Popover.Content
         className="popup policy"
-        align="end"
+        align="start"
         sideOffset={4}
         collisionPadding={8}
         aria-label="Selection policy"

@@ -1,4 +1,4 @@
-import { plural, tourStart } from "@context-lab/core";
+import { type LabInfo, plural, tourStart } from "@context-lab/core";
 import { useMutation } from "@tanstack/react-query";
 import { Footprints, Play } from "lucide-react";
 import type { ReactNode } from "react";
@@ -7,6 +7,10 @@ import { labAddress } from "../conversation/address.ts";
 import { useLabs } from "../data/queries.ts";
 import { usePlatform } from "../platform.ts";
 import { Loaded } from "../ui/states.tsx";
+
+/** The one to begin with. */
+const FIRST_LAB = "codeword";
+const firstLabFirst = (a: LabInfo, b: LabInfo): number => Number(b.name === FIRST_LAB) - Number(a.name === FIRST_LAB);
 
 export function LabList(): ReactNode {
   const { source } = usePlatform();
@@ -20,7 +24,7 @@ export function LabList(): ReactNode {
     <Loaded query={useLabs()} what="The labs">
       {(labs) => (
         <ul className="card">
-          {labs.map(({ name, title, summary, steps }) => (
+          {labs.toSorted(firstLabFirst).map(({ name, title, summary, steps }) => (
             <li key={name} className="card-row">
               <div className="grow">
                 <b>{title}</b> <span className="muted">{plural(steps, "step")}</span>

@@ -72,11 +72,12 @@ export function LiveSection({ manifest: { liveView, layout, agent } }: { manifes
       <section aria-label="Live view">
         <div className="pane-head">
           <h2 className="pane-title">Live view</h2>
-          {layout?.liveView === "front" && <Chip tone="warn">at the front</Chip>}
+
           <span className="grow" />
           <TabList label="Forms of the live view" tabs={{ rendered: "Rendered", sent: "As sent" }} />
         </div>
         <Tabs.Content className="present-block" value="rendered">
+          {layout?.liveView === "front" && <Chip tone="warn">at the front of the request</Chip>}
           {liveView ? <Facts liveView={liveView} agent={agent} /> : off}
         </Tabs.Content>
         <Tabs.Content className="present-block" value="sent">

@@ -73,7 +73,11 @@ export function BlockEntry({ row, added }: { row: Extract<BlockRow, { kind: "blo
         {traced.held && (
           <Chip title="The provider held this: the model saw it, but it is not in these bytes">held</Chip>
         )}
-        {traced.cacheMarker && <Chip title="A cache marker stands on this block">marker</Chip>}
+        {traced.cacheMarker && (
+          <span className="chip marker-chip" title="A cache marker stands on this block">
+            marker
+          </span>
+        )}
         {notes[0] && (
           <Chip tone="warn" title={notes.map(({ reason }) => reason).join("; ")}>
             {notes[0].kind}

@@ -26,7 +26,7 @@ export function RequestPane(): ReactNode {
     <Tabs.Root asChild value={tab} onValueChange={(value) => go({ tab: value === "blocks" ? null : value })}>
       <section className="pane request" aria-label="Request">
         <div className="pane-head">
-          <h2 className="pane-title">{!reconstructed && <span className="when-wide">Saved </span>}Request</h2>
+          <h2 className="pane-title request-title">{!reconstructed && "Saved "}Request</h2>
           {selected && <span className="muted clip">{placeOf(selected)}</span>}
           {reconstructed && <Chip tone="warn">reconstructed</Chip>}
           <span className="grow" />

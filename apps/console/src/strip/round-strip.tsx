@@ -17,6 +17,7 @@ import { usePlatform } from "../platform.ts";
 import { TraceBox } from "../trace/trace-box.tsx";
 import { VERDICTS } from "../trace/verdicts.ts";
 import { useShortcuts } from "../ui/shortcuts.ts";
+import { useSize } from "../ui/use-size.ts";
 import { figure, PART_NAMES } from "../ui/words.ts";
 import "./round-strip.css";
 
@@ -28,6 +29,7 @@ interface BarProps {
   round: RequestOutline;
   tallest: number;
   current: boolean;
+  isTabStop: boolean;
   /** Its errors and warnings. */
   findings: readonly Finding[];
   verdict: TraceVerdict | undefined;
@@ -40,7 +42,7 @@ function unknownTokens({ fidelity, usage, partTokens }: RequestOutline): number 
   return fidelity === "reconstructed" && usage ? Math.max(0, usage.input - totalTokens(partTokens)) : 0;
 }
 
-function Bar({ round, tallest, current, findings, verdict, bookmarked }: BarProps): ReactNode {
+function Bar({ round, tallest, current, isTabStop, findings, verdict, bookmarked }: BarProps): ReactNode {
   const { showRequest } = useScreen();
   const troubled = round.status === "failed" || round.status === "interrupted";
   const kinds = [...new Set(findings.map(({ kind }) => kind))];
@@ -56,7 +58,7 @@ function Bar({ round, tallest, current, findings, verdict, bookmarked }: BarProp
       aria-label={label}
       title={label}
       aria-current={current}
-      tabIndex={current ? 0 : -1}
+      tabIndex={isTabStop ? 0 : -1}
       onClick={() => showRequest(round.id)}
     >
       <span className="bar-stack">
@@ -110,9 +112,12 @@ export function RoundStrip(): ReactNode {
   );
   const hasUnknown = useMemo(() => rounds.some((round) => unknownTokens(round) > 0), [rounds]);
   const at = selected ? rounds.indexOf(selected) : -1;
+  const width = useSize(scroller)?.width;
   useEffect(() => {
-    if (at >= 0) list.scrollToIndex(at);
-  }, [at, list]);
+    if (at >= 0 && width) list.scrollToIndex(at);
+  }, [at, list, width]);
+  const bars = list.getVirtualItems();
+  const tabStop = bars.some(({ index }) => index === at) ? at : list.range?.startIndex;
 
   const step = (by: number): void => {
     const round = rounds[at + by];
@@ -146,7 +151,7 @@ export function RoundStrip(): ReactNode {
       <div ref={scroller} className="bars">
         {rounds.length === 0 && <p className="muted">Each request to the model will be a bar here.</p>}
         <div style={{ width: list.getTotalSize() }}>
-          {list.getVirtualItems().map(({ index, start, key }) => {
+          {bars.map(({ index, start, key }) => {
             const round = rounds[index];
             return (
               round && (
@@ -155,12 +160,15 @@ export function RoundStrip(): ReactNode {
                     round={round}
                     tallest={tallest}
                     current={index === at}
+                    isTabStop={index === tabStop}
                     findings={marks.get(round.id) ?? []}
                     bookmarked={bookmarked.has(round.id)}
                     verdict={trace.data?.requests[index]?.verdict}
                   />
                   {endsTurn(index - 1) && (
-                    <span className="bar-turn">{round.turn < 100 ? `turn ${round.turn}` : round.turn}</span>
+                    <span className="bar-turn">
+                      {round.turn < 10 || (round.turn < 1000 && !endsTurn(index)) ? `turn ${round.turn}` : round.turn}
+                    </span>
                   )}
                 </div>
               )
