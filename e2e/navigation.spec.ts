@@ -101,3 +101,13 @@ test("a policy counts from the replayed request, and from the end for Send", asy
   await expect(ui.region("Replay")).toContainText("js 6 * 7");
   await expectTicks(2);
 });
+
+test("while a round's request is slow to come, the one before is not passed off as it", async ({ page, ui }) => {
+  const held = new Promise((resolve) => page.route("**/body", resolve, { times: 1 }));
+  await page.keyboard.press("ArrowLeft");
+  await expect(ui.original).toHaveAttribute("aria-busy", "true");
+  await expect(ui.turn(4).getByText("this turn")).toBeHidden();
+  await (await held).continue();
+  await expect(ui.turn(3).getByText("this turn")).toBeVisible();
+  await expect(ui.original).toHaveAttribute("aria-busy", "false");
+});

@@ -14,6 +14,7 @@ import {
   withoutDeferredTools,
 } from "@context-lab/diagnose";
 import type { Records, RequestReading } from "./inspector.ts";
+import { Reconstructions } from "./reconstruction.ts";
 
 const MANIFESTS_AT_ONCE = 50;
 const EVENTS_AT_ONCE = 2000;
@@ -35,6 +36,7 @@ export async function viewsBefore(reader: RequestReading, id: string): Promise<V
 /** What is known about one conversation's requests. It follows from the store, and reads only what has been added since. */
 export class Diagnosis {
   readonly history = new HistoryText();
+  readonly reconstructions = new Reconstructions(this.history.events);
   /** By request. Those whose body is unreadable, and reconstructed ones, have none. */
   readonly examinations = new Map<string, Examination>();
   transcriptFindings: Finding[] = [];

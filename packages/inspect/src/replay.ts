@@ -22,8 +22,9 @@ import {
   prepareRequest,
   textOr,
 } from "@context-lab/wire";
-import type { Inspector } from "./inspector.ts";
-import { type OpenedRequest, openRequest } from "./requests.ts";
+import type { Diagnoser } from "./diagnoses.ts";
+import type { OpenedRequest } from "./reconstruction.ts";
+import { openRequest } from "./requests.ts";
 
 export type Recall = Pick<DecisionInput, "recollection" | "summarise">;
 
@@ -38,7 +39,7 @@ export function checkPins({ turns = [] }: Selection, conversation: Conversation)
 
 /** With a selection, a request of our own is rebuilt from its saved state and clock, so that only the selection differs. */
 export async function deriveReplay(
-  inspector: Inspector,
+  inspector: Diagnoser,
   original: OpenedRequest,
   input: ReplayInput,
   recall: Recall,

@@ -5,43 +5,23 @@ import {
   NO_EXCLUSIONS,
   type RequestSummary,
   renderTurn,
-  type SavedRequest,
   type Selection,
-  sha256,
   sortedUnique,
   stepOf,
   UserError,
 } from "@context-lab/core";
 import { eligibleTokens, prefixOf, viewOf } from "@context-lab/diagnose";
-import { CODECS, jsonBytes, prepareRequest } from "@context-lab/wire";
+import { CODECS, jsonBytes } from "@context-lab/wire";
 import type { Diagnoser } from "./diagnoses.ts";
 import { viewsBefore } from "./diagnosis.ts";
 import type { Inspector } from "./inspector.ts";
-
-export type OpenedRequest = SavedRequest & { summary: RequestSummary };
+import type { OpenedRequest } from "./reconstruction.ts";
 
 /** A request with its bytes: the saved ones, or for a reconstructed request those that its recipe gives. */
-export async function openRequest({ store, meter }: Inspector, id: string): Promise<OpenedRequest> {
-  const { summary, saved } = await store.getRequest(id);
+export async function openRequest(inspector: Diagnoser, id: string): Promise<OpenedRequest> {
+  const { summary, saved } = await inspector.store.getRequest(id);
   if (saved) return { ...saved, summary };
-  const { conversation, turn, upTo, format, model } = summary;
-  const state = { turn, upTo, agent: null, live: null };
-  const history = store.history(conversation);
-  const made = await prepareRequest({
-    history,
-    count: meter.tally(conversation).count,
-    state,
-    selection: {},
-    format,
-    model,
-  });
-  return {
-    ...made,
-    state,
-    context: null,
-    exchange: null,
-    summary: { ...summary, sha256: sha256(made.body), bytes: made.body.length },
-  };
+  return inspector.diagnoses.memo(summary.conversation).reconstructions.open(inspector, summary);
 }
 
 /** By the provider's rules, for a round that went to one. A diagnosis that has got this far already knows. */

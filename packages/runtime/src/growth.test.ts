@@ -1,4 +1,4 @@
-import { listFindings, trace } from "@context-lab/inspect";
+import { listFindings, openRequest, trace } from "@context-lab/inspect";
 import { expect, test } from "vitest";
 import { importContents } from "../../ingest/test/transcripts.ts";
 import { countWork, queryValue } from "../../store/test/database-file.ts";
@@ -37,6 +37,19 @@ test("a second trace, and the findings, read nothing again", async () => {
     await listFindings(runtime, id);
   });
   expect(many).toEqual(few);
+});
+
+test("once a conversation has been traced, a step to a reconstructed request reads none of its events again", async () => {
+  const runtime = await openRuntime();
+  const [{ id }] = (await importContents(runtime, JSON.stringify(transcript(100)))).conversations;
+  const [before, last] = (await runtime.store.listRequests(id)).items.slice(-2).map((request) => request.id);
+  const fromTheStore = await openRequest(runtime, before);
+  const once = await countWork(() => Promise.all([openRequest(runtime, last), openRequest(runtime, last)]));
+  await trace(runtime, id, "v7");
+  const step = await countWork(async () => expect(await openRequest(runtime, before)).toEqual(fromTheStore));
+  expect(step.read).toBeLessThan(5);
+  // Each turn has three events and two chunks.
+  expect(once.read).toBeLessThan(100 * 5 * 1.5);
 });
 
 test("an import writes ten times the rows for ten times the turns, at most", async () => {

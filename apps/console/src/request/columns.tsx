@@ -62,9 +62,10 @@ function CloseButton({ label, onClose }: { label: string; onClose(): void }): Re
 
 export function OriginalColumn({ summary, paired }: { summary: RequestOutline; paired: boolean }): ReactNode {
   const { address } = useScreen();
+  const query = useRequest(summary.id);
   return (
-    <section className="column" aria-label="Original request">
-      <Loaded query={useRequest(summary.id)} what="The request">
+    <section className="column" aria-label="Original request" aria-busy={query.isPlaceholderData}>
+      <Loaded query={query} what="The request">
         {(request) => (
           <>
             <div className="column-head">
@@ -89,7 +90,7 @@ export function ReplayColumn({ summary, onClose }: { summary: RequestOutline; on
   const original = useRequest(useScreen().selected?.id).data;
   const query = useRequest(summary.id);
   return (
-    <section className="column" aria-label="Replay">
+    <section className="column" aria-label="Replay" aria-busy={query.isPlaceholderData}>
       <div className="column-head">
         <h3>Replay</h3>
         <Difference request={query.data} from={original} />
@@ -119,7 +120,7 @@ export function PreviewColumn({ onClose }: { onClose(): void }): ReactNode {
   const replayed = target?.kind === "replay" ? selected : undefined;
   const query = usePreview(target);
   return (
-    <section className="column preview" aria-label="Preview">
+    <section className="column preview" aria-label="Preview" aria-busy={query.isPlaceholderData}>
       <div className="column-head">
         <h3>Preview</h3>
         <Chip tone="warn">not sent</Chip>

@@ -1,0 +1,55 @@
+import {
+  type Event,
+  type History,
+  memoryHistory,
+  type RequestSummary,
+  type SavedRequest,
+  sha256,
+} from "@context-lab/core";
+import { prepareRequest } from "@context-lab/wire";
+import type { Inspector } from "./inspector.ts";
+
+export type OpenedRequest = SavedRequest & { summary: RequestSummary };
+
+/** Makes the requests of one conversation that no file held. Each may take in the whole history. */
+export class Reconstructions {
+  private readonly known: readonly Event[];
+  /** A request's manifest and its bytes are asked for together. */
+  private last: { id: string; made: Promise<OpenedRequest> } | undefined;
+
+  /** `known` is the leading events, as far as something else has read them. */
+  constructor(known: readonly Event[]) {
+    this.known = known;
+  }
+
+  open(inspector: Inspector, summary: RequestSummary): Promise<OpenedRequest> {
+    if (this.last?.id === summary.id) return this.last.made;
+    const made = this.make(inspector, summary);
+    this.last = { id: summary.id, made };
+    made.catch(() => {
+      this.last = undefined;
+    });
+    return made;
+  }
+
+  private historyFor({ store }: Inspector, { conversation, upTo }: RequestSummary): History {
+    const stored = store.history(conversation);
+    if (this.known.length < upTo) return stored;
+    return { ...memoryHistory(this.known.slice(0, upTo)), turnTokens: (turns) => stored.turnTokens(turns) };
+  }
+
+  private async make(inspector: Inspector, summary: RequestSummary): Promise<OpenedRequest> {
+    const { conversation, turn, upTo, format, model } = summary;
+    const state = { turn, upTo, agent: null, live: null };
+    const history = this.historyFor(inspector, summary);
+    const { count } = inspector.meter.tally(conversation);
+    const made = await prepareRequest({ history, count, state, selection: {}, format, model });
+    return {
+      ...made,
+      state,
+      context: null,
+      exchange: null,
+      summary: { ...summary, sha256: sha256(made.body), bytes: made.body.length },
+    };
+  }
+}
