@@ -1,32 +1,69 @@
 import { ROUTES } from "@context-lab/core";
 import { expect, test } from "vitest";
-import { converse } from "../../../packages/runtime/test/harness.ts";
+import { converse, openRuntime } from "../../../packages/runtime/test/harness.ts";
+import { mockProvider, upstreamsAt } from "../../../packages/runtime/test/mock-provider.ts";
 import { dumpStore } from "../../../packages/store/test/database-file.ts";
 import { serveRuntime } from "../test/client.ts";
+import { serveProxy } from "../test/proxied.ts";
+import { COOKIE, sessionOf } from "./access.ts";
+import { createApp } from "./app.ts";
 
-const EVERY_ROUTE = [
-  ...Object.values(ROUTES).map(({ method, path }) => `${method.toUpperCase()} ${path}`),
-  ...["GET /", "GET /c/:id", "GET /assets/app.js", "GET /api/openapi.json", "OPTIONS /api/conversations"],
-];
+const PROXIED = ["messages", "messages/count_tokens", "chat/completions", "responses", "embeddings"];
 
-test.each([
-  { host: "foreign.test" },
-  { host: "localhost.foreign.test" },
-  { host: "127.0.0.1.foreign.test:80" },
-  { origin: "https://foreign.test" },
-  { origin: "http://127.0.0.1:1" },
-  { origin: "null" },
-  { "sec-fetch-site": "cross-site" },
-])("every route refuses %j", async (headers) => {
-  const { api, runtime } = await serveRuntime();
+/** Every route that the app has bound, with all that its wildcards stand for, and the proxy, which comes before it. */
+function everyRoute(runtime) {
+  const bound = createApp({ runtime, consoleFolder: runtime.folder })
+    .routes.filter(({ path }) => !path.includes("*"))
+    .map(({ method, path }) => `${method} ${path}`);
+  expect(bound.length).toBeGreaterThan(Object.keys(ROUTES).length);
+  const others = ["/", "/c/:id", "/assets/app.js", "/api/nothing", "/proxy/mock/v1/models", "/proxy/none"];
+  return [
+    ...bound,
+    ...others.flatMap((path) => ["GET", "POST", "PUT", "DELETE", "OPTIONS"].map((method) => `${method} ${path}`)),
+    ...["mock", "fixture"].flatMap((name) => PROXIED.map((path) => `POST /proxy/${name}/v1/${path}`)),
+    "OPTIONS /api/conversations",
+  ];
+}
+
+async function expectAllRefused({ api, runtime, mock }, headers) {
   const { id } = await converse(runtime);
   const before = dumpStore(runtime.folder);
-  for (const route of EVERY_ROUTE) {
+  for (const route of everyRoute(runtime)) {
     const response = await api(route.replace(":id", id), undefined, headers);
     expect(response, route).toMatchObject({ status: 403, body: { error: { code: "forbidden" } } });
     expect(response.headers).not.toHaveProperty("access-control-allow-origin");
   }
   expect(dumpStore(runtime.folder)).toBe(before);
+  expect(mock.calls).toEqual([]);
+}
+
+test.each([
+  { host: "foreign.test" },
+  { host: "localhost.foreign.test" },
+  { host: "127.0.0.1.foreign.test:80" },
+  { host: "foreign.test", origin: "http://foreign.test", "x-forwarded-host": "localhost" },
+  { origin: "https://foreign.test" },
+  { origin: "http://127.0.0.1:1" },
+  { origin: "null" },
+  { "sec-fetch-site": "cross-site" },
+  { "sec-fetch-site": "same-site", "sec-fetch-dest": "iframe" },
+])("every route refuses %j", async (headers) => expectAllRefused(await serveProxy(), headers));
+
+test("under a token too, every route refuses a foreign page, though its browser is signed in", async () => {
+  const [token, mock] = ["a-token-of-some-length", await mockProvider()];
+  const served = await serveRuntime(await openRuntime(undefined, { upstreams: upstreamsAt(mock.url) }), { token });
+  await expectAllRefused(
+    { ...served, mock },
+    { cookie: `${COOKIE}=${sessionOf(token)}`, origin: "http://127.0.0.1:1" },
+  );
+});
+
+test("a link from elsewhere opens the console, and no route of the API", async () => {
+  const { api, runtime } = await serveRuntime();
+  const link = { "sec-fetch-site": "same-site", "sec-fetch-dest": "document" };
+  const routes = everyRoute(runtime).filter((route) => /^GET \/(api|proxy)\//.test(route));
+  for (const route of [...routes, "GET /%61pi/health"])
+    expect((await api(route, undefined, link)).status, route).toBe(403);
 });
 
 test("the console's own requests pass, under either name, and so does a link from elsewhere", async () => {

@@ -30,7 +30,7 @@ export const sameOriginOnly =
   async ({ req }, next) => {
     refuseForeign(
       (name) => req.header(name) ?? (name === "host" ? new URL(req.url).host : undefined),
-      req.method === "GET",
+      req.method === "GET" && !req.path.startsWith("/api/"),
       access,
     );
     await next();
