@@ -1,4 +1,4 @@
-import { fromBytes, Range } from "@context-lab/core";
+import { byteSize, fromBytes, LIMITS, Range, tryJson } from "@context-lab/core";
 import { z } from "zod";
 import type { Chunks } from "./content.ts";
 import type { ArchivedConversation } from "./format.ts";
@@ -24,8 +24,19 @@ function expectWithin(what: string, unit: string, numbers: readonly number[], la
   if (stray !== undefined) throw new Error(`${what} names ${unit} ${stray}, which the conversation does not have`);
 }
 
+/** A conversation's files are all in memory while they are restored. */
+function checkFiles(objects: ArchivedConversation["objects"], chunks: Chunks): void {
+  let size = 0;
+  for (const { content } of objects) {
+    size += chunks.sizeOf(content);
+    if (size > LIMITS.unpackedFileBytes)
+      throw new Error(`its files unpack to more than ${byteSize(LIMITS.unpackedFileBytes)}`);
+  }
+}
+
 /** Readers count through ranges one by one, so a number that the history cannot hold is refused before any of them does. */
-export function checkBounds({ events, requests, summaries }: ArchivedConversation, chunks: Chunks): void {
+export function checkBounds({ events, requests, summaries, objects }: ArchivedConversation, chunks: Chunks): void {
+  checkFiles(objects, chunks);
   for (const event of events) {
     expectWithin(`event ${event.seq}`, "turn", [event.turn], events.length);
     if ("drops" in event)
@@ -45,7 +56,7 @@ export function checkBounds({ events, requests, summaries }: ArchivedConversatio
     const what = `request ${summary.id}`;
     expectWithin(what, "turn", [summary.turn], lastTurn);
     if (!saved) continue;
-    const reach = Reach.safeParse(JSON.parse(fromBytes(chunks.bytes(saved.provenance)))).data;
+    const reach = Reach.safeParse(tryJson(fromBytes(chunks.bytes(saved.provenance)))).data;
     if (!reach) throw new Error(`the manifest of ${what} is not well formed`);
     expectWithin(what, "turn", [reach.turn], lastTurn);
     expectWithin(what, "event", [reach.upTo], events.length);

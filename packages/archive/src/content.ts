@@ -1,4 +1,4 @@
-import { byteSize, fromBase64, LIMITS, toBytes, UserError } from "@context-lab/core";
+import { byteSize, fromBase64, LIMITS, plural, toBytes, UserError } from "@context-lab/core";
 import type { Chunk, Content } from "./format.ts";
 
 export function contentOf(places: readonly number[]): Content {
@@ -26,27 +26,34 @@ export class Chunks {
     return this.decoded[place];
   }
 
+  private *walk(content: Content): Generator<Uint8Array> {
+    for (let run = 0; run < content.length; run += 2)
+      for (let place = content[run] ?? 0; place <= (content[run + 1] ?? -1); place++) yield this.at(place);
+  }
+
+  /** A few numbers can name the same chunks again and again, so this refuses what is too large before it is made. */
+  sizeOf(content: Content): number {
+    let [size, count] = [0, 0];
+    for (const piece of this.walk(content)) {
+      size += piece.length;
+      if (size > LIMITS.decodedBytes)
+        throw new UserError("too-large", `a body unpacks to more than ${byteSize(LIMITS.decodedBytes)}`);
+      if (++count > LIMITS.fileValues)
+        throw new UserError("too-large", `a body is made of more than ${plural(LIMITS.fileValues, "chunk")}`);
+    }
+    return size;
+  }
+
   /** A place gives the very same array each time. */
   pieces(content: Content): Uint8Array[] {
-    const pieces: Uint8Array[] = [];
-    let size = 0;
-    for (let run = 0; run < content.length; run += 2) {
-      for (let place = content[run] ?? 0; place <= (content[run + 1] ?? -1); place++) {
-        const piece = this.at(place);
-        size += piece.length || 1;
-        if (size > LIMITS.decodedBytes)
-          throw new UserError("too-large", `a body unpacks to more than ${byteSize(LIMITS.decodedBytes)}`);
-        pieces.push(piece);
-      }
-    }
-    return pieces;
+    this.sizeOf(content);
+    return [...this.walk(content)];
   }
 
   bytes(content: Content): Uint8Array {
-    const pieces = this.pieces(content);
-    const whole = new Uint8Array(pieces.reduce((size, piece) => size + piece.length, 0));
+    const whole = new Uint8Array(this.sizeOf(content));
     let at = 0;
-    for (const piece of pieces) {
+    for (const piece of this.walk(content)) {
       whole.set(piece, at);
       at += piece.length;
     }

@@ -1,10 +1,13 @@
-import { describeIssues, isRecord, LIMITS, nestsTooDeep, sha256, toBytes, UserError } from "@context-lab/core";
+import { describeIssues, isRecord, JsonGauge, LIMITS, sha256, toBytes, UserError } from "@context-lab/core";
+import type { z } from "zod";
 import { ARCHIVE_FORMAT, ARCHIVE_VERSION, Archive } from "./format.ts";
 
 const SIGNATURE = new RegExp(`"format"\\s*:\\s*"${ARCHIVE_FORMAT}"`);
 const HEAD_CHARS = 300;
 /** The levels that an archive puts around an event's own JSON. */
 const WRAPPING_DEPTH = 20;
+/** Zod would otherwise describe each of a million wrong elements, at a kilobyte apiece. */
+const FIRST_ISSUE: z.core.ParseContextInternal<z.core.$ZodIssue> = { abortEarly: true };
 
 /** The hash is of the content as `JSON.stringify` writes it, so a file survives being indented or re-encoded. */
 export function writeArchive(archive: Archive, writer: string): string {
@@ -22,9 +25,14 @@ export function refusal(name: string, why: string): UserError {
   return new UserError("invalid-input", `${name} is an export that ${why}. Nothing of it was imported.`);
 }
 
+/** How an export's JSON passes the limits of an import, or null. */
+export function excessOfArchive(text: string): string | null {
+  return new JsonGauge(LIMITS.fileValues, LIMITS.jsonDepth + WRAPPING_DEPTH).excessOf(text);
+}
+
 function parse(name: string, text: string): unknown {
-  if (nestsTooDeep(text, LIMITS.jsonDepth + WRAPPING_DEPTH))
-    throw refusal(name, `nests deeper than the limit of ${LIMITS.jsonDepth} levels`);
+  const excess = excessOfArchive(text);
+  if (excess) throw refusal(name, excess);
   try {
     return JSON.parse(text);
   } catch {
@@ -43,7 +51,7 @@ export function readArchive(name: string, text: string): { archive: Archive; sha
   if (version !== ARCHIVE_VERSION) throw refusal(name, "states no format version that exists");
   const actual = sha256(toBytes(JSON.stringify(content ?? null)));
   if (actual !== stated) throw refusal(name, "was changed after it was written: its content does not match its hash");
-  const { error } = Archive.safeParse(content);
+  const { error } = Archive.safeParse(content, FIRST_ISSUE);
   if (error) throw refusal(name, `is not well formed (${describeIssues(error)})`);
   // The checked value itself is kept, since a parsed copy has its keys in another order.
   return { archive: content as Archive, sha256: actual };

@@ -5,7 +5,7 @@ export function encodingOf([first, second]: Uint8Array): string {
   return "utf-8";
 }
 
-/** Windows-1252 has printable characters where Latin-1, which Node decodes it as, has controls. */
+/** Windows-1252 has printable characters where Latin-1 has controls. */
 const WINDOWS_1252 = "€\x81‚ƒ„…†‡ˆ‰Š‹Œ\x8dŽ\x8f\x90‘’“”•–—˜™š›œ\x9džŸ";
 const SAMPLE_BYTES = 4096;
 
@@ -17,14 +17,14 @@ export function decodeText(bytes: Uint8Array, warn: (warning: string) => void = 
   } catch {
     const lossy = new TextDecoder(encoding).decode(bytes);
     if (encoding !== "utf-8" || /[^\0-\x7f\ufffd]/.test(lossy)) {
-      const line = lossy.slice(0, lossy.indexOf("\ufffd")).split("\n").length;
+      let line = 1;
+      for (let at = lossy.indexOf("\ufffd"); at >= 0; at--) if (lossy[at] === "\n") line++;
       warn(`line ${line}: some bytes are not valid ${encoding.toUpperCase()}, and were read as U+FFFD`);
       return lossy;
     }
     warn("it is not UTF-8, so it was read as Windows-1252");
-    return new TextDecoder("latin1")
-      .decode(bytes)
-      .replace(/[\x80-\x9f]/g, (char) => WINDOWS_1252.charAt(char.charCodeAt(0) - 0x80));
+    const units = new Uint16Array(bytes).map((byte) => WINDOWS_1252.charCodeAt(byte - 0x80) || byte);
+    return new TextDecoder("utf-16le").decode(units);
   }
 }
 

@@ -1,5 +1,8 @@
 import type { z } from "zod";
 
+/** A problem may quote its input, such as every key that is not known. */
+const ISSUE_CHARS = 600;
+
 export type ErrorCode =
   | "invalid-input"
   | "invalid-json"
@@ -42,6 +45,7 @@ export function describeIssues(error: z.ZodError): string {
   return error.issues
     .slice(0, 3)
     .map(({ path, message }) => (path.length > 0 ? `${pathLabel(path)}: ${message}` : message))
+    .map((line) => (line.length > ISSUE_CHARS ? `${line.slice(0, ISSUE_CHARS).toWellFormed()}…` : line))
     .join("; ");
 }
 

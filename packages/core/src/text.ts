@@ -53,16 +53,48 @@ export function endOfString(json: string, opening: number): number {
   return json.length;
 }
 
-/** Whether a JSON text nests past the limit. Such a value parses, but overflows the stack of whatever walks it. */
-export function nestsTooDeep(json: string, limit: number = LIMITS.jsonDepth): boolean {
-  let depth = 0;
-  for (let at = 0; at < json.length; at++) {
-    const char = json[at];
-    if (char === '"') at = endOfString(json, at);
-    else if (char === "]" || char === "}") depth--;
-    else if ((char === "[" || char === "{") && ++depth > limit) return true;
+/**
+ * Says how JSON passes its limits before it is parsed. A deep value overflows the stack of whatever walks it, and tiny
+ * values take thirty times their size in memory. The texts that one gauge is shown share its limit on values.
+ */
+export class JsonGauge {
+  private readonly mostValues: number;
+  private readonly mostDepth: number;
+  private values = 0;
+
+  constructor(mostValues: number = LIMITS.fileValues, mostDepth: number = LIMITS.jsonDepth) {
+    this.mostValues = mostValues;
+    this.mostDepth = mostDepth;
   }
-  return false;
+
+  get isFull(): boolean {
+    return this.values > this.mostValues;
+  }
+
+  /** The words that follow the text's name in a refusal, or null. Each comma and opening bracket counts as a value. */
+  excessOf(json: string): string | null {
+    let depth = 0;
+    for (let at = 0; at < json.length; at++) {
+      const char = json[at];
+      if (char === '"') at = endOfString(json, at);
+      else if (char === "]" || char === "}") depth--;
+      else if (char === "[" || char === "{" || char === ",") {
+        if (char !== "," && ++depth > this.mostDepth) return `nests deeper than the limit of ${this.mostDepth} levels`;
+        if (++this.values > this.mostValues)
+          return `holds more than the limit of ${plural(this.mostValues, "JSON value")}`;
+      }
+    }
+    return null;
+  }
+}
+
+/** As `JsonGauge` does for values, for a text that is about to be cut into lines. */
+export function excessOfLines(text: string): string | null {
+  const ending = /\r\n?|\n/g;
+  let lines = 0;
+  while (ending.test(text))
+    if (++lines > LIMITS.textLines) return `has more than the limit of ${plural(LIMITS.textLines, "line")}`;
+  return null;
 }
 
 /** JSON with its keys sorted, so that values which differ only in how they were written give one text. */
@@ -72,10 +104,10 @@ export function canonicalJson(value: unknown): string {
   );
 }
 
-/** The value of a JSON text, or undefined when it is not JSON or nests past the limit. */
-export function tryJson(text: string): unknown {
+/** The value of a JSON text, or undefined when it is not JSON or passes a limit. */
+export function tryJson(text: string, gauge: JsonGauge = new JsonGauge()): unknown {
   try {
-    return nestsTooDeep(text) ? undefined : JSON.parse(text);
+    return gauge.excessOf(text) ? undefined : JSON.parse(text);
   } catch {
     return undefined;
   }

@@ -1,5 +1,5 @@
 import { setImmediate as breathe } from "node:timers/promises";
-import { ArchiveRecords, writeArchive } from "@context-lab/archive";
+import { ArchiveRecords, excessOfArchive, writeArchive } from "@context-lab/archive";
 import { byteSize, type ExportFormat, type ExportInput, LIMITS, UserError } from "@context-lab/core";
 import { keptDiagnoses } from "@context-lab/inspect";
 import type { Runtime } from "@context-lab/runtime";
@@ -17,6 +17,12 @@ async function* writeJson({ archive, version }: ExportSource): AsyncIterable<str
     throw new UserError(
       "too-large",
       `The export would be more than the ${byteSize(LIMITS.importBytes)} that import can read. Export it as .har, or fork it at an earlier turn.`,
+    );
+  const excess = excessOfArchive(text);
+  if (excess)
+    throw new UserError(
+      "too-large",
+      `The export ${excess}, so import could not read it. Export it as .har, or fork it at an earlier turn.`,
     );
   yield text;
 }

@@ -1,4 +1,4 @@
-import { LIMITS, nestsTooDeep, tryJson, UserError } from "@context-lab/core";
+import { excessOfLines, JsonGauge, tryJson, UserError } from "@context-lab/core";
 import { printParseErrorCode, visit } from "jsonc-parser";
 
 export interface JsonRecord {
@@ -38,15 +38,23 @@ export function jsonRecords(
   remedy = "Give a chat transcript, an exchange file or a HAR file.",
 ): JsonRecord[] {
   if (text.trim() === "") throw new UserError("invalid-input", `${name} is empty.`);
-  const whole = tryJson(text);
+  const tooLarge = (excess: string | null): UserError => new UserError("too-large", `${name} ${excess}.`);
+  const [wholeGauge, linesGauge] = [new JsonGauge(), new JsonGauge()];
+  const whole = tryJson(text, wholeGauge);
   if (whole !== undefined) return [{ value: whole, line: null }];
+  const excess = wholeGauge.isFull ? wholeGauge.excessOf(text) : excessOfLines(text);
+  if (excess) throw tooLarge(excess);
 
   // Files that were joined end to end keep a byte-order mark at each seam, which trimming removes.
   const lines = text
     .split(/\r\n|[\r\n]/)
     .map((content, index) => ({ content: content.trim(), line: index + 1 }))
     .filter(({ content }) => content !== "")
-    .map(({ content, line }) => ({ value: /^[[{].*[\]}]$/s.test(content) ? tryJson(content) : undefined, line }));
+    .map(({ content, line }) => ({
+      value: /^[[{].*[\]}]$/s.test(content) ? tryJson(content, linesGauge) : undefined,
+      line,
+    }));
+  if (linesGauge.isFull) throw tooLarge(linesGauge.excessOf(text));
   const records = lines.filter(({ value }) => value !== undefined);
   const isJsonLines =
     lines[0]?.value !== undefined || (records.length * 2 > lines.length && !/^\s*[[{]\s*[\r\n]/.test(text));
@@ -57,7 +65,7 @@ export function jsonRecords(
     }
     return records;
   }
-  if (nestsTooDeep(text))
-    throw new UserError("too-large", `${name} nests deeper than the limit of ${LIMITS.jsonDepth} levels.`);
+  const nesting = new JsonGauge().excessOf(text);
+  if (nesting) throw tooLarge(nesting);
   throw new UserError("invalid-json", `${name} is neither JSON nor JSON Lines (${syntaxError(text)}). ${remedy}`);
 }

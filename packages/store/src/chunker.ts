@@ -10,6 +10,8 @@ const CLOSE_OBJECT = 0x7d;
 const MIN_CHUNK = 24;
 /** A string this long is a chunk by itself, so that it is stored once however many forms its message takes. */
 const LONG_STRING = 768;
+/** Past this many chunks only long strings are cut out, so that millions of tiny elements do not become as many rows. */
+const MOST_AT_MEMBERS = 100_000;
 
 function endOfString(bytes: Buffer, opening: number): number {
   for (let at = bytes.indexOf(QUOTE, opening + 1); at >= 0; at = bytes.indexOf(QUOTE, at + 1)) {
@@ -26,7 +28,10 @@ function cutJson(bytes: Buffer, atMembers: boolean): Buffer[] {
   let start = 0;
   let depth = 0;
   let inList = false;
-  const cut = (at: number, least = atMembers ? MIN_CHUNK : Number.POSITIVE_INFINITY): void => {
+  const cut = (
+    at: number,
+    least = atMembers && chunks.length < MOST_AT_MEMBERS ? MIN_CHUNK : Number.POSITIVE_INFINITY,
+  ): void => {
     if (at - start < least) return;
     chunks.push(bytes.subarray(start, at));
     start = at;

@@ -3,13 +3,14 @@ import type { Codec, Json, WireMessage, WireRequest } from "./codec.ts";
 import { inCacheOrder, ofKind, pointersIn, toolDefinition, toolResult } from "./content.ts";
 import {
   contentAt,
+  countOrNull,
   eachAt,
   misshapen,
-  numberOrNull,
   objectAt,
   recordOr,
   recordsIn,
   stringAt,
+  textOr,
   unknownRole,
 } from "./fields.ts";
 import { badToolName, brokenPairing } from "./pairing.ts";
@@ -56,7 +57,8 @@ function writeBlock(block: Block): Json {
 
 function imageUrl(source: unknown): string | null {
   if (!isRecord(source)) return null;
-  if (source.type === "base64") return `data:${String(source.media_type)};base64,${String(source.data)}`;
+  const { type, media_type: media, data } = source;
+  if (type === "base64") return typeof data === "string" ? `data:${textOr(media)};base64,${data}` : null;
   return typeof source.url === "string" ? source.url : null;
 }
 
@@ -146,16 +148,16 @@ function refusal(body: Json, request: WireRequest): string | null {
     return "system: a text block must not be blank";
   }
   const [orphan] = orphanServerResults(messages.flatMap(({ blocks }) => blocks));
-  if (orphan) return `messages: the server tool result ${String(serverCallOf(orphan))} has no server call before it`;
+  if (orphan) return `messages: the server tool result ${textOr(serverCallOf(orphan))} has no server call before it`;
   return badToolName(tools) ?? badMessage(messages) ?? brokenPairing(messages, true);
 }
 
 /** This format's `input_tokens` leaves out what was read from or written to the cache, and what a compaction took. */
 function readUsage(usage: unknown): Usage | null {
-  if (!isRecord(usage) || typeof usage.input_tokens !== "number") return null;
+  if (!isRecord(usage) || countOrNull(usage.input_tokens) === null) return null;
   const billed = [usage, ...recordsIn(usage.iterations).filter(({ type }) => type === "compaction")];
   const total = (name: string): number | null =>
-    numberOrNull(usage[name]) === null ? null : billed.reduce((sum, each) => sum + (numberOrNull(each[name]) ?? 0), 0);
+    countOrNull(usage[name]) === null ? null : billed.reduce((sum, each) => sum + (countOrNull(each[name]) ?? 0), 0);
   const [cacheRead, cacheWritten] = [total("cache_read_input_tokens"), total("cache_creation_input_tokens")];
   const input = (total("input_tokens") ?? 0) + (cacheRead ?? 0) + (cacheWritten ?? 0);
   return { input, output: total("output_tokens") ?? 0, cacheRead, cacheWritten };

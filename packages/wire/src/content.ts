@@ -1,6 +1,6 @@
 import { type Block, type BlockOf, blockText, type Format, isRecord, type Usage } from "@context-lab/core";
 import type { Json, WireRequest } from "./codec.ts";
-import { numberOrNull, stringAt } from "./fields.ts";
+import { countOrNull, stringAt } from "./fields.ts";
 
 /** A result's content as text and images. A part of any other type shows as its JSON. */
 export function toolResult(id: string, ok: boolean, content: readonly Block[]): BlockOf<"tool-result"> {
@@ -44,12 +44,13 @@ export function openaiError(message: string, type = "invalid_request_error"): Js
 
 /** Both of OpenAI's formats count cached tokens as part of the input. */
 export function openaiUsage(input: unknown, output: unknown, details: unknown): Usage | null {
-  if (typeof input !== "number") return null;
+  const sent = countOrNull(input);
+  if (sent === null) return null;
   const { cached_tokens: read, cache_write_tokens: written } = isRecord(details) ? details : {};
   return {
-    input,
-    output: numberOrNull(output) ?? 0,
-    cacheRead: numberOrNull(read),
-    cacheWritten: numberOrNull(written),
+    input: sent,
+    output: countOrNull(output) ?? 0,
+    cacheRead: countOrNull(read),
+    cacheWritten: countOrNull(written),
   };
 }

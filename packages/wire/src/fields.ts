@@ -1,4 +1,4 @@
-import { isRecord, UserError } from "@context-lab/core";
+import { excerpt, isRecord, UserError } from "@context-lab/core";
 import type { Json } from "./codec.ts";
 
 function kindOf(value: unknown): string {
@@ -37,12 +37,19 @@ export function contentAt<T>(value: unknown, path: string, read: (part: Json, pa
   return eachAt(value, path, read);
 }
 
-export function numberOrNull(value: unknown): number | null {
-  return typeof value === "number" ? value : null;
+/** No call has this many tokens, and sums of counts below it stay exact. */
+const MOST_TOKENS = 2 ** 31;
+
+/** A count of tokens, or null for anything that cannot be one. */
+export function countOrNull(value: unknown): number | null {
+  return typeof value === "number" && Number.isInteger(value) && value >= 0 && value < MOST_TOKENS ? value : null;
 }
 
 export function unknownRole(path: string, role: unknown, known: string): UserError {
-  return new UserError("invalid-input", `${path}.role is ${JSON.stringify(role) ?? "missing"}, not one of ${known}`);
+  return new UserError(
+    "invalid-input",
+    `${path}.role is ${excerpt(JSON.stringify(role) ?? "missing", 60)}, not one of ${known}`,
+  );
 }
 
 /** The objects of a list, for reading that must not fail. */

@@ -2,9 +2,9 @@ import {
   type Block,
   type Format,
   fromBytes,
+  JsonGauge,
   LIMITS,
   messageOf,
-  nestsTooDeep,
   toBytes,
   toolsAfterLead,
   UserError,
@@ -26,8 +26,8 @@ export const CODECS: Record<Format, Codec> = {
 const BODY_DEPTH = LIMITS.jsonDepth + 10;
 
 export function parseBody(text: string): Json {
-  if (nestsTooDeep(text, BODY_DEPTH))
-    throw new UserError("too-large", `the body nests deeper than ${BODY_DEPTH} levels`);
+  const excess = new JsonGauge(LIMITS.bodyValues, BODY_DEPTH).excessOf(text);
+  if (excess) throw new UserError("too-large", `the body ${excess}`);
   let value: unknown;
   try {
     value = JSON.parse(text);

@@ -4,7 +4,7 @@ export type * from "./codec.ts";
 export { ofKind } from "./content.ts";
 export * from "./edited.ts";
 export * from "./endpoints.ts";
-export { recordOr, recordsIn, textOr } from "./fields.ts";
+export { countOrNull, recordOr, recordsIn, textOr } from "./fields.ts";
 export * from "./formats.ts";
 export * from "./indent.ts";
 export * from "./prepare.ts";

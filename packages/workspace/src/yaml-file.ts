@@ -1,5 +1,5 @@
-import { describeIssues, messageOf, pathLabel, UserError } from "@context-lab/core";
-import { type Document, isMap, isNode, isScalar, isSeq, LineCounter, parseDocument, visit } from "yaml";
+import { describeIssues, excerpt, LIMITS, messageOf, pathLabel, plural, UserError } from "@context-lab/core";
+import { type Document, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser, parseDocument, visit } from "yaml";
 import type { z } from "zod";
 
 /** Where a path leads in the text, or else the deepest key on the way to it that is there. */
@@ -30,6 +30,19 @@ function noBreakHint(text: string): string {
   return at < 0 ? "" : ` Line ${at + 1} has a no-break space (U+00A0): type an ordinary one in its place.`;
 }
 
+/** The library's parser is a loop, but what it does next recurses, so the depth is taken here. */
+function checkLimits(text: string, what: string): void {
+  if (text.length > LIMITS.yamlChars)
+    throw new UserError("too-large", `${what} is longer than the limit of ${plural(LIMITS.yamlChars, "character")}.`);
+  const parser = new Parser();
+  for (const lexeme of new Lexer().lex(text)) {
+    Array.from(parser.next(lexeme));
+    // The stack also holds the document, and the scalar that is being read.
+    if (parser.stack.length > LIMITS.jsonDepth + 2)
+      throw new UserError("too-large", `${what} nests deeper than the limit of ${LIMITS.jsonDepth} levels.`);
+  }
+}
+
 export interface YamlOptions {
   /** Keys whose value is text however it looks, so that 01234 does not become 1234. With these, every key is text too. */
   textKeys?: readonly string[];
@@ -45,20 +58,27 @@ export class YamlFile {
   constructor(text: string, what: string, { textKeys }: YamlOptions = {}) {
     this.what = what;
     // YAML counts a lone return as a line break, but the library does not.
-    this.document = parseDocument(text.replace(/\r(?!\n)/g, "\n"), {
+    const source = text.replace(/\r(?!\n)/g, "\n");
+    checkLimits(source, what);
+    this.document = parseDocument(source, {
+      // It would quote the line of every error, and only the first is told.
+      prettyErrors: false,
       lineCounter: this.lines,
       logLevel: "error",
       stringKeys: textKeys !== undefined,
     });
     try {
       const [problem] = this.document.errors;
-      if (problem) throw problem;
+      if (problem) {
+        const { line, col } = this.lines.linePos(problem.pos[0]);
+        throw new Error(`${excerpt(problem.message, 200)} at line ${line}, column ${col}.`);
+      }
       if (textKeys) keepAsWritten(this.document, textKeys);
       this.value = this.document.toJS();
     } catch (error) {
       throw new UserError(
         "invalid-input",
-        `${what} is not valid YAML: ${messageOf(error).split("\n")[0]?.replace(/:$/, ".")}${noBreakHint(text)}`,
+        `${what} is not valid YAML: ${excerpt(messageOf(error), 300)}${noBreakHint(text)}`,
       );
     }
   }

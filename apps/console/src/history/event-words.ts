@@ -16,7 +16,7 @@ function partText(part: Part): string {
     case "reasoning":
       return `[reasoning] ${part.text}`;
     case "opaque":
-      return `[${String(part.native.value.type)}]`;
+      return `[${typeof part.native.value.type === "string" ? part.native.value.type : "unknown"}]`;
   }
 }
 

@@ -32,7 +32,7 @@ function renderPart(part: Part, role: Role, dialect: Dialect): Block | string {
     case "opaque":
       return dialect.natives.includes(part.native.format)
         ? { kind: "opaque", role, native: part.native }
-        : `only ${part.native.format} can carry a part of type ${String(part.native.value.type)}`;
+        : `only ${part.native.format} can carry a part of type ${typeof part.native.value.type === "string" ? part.native.value.type : "unknown"}`;
   }
 }
 

@@ -84,6 +84,20 @@ export interface RawResponse {
 /** An error in a reply whose status is 200. Quotes in a model's text are escaped, so they do not match. */
 const ERROR = /"error"\s*:\s*[{"]|"type"\s*:\s*"error"/;
 
+/** Changes each line that holds an error. The others are not cut apart, since there may be hundreds of millions. */
+function withErrorLines(text: string, change: (line: string) => string): string {
+  const errors = new RegExp(ERROR, "g");
+  let [changed, from] = ["", 0];
+  for (let found = errors.exec(text); found; found = errors.exec(text)) {
+    const start = text.lastIndexOf("\n", found.index) + 1;
+    errors.lastIndex = text.indexOf("\n", found.index) + 1 || text.length;
+    const line = text.slice(start, errors.lastIndex);
+    const clean = change(line);
+    if (clean !== line) [changed, from] = [changed + text.slice(from, start) + clean, errors.lastIndex];
+  }
+  return changed + text.slice(from);
+}
+
 /** What may be stored of a response. An error that quotes the call's credential is kept without it. */
 export function storableResponse(
   { status, body, ...raw }: RawResponse,
@@ -99,9 +113,8 @@ export function storableResponse(
   }
   const scrub = (part: string): string => withoutCredentials(part, credentialsIn(call.headers, call.path));
   // What a model said stays as it is, though a dummy key may be an ordinary word of it.
-  const pieces = /^\s*\{/.test(text) ? [text] : text.split(/(?<=\n)/);
-  const clean =
-    status >= 300 ? scrub(text) : pieces.map((piece) => (ERROR.test(piece) ? scrub(piece) : piece)).join("");
+  const isWhole = status >= 300 || (/^\s*\{/.test(text) && ERROR.test(text));
+  const clean = isWhole ? scrub(text) : withErrorLines(text, scrub);
   const { "content-encoding": _encoding, ...plain } = headers;
   return clean === text ? { status, headers, body } : { status, headers: plain, body: Buffer.from(clean, "latin1") };
 }

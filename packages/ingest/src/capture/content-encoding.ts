@@ -1,23 +1,9 @@
 import { brotliDecompressSync, constants, gunzipSync, inflateRawSync, inflateSync } from "node:zlib";
-import { byteSize, type HeaderMap, LIMITS, messageOf, UserError } from "@context-lab/core";
-import { Decompress } from "fzstd";
+import { byteSize, type HeaderMap, LIMITS, messageOf, systemCode, UserError } from "@context-lab/core";
+import { unzstd } from "./zstd.ts";
 
 /** A stream that broke off still gives what had arrived. */
 const ZLIB = { maxOutputLength: LIMITS.decodedBytes, finishFlush: constants.Z_SYNC_FLUSH };
-const ZSTD_SLICE = 1024;
-
-/** Fed in slices, so that a small body which unpacks to gigabytes is stopped early. */
-function unzstd(bytes: Uint8Array): Uint8Array {
-  const chunks: Uint8Array[] = [];
-  let size = 0;
-  const stream = new Decompress((chunk) => {
-    size += chunk.length;
-    if (size > LIMITS.decodedBytes) throw new RangeError("too large");
-    chunks.push(chunk);
-  });
-  for (let at = 0; at < bytes.length; at += ZSTD_SLICE) stream.push(bytes.subarray(at, at + ZSTD_SLICE));
-  return Buffer.concat(chunks);
-}
 
 const DECODERS = new Map<string, (bytes: Uint8Array) => Uint8Array>([
   ["identity", (bytes) => bytes],
@@ -32,13 +18,16 @@ const DECODERS = new Map<string, (bytes: Uint8Array) => Uint8Array>([
 /** A decompressed copy of a body, or the body itself when it is not compressed. */
 export function decodeContent(body: Uint8Array, headers: HeaderMap = {}): Uint8Array {
   const encodings = (headers["content-encoding"] ?? "").toLowerCase().match(/[^\s,]+/g) ?? [];
+  if (encodings.length > LIMITS.encodings)
+    throw new UserError("too-large", `the body has more than the limit of ${LIMITS.encodings} encodings`);
   return encodings.reduceRight((bytes, encoding) => {
     const decode = DECODERS.get(encoding);
     if (!decode) throw new UserError("invalid-input", `the body has the unknown encoding ${encoding}`);
     try {
       return decode(bytes);
     } catch (error) {
-      if (error instanceof RangeError)
+      if (error instanceof UserError) throw error;
+      if (systemCode(error) === "ERR_BUFFER_TOO_LARGE")
         throw new UserError("too-large", `the body unpacks to more than ${byteSize(LIMITS.decodedBytes)}`);
       throw new UserError("invalid-input", `the body is not valid ${encoding}: ${messageOf(error)}`);
     }

@@ -1,7 +1,7 @@
 import type { Format } from "@context-lab/core";
 import { fromBytes } from "@context-lab/core";
 import type { ReadingDesk } from "@context-lab/store";
-import { earlierOf, type HeldContext, type Json, receive, recordsIn } from "@context-lab/wire";
+import { earlierOf, type HeldContext, type Json, receive, recordsIn, textOr } from "@context-lab/wire";
 import { decodeContent } from "./content-encoding.ts";
 import type { Scope } from "./scope.ts";
 
@@ -25,7 +25,7 @@ export function heldContext(desk: ReadingDesk, scope: Scope, format: Format): He
       const key = `${request} ${id}`;
       if (!scope.items.has(key)) {
         for (const item of recordsIn((await replyTo(request))?.output))
-          scope.items.set(`${request} ${item.id}`, JSON.stringify(item));
+          scope.items.set(`${request} ${textOr(item.id)}`, JSON.stringify(item));
       }
       return scope.items.get(key) ?? null;
     },

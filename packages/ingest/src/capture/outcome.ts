@@ -1,6 +1,6 @@
 import { type Block, fromBytes, messageOf, plural, type RequestOutcome, tryJson, UserError } from "@context-lab/core";
 import type { CallEnding, CallFacts } from "@context-lab/store";
-import { type Json, judgeResponse, recordOr } from "@context-lab/wire";
+import { countOrNull, type Json, judgeResponse, recordOr } from "@context-lab/wire";
 import { decodeContent } from "./content-encoding.ts";
 
 export interface ReadOutcome extends RequestOutcome {
@@ -38,8 +38,8 @@ export function readOutcome({ format, purpose }: CallFacts, { at, response, brok
     );
   }
   if (purpose === "count" && accepted) {
-    const { input_tokens: input } = recordOr(tryJson(fromBytes(body)));
-    if (typeof input !== "number") return brokenOff ?? without("answered", "The reply holds no count.");
+    const input = countOrNull(recordOr(tryJson(fromBytes(body))).input_tokens);
+    if (input === null) return brokenOff ?? without("answered", "The reply holds no count.");
     return {
       ...without("answered", plural(input, "token")),
       usage: { input, output: 0, cacheRead: null, cacheWritten: null },

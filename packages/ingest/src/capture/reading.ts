@@ -4,7 +4,9 @@ import {
   excerpt,
   type Format,
   fromBytes,
+  LIMITS,
   messageOf,
+  plural,
   type TokenCounter,
   toBytes,
   UserError,
@@ -53,6 +55,8 @@ export function unreadableBecause({ naming }: Capture, reason: string): Reading 
 
 function readBlocks(format: Format, body: Json, expansion: Expansion | null): ReadBlock[] {
   const { blocks, marked } = layOut(format, body);
+  if (blocks.length > LIMITS.requestBlocks)
+    throw new UserError("too-large", `the body holds more than the limit of ${plural(LIMITS.requestBlocks, "block")}`);
   const isFront = ({ kind }: Block): boolean => kind === "system" || kind === "tool-definition";
   const opening = blocks.findIndex(({ block, pointer }) => !pointer && !isFront(block));
   return blocks.map(({ block, item, pointer }, index) => ({

@@ -1,7 +1,7 @@
 import { isRecord } from "@context-lab/core";
 import { textOr } from "@context-lab/wire";
 import type { Importer } from "../importer.ts";
-import { bytesOf, capturesOf, type RecordedCall } from "./recorded-call.ts";
+import { bytesOf, capturesOf, type RecordedCall, statusOf } from "./recorded-call.ts";
 
 function isExchange(value: unknown): value is Record<string, unknown> {
   return (
@@ -35,7 +35,7 @@ export const exchangeFiles: Importer = {
           url: textOr(value.path ?? value.url),
           headers: value.requestHeaders,
           body: bytesOf(value.requestBody),
-          status: Number(value.status) || 0,
+          status: statusOf(value.status),
           responseHeaders: value.responseHeaders,
           response: bytesOf(value.responseBody),
         },

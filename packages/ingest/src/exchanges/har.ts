@@ -1,7 +1,7 @@
 import { plural, tryJson } from "@context-lab/core";
 import { type Json, recordOr, recordsIn, textOr } from "@context-lab/wire";
 import type { Importer } from "../importer.ts";
-import { bytesOf, capturesOf, type RecordedCall } from "./recorded-call.ts";
+import { bytesOf, capturesOf, type RecordedCall, statusOf } from "./recorded-call.ts";
 
 /** A body is text, or base64. Polly writes a compressed one as a JSON list of chunks, in base64 or in hex. */
 function contentOf({ text, encoding, _encoding }: Json): Uint8Array | null {
@@ -37,7 +37,7 @@ export const harFiles: Importer = {
         url: textOr(request.url),
         headers: request.headers,
         body: contentOf(recordOr(request.postData)),
-        status: Number(response.status) || 0,
+        status: statusOf(response.status),
         responseHeaders: response.headers,
         response: contentOf(recordOr(response.content)),
       };

@@ -1,7 +1,7 @@
 import { isUtf8 } from "node:buffer";
-import { excerpt, isRecord, plural, splitQuery, toBytes } from "@context-lab/core";
+import { byteSize, excerpt, isRecord, LIMITS, plural, splitQuery, toBytes, UserError } from "@context-lab/core";
 import type { Capture } from "@context-lab/store";
-import { endpointOf } from "@context-lab/wire";
+import { endpointOf, textOr } from "@context-lab/wire";
 import { callFacts, type RawHeaders, storableResponse } from "../capture/call-facts.ts";
 import { decodeContent } from "../capture/content-encoding.ts";
 
@@ -20,13 +20,27 @@ export interface RecordedCall {
   response: Uint8Array | null;
 }
 
+/** A header that was sent more than once may be a list. */
+function headerText(value: unknown): string {
+  return [value]
+    .flat()
+    .map((each) => (typeof each === "number" ? String(each) : textOr(each)))
+    .join();
+}
+
+/** A recorder's status, or 0 for what cannot be one. */
+export function statusOf(value: unknown): number {
+  const status = headerText(value).trim();
+  return /^\d{3}$/.test(status) ? Number(status) : 0;
+}
+
 /** Headers as an object or as a list of names and values. */
 function lowerCased(headers: unknown): RawHeaders {
   const pairs = Array.isArray(headers)
     ? headers.map((header) => (isRecord(header) ? [header.name, header.value] : header))
     : Object.entries(isRecord(headers) ? headers : {});
   return Object.fromEntries(
-    pairs.filter(Array.isArray).map(([name, value]) => [String(name).toLowerCase(), String(value)]),
+    pairs.filter(Array.isArray).map(([name, value]) => [textOr(name).toLowerCase(), headerText(value)]),
   );
 }
 
@@ -35,18 +49,24 @@ function isText(body: Uint8Array): boolean {
   return isUtf8(body) && body.every((byte) => byte >= 0x09);
 }
 
-/** Recorders often store a body decompressed, and leave its `content-encoding` as it was. */
-function trueHeaders(given: unknown, body: Uint8Array | null): RawHeaders {
-  const headers = lowerCased(given);
-  const { "content-encoding": encoding, ...plain } = headers;
-  if (body?.[0] === 0x1f && body[1] === 0x8b) return { ...plain, "content-encoding": "gzip" };
-  if (!body || encoding === undefined || isText(body)) return plain;
+/** The size of a body once it is unpacked, or null if it cannot be. Unpacking stops at the limit for one body. */
+function unpackedSize(body: Uint8Array, encoding: string): number | null {
   try {
-    decodeContent(body, { "content-encoding": String(encoding) });
-    return headers;
-  } catch {
-    return plain;
+    return decodeContent(body, { "content-encoding": encoding }).length;
+  } catch (error) {
+    return error instanceof UserError && error.code === "too-large" ? LIMITS.decodedBytes : null;
   }
+}
+
+/** Recorders often store a body decompressed, and leave its `content-encoding` as it was. */
+function trueHeaders(given: unknown, body: Uint8Array | null, onUnpacked: (bytes: number) => void): RawHeaders {
+  const { "content-encoding": stated, ...plain } = lowerCased(given);
+  const isGzip = body?.[0] === 0x1f && body[1] === 0x8b;
+  if (!body || (!isGzip && (stated === undefined || isText(body)))) return plain;
+  const encoding = isGzip ? "gzip" : textOr(stated);
+  const size = unpackedSize(body, encoding);
+  onUnpacked(size ?? 0);
+  return isGzip || size !== null ? { ...plain, "content-encoding": encoding } : plain;
 }
 
 export function bytesOf(body: unknown): Uint8Array | null {
@@ -57,6 +77,7 @@ export function bytesOf(body: unknown): Uint8Array | null {
 /** The calls that hold a history, as the proxy would have saved them. `at` is the time for those that record none. */
 export function capturesOf(calls: readonly RecordedCall[], at: string, warn: (warning: string) => void): Capture[] {
   const passed = new Map<string, number>();
+  let unpacked = 0;
   const captures = calls.flatMap((call): Capture[] => {
     const address = URL.canParse(call.url) ? new URL(call.url) : null;
     const path = address ? address.pathname + address.search : call.url.trim();
@@ -78,16 +99,24 @@ export function capturesOf(calls: readonly RecordedCall[], at: string, warn: (wa
       warn(`${call.where} has a time that cannot be read, and is given that of the import`);
     if (call.status < 100 && call.response?.length)
       warn(`${call.where} has no HTTP status, so its response was passed over`);
+    const onUnpacked = (bytes: number): void => {
+      unpacked += bytes;
+      if (unpacked > LIMITS.unpackedFileBytes)
+        throw new UserError(
+          "too-large",
+          `The compressed bodies up to ${call.where} unpack to more than the limit of ${byteSize(LIMITS.unpackedFileBytes)} for one file. Split it into smaller files.`,
+        );
+    };
     const raw = {
       at: when,
       upstream: address?.host ?? "",
       url: address?.origin ?? null,
       path,
-      headers: trueHeaders(call.headers, call.body),
+      headers: trueHeaders(call.headers, call.body, onUnpacked),
     };
     const received = call.status >= 100 && {
       status: call.status,
-      headers: trueHeaders(call.responseHeaders, call.response),
+      headers: trueHeaders(call.responseHeaders, call.response, onUnpacked),
       body: call.response ?? new Uint8Array(),
     };
     return [

@@ -187,7 +187,7 @@ class ClaudeCodeReader implements LogReader {
     const kept = this.places.get(recordOr(recordOr(compactMetadata).preservedSegment).headUuid);
     const summary = this.timeline.compact(parts, kept);
     this.preserved = kept ? { from: kept, summary } : null;
-    if (logicalParentUuid) this.spawns.set(`compaction ${logicalParentUuid}`, summary);
+    if (logicalParentUuid) this.spawns.set(`compaction ${textOr(logicalParentUuid)}`, summary);
     this.boundary = null;
   }
 }

@@ -9,7 +9,17 @@ import {
   tryJson,
   type Usage,
 } from "@context-lab/core";
-import { CODECS, type Json, ofKind, partsOf, recordOr, recordsIn, textOr, type WireMessage } from "@context-lab/wire";
+import {
+  CODECS,
+  countOrNull,
+  type Json,
+  ofKind,
+  partsOf,
+  recordOr,
+  recordsIn,
+  textOr,
+  type WireMessage,
+} from "@context-lab/wire";
 import { isTyped } from "./injected.ts";
 import { countsOf, type LogKind, type LogReader, type ReaderSetup, wordOf } from "./reader.ts";
 import type { LogTimeline } from "./timeline.ts";
@@ -26,9 +36,14 @@ function readItem(item: Json): WireMessage {
   return CODEC.readMessage({ ...item, ...sent, type, ...("role" in item && { role: wordOf(item.role) }) }, "payload");
 }
 
+function countOf(value: unknown): number {
+  return countOrNull(typeof value === "string" ? Number(value) : value) ?? 0;
+}
+
 function usageOf({ input_tokens: input, output_tokens: output, cached_input_tokens: read }: Json): Usage | null {
-  if (typeof input !== "number" || input <= 0) return null;
-  return { input, output: Number(output) || 0, cacheRead: typeof read === "number" ? read : null, cacheWritten: null };
+  const sent = countOrNull(input);
+  if (!sent) return null;
+  return { input: sent, output: countOf(output), cacheRead: countOrNull(read), cacheWritten: null };
 }
 
 class CodexReader implements LogReader {
@@ -90,7 +105,7 @@ class CodexReader implements LogReader {
 
   /** Most notices repeat an item for the screen. */
   private notice(type: string, payload: Json): void {
-    if (type === "thread_rolled_back") this.timeline.rollBack(Number(payload.num_turns) || 0);
+    if (type === "thread_rolled_back") this.timeline.rollBack(countOf(payload.num_turns));
     else if (type === "collab_agent_spawn_end") this.spawned(payload.new_thread_id, textOr(payload.call_id));
     else if (type === "token_count") this.counted(recordOr(payload.info));
   }

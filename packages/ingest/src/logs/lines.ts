@@ -6,8 +6,10 @@ import {
   decodeText,
   encodingOf,
   isRecord,
+  JsonGauge,
   LIMITS,
   messageOf,
+  plural,
   systemCode,
   tryJson,
   UserError,
@@ -67,11 +69,12 @@ async function* plainBytes({ name }: ImportFile, stored: Bytes): Bytes {
   }
 }
 
-async function* rawLines(file: ImportFile, stored: Bytes): AsyncGenerator<Buffer> {
+/** Each line that is not empty, with its number. */
+async function* rawLines(file: ImportFile, stored: Bytes): AsyncGenerator<[number, Buffer]> {
   const tooLarge = (what: string, limit: number): UserError =>
     new UserError("too-large", `${file.name} ${what} more than the limit of ${byteSize(limit)}.`);
   let waiting: Buffer[] = [];
-  let [size, length] = [0, 0];
+  let [size, length, line] = [0, 0, 1];
   let ending: number | undefined;
   for await (const piece of plainBytes(file, stored)) {
     const chunk = asBuffer(piece);
@@ -81,19 +84,27 @@ async function* rawLines(file: ImportFile, stored: Bytes): AsyncGenerator<Buffer
     ending ??= chunk.includes(LINE_FEED) ? LINE_FEED : chunk.subarray(0, -1).includes(RETURN) ? RETURN : undefined;
     let from = 0;
     for (let at = chunk.indexOf(ending ?? LINE_FEED); at >= 0; at = chunk.indexOf(ending ?? LINE_FEED, from)) {
-      yield Buffer.concat([...waiting, chunk.subarray(from, at)]);
+      if (length + at - from > LIMITS.logLineBytes) throw tooLarge("has a line of", LIMITS.logLineBytes);
+      if (length + at > from) yield [line, Buffer.concat([...waiting, chunk.subarray(from, at)])];
+      if (line++ > LIMITS.logLines)
+        throw new UserError("too-large", `${file.name} has more than the limit of ${plural(LIMITS.logLines, "line")}.`);
       [waiting, length, from] = [[], 0, at + 1];
     }
     waiting.push(chunk.subarray(from));
     length += chunk.length - from;
     if (length > LIMITS.logLineBytes) throw tooLarge("has a line of", LIMITS.logLineBytes);
   }
-  yield Buffer.concat(waiting);
+  yield [line, Buffer.concat(waiting)];
+}
+
+function whyPassedOver(text: string): string {
+  const excess = new JsonGauge(LIMITS.bodyValues).excessOf(text);
+  return `it ${excess ?? "is not a whole JSON object (half written?)"}, and was passed over`;
 }
 
 /** Each line that is not blank, however the file was saved. `onRead` is told how many of its bytes have been read. */
 export async function* linesOf(file: ImportFile, onRead?: (bytes: number) => void): AsyncGenerator<LogLine> {
-  let [line, read] = [0, 0];
+  let read = 0;
   async function* counted(): Bytes {
     for await (const chunk of file.open()) {
       read += chunk.length;
@@ -101,16 +112,13 @@ export async function* linesOf(file: ImportFile, onRead?: (bytes: number) => voi
       yield chunk;
     }
   }
-  for await (const bytes of rawLines(file, counted())) {
-    line++;
+  for await (const [line, bytes] of rawLines(file, counted())) {
     const problems: string[] = [];
     // Trimming also takes the byte-order mark that files joined end to end have at each seam.
     const text = (isUtf8(bytes) ? bytes.toString() : decodeText(bytes, (problem) => problems.push(problem))).trim();
     if (text === "") continue;
-    const value = text.startsWith("{") ? tryJson(text) : undefined;
-    const problem = value
-      ? problems[0]?.replace(/^line \d+: /, "")
-      : "it is not a whole JSON object (half written?), and was passed over";
+    const value = text.startsWith("{") ? tryJson(text, new JsonGauge(LIMITS.bodyValues)) : undefined;
+    const problem = value ? problems[0]?.replace(/^line \d+: /, "") : whyPassedOver(text);
     yield { line, text, problem, record: isRecord(value) ? value : null };
   }
 }

@@ -1,4 +1,4 @@
-import { isRecord, tryJson } from "@context-lab/core";
+import { byteSize, isRecord, LIMITS, tryJson, UserError } from "@context-lab/core";
 import type { ImportFile } from "../importer.ts";
 import { type LogLine, linesOf } from "./lines.ts";
 import type { LogKind } from "./reader.ts";
@@ -39,9 +39,16 @@ export function logJob(file: ImportFile, kind: LogKind): LogJob {
     async *lines(onRead) {
       const threadOf = kind.newSorter?.();
       threads.clear();
+      let held = 0;
       for await (const each of linesOf(file, onRead)) {
         const { record, ...line } = each;
         const thread = record && threadOf?.(record);
+        if (thread) held += line.text.length;
+        if (held > LIMITS.importBytes)
+          throw new UserError(
+            "too-large",
+            `${file.name} holds more than the limit of ${byteSize(LIMITS.importBytes)} in lines of sub-agents.`,
+          );
         if (!thread) yield each;
         else if (!threads.get(thread)?.push(line)) threads.set(thread, [line]);
       }

@@ -168,7 +168,7 @@ export class LogTimeline {
       ];
     }
     const { reply } = this;
-    reply.blocks.push(...blocks);
+    for (const block of blocks) reply.blocks.push(block);
     if (reply.step !== null && partsOf(blocks).length > 0)
       this.push({
         type: "message.revised",

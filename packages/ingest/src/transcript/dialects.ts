@@ -1,5 +1,5 @@
 import { excerpt, isRecord } from "@context-lab/core";
-import type { Json } from "@context-lab/wire";
+import { type Json, textOr } from "@context-lab/wire";
 
 /** The kinds of part that OpenAI Chat or Anthropic Messages takes. */
 const PROVIDER_PART =
@@ -13,7 +13,7 @@ function providerPart(part: unknown, onUnknown: (type: string) => void): unknown
   if (!isRecord(part) || (typeof part.type === "string" && PROVIDER_PART.test(part.type))) return part;
   if (typeof part.text === "string") return { type: "text", text: part.text };
   if (typeof part.image_url === "string") return { type: "image_url", image_url: part.image_url };
-  onUnknown(excerpt(String(part.type ?? Object.keys(part)[0]), 40));
+  onUnknown(excerpt(textOr(part.type) || (Object.keys(part)[0] ?? "none"), 40));
   return { type: "text", text: JSON.stringify(part) };
 }
 
@@ -37,10 +37,10 @@ export function inProviderForm(entry: unknown, onUnknown: (type: string) => void
   const calls = content
     .filter(isOfType("tool-call"))
     .map((call) => ({ id: call.toolCallId, name: call.toolName, arguments: call.input ?? call.args }));
-  const thoughts = content.filter(isOfType("reasoning")).map(({ text }) => text);
+  const thoughts = content.filter(isOfType("reasoning")).map(({ text }) => textOr(text));
   // A tool's result may be any list, which is then data and not parts.
   const isData =
-    /^\s*(tool|function)\s*$/i.test(String(entry.role)) &&
+    /^\s*(tool|function)\s*$/i.test(textOr(entry.role)) &&
     !content.every((part) => isRecord(part) && typeof part.text === "string");
   if (isData) return results.length > 0 ? results : [entry];
   const said = content.filter(

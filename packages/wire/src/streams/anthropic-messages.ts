@@ -5,7 +5,8 @@ import { errorIn, inPieces, namedEvent } from "./events.ts";
 
 /** Each delta adds to the member of the same name: `text`, `thinking`, `signature`, `partial_json` and so on. */
 function applyDelta(block: Json, { type: _type, citation, ...members }: Json): void {
-  if (citation) block.citations = [...recordsIn(block.citations), citation];
+  if (citation && Array.isArray(block.citations)) block.citations.push(citation);
+  else if (citation) block.citations = [citation];
   for (const [name, value] of Object.entries(members)) {
     if (typeof value === "string") block[name] = textOr(block[name]) + value;
   }
@@ -41,7 +42,8 @@ export const anthropicStream: StreamCodec = {
       else if (event.type === "message_delta" && message) {
         // Usage is cumulative, and a later null does not take back an earlier figure.
         const known = Object.entries(recordOr(event.usage)).filter(([, value]) => value !== null);
-        Object.assign(message, event.delta, { usage: { ...recordOr(message.usage), ...Object.fromEntries(known) } });
+        const usage = Object.assign(recordOr(message.usage), Object.fromEntries(known));
+        Object.assign(message, recordOr(event.delta), { usage });
       }
     }
     return {

@@ -1,21 +1,29 @@
-import { isRecord, tryJson } from "@context-lab/core";
+import { excessOfLines, isRecord, JsonGauge, tryJson, UserError } from "@context-lab/core";
 import { createParser } from "eventsource-parser";
 import type { Json } from "../codec.ts";
 import { recordOr, textOr } from "../fields.ts";
+
+/** The parser searches all that it is fed for both line endings at every line, which is quadratic where one is rare. */
+const SLICE_CHARS = 8192;
 
 /** Stands for the data `[DONE]`. */
 export const DONE: Json = Object.freeze({});
 
 /** The JSON object of each server-sent event. Any other data, such as half an event, is passed over. */
 export function readEvents(stream: string): Json[] {
+  const excess = excessOfLines(stream);
+  if (excess) throw new UserError("too-large", `the stream ${excess}`);
   const events: Json[] = [];
+  const gauge = new JsonGauge();
   const parser = createParser({
     onEvent({ data }) {
-      const value = data.trim() === "[DONE]" ? DONE : tryJson(data);
+      const value = data.trim() === "[DONE]" ? DONE : tryJson(data, gauge);
+      if (gauge.isFull) throw new UserError("too-large", `the stream ${gauge.excessOf(data)}`);
       if (isRecord(value)) events.push(value);
     },
   });
-  parser.feed(`${stream}\n\n`);
+  for (let at = 0; at < stream.length; at += SLICE_CHARS) parser.feed(stream.slice(at, at + SLICE_CHARS));
+  parser.feed("\n\n");
   return events;
 }
 

@@ -3,19 +3,19 @@ import { recordOr, recordsIn, textOr } from "../fields.ts";
 import { DONE, errorIn, inPieces } from "./events.ts";
 
 interface Call {
-  index: unknown;
   id: string;
   name: string;
   input: string;
 }
 
 /** Fragments are keyed by `index`. Some compatible servers leave it out or repeat it, and tell calls apart by id. */
-function addFragment(calls: Call[], fragment: Json): void {
+function addFragment(calls: Call[], latest: Map<unknown, Call>, fragment: Json): void {
   const id = textOr(fragment.id);
-  let call = calls.findLast(({ index }) => index === fragment.index);
+  let call = latest.get(fragment.index);
   if (!call || (id !== "" && call.id !== "" && id !== call.id)) {
-    call = { index: fragment.index, id, name: "", input: "" };
+    call = { id, name: "", input: "" };
     calls.push(call);
+    latest.set(fragment.index, call);
   }
   const target = recordOr(fragment.function ?? fragment.custom);
   call.id ||= id;
@@ -31,9 +31,10 @@ export const chatStream: StreamCodec = {
     const deltas = choices.map(({ delta }) => recordOr(delta));
     const joined = (name: string): string | null => deltas.map((delta) => textOr(delta[name])).join("") || null;
     const calls: Call[] = [];
+    const latest = new Map<unknown, Call>();
     for (const { tool_calls: listed, function_call: older } of deltas) {
       for (const fragment of older ? [{ id: recordOr(older).name, function: older }] : recordsIn(listed))
-        addFragment(calls, fragment);
+        addFragment(calls, latest, fragment);
     }
     const message = {
       role: "assistant",
