@@ -1,0 +1,119 @@
+import { readFileSync } from "node:fs";
+import { gzipSync } from "node:zlib";
+import { writeArchive } from "@context-lab/archive";
+import { FORMATS, Manifest, RequestSummary } from "@context-lab/core";
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { cutAt, cuts, edited, edits, scratched, scratches, unlessRefused } from "../../core/test/damage.ts";
+import { inRepository } from "../../core/test/scratch.ts";
+import { seeded } from "../../core/test/seeded.ts";
+import { exported } from "../../export/test/exports.ts";
+import { requestManifest } from "../../runtime/src/index.ts";
+import { converse, openRuntime } from "../../runtime/test/harness.ts";
+import { richReply, richRequest, SCRIPT } from "../../wire/test/samples.ts";
+import { PATHS, replyBody, requestBody } from "../test/client-bodies.ts";
+import { anyLog } from "../test/generated-logs.ts";
+import { jsonLines } from "../test/log-writers.ts";
+import { ANTHROPIC, importAll, OPENAI } from "../test/transcripts.ts";
+
+const AT = "2026-03-02T14:00:00.000Z";
+
+/** Bodies are values here, so that edits reach into them. `bodiesAsText` writes them as a recorder does. */
+function callsIn(format) {
+  const pairs = [
+    [requestBody(format, SCRIPT.slice(0, 1)), richReply(format)],
+    [richRequest(format), replyBody(format, SCRIPT[4], "later")],
+  ];
+  return pairs.map(([request, response]) => ({ url: `http://127.0.0.1${PATHS[format]}`, request, response }));
+}
+
+const exchangesIn = (format) =>
+  callsIn(format).map(({ url, request, response }) => ({
+    ...{ at: AT, method: "POST", url, status: 200, requestBody: request, responseBody: response },
+    ...{ requestHeaders: { "session-id": "s" }, responseHeaders: { "content-encoding": "identity" } },
+  }));
+
+const harIn = (format) => ({
+  log: {
+    entries: callsIn(format).map(({ url, request, response }) => ({
+      startedDateTime: AT,
+      request: { method: "POST", url, headers: [{ name: "Accept", value: "*/*" }], postData: { text: request } },
+      response: { status: 200, headers: [["Content-Type", "application/json"]], content: { text: response } },
+    })),
+  },
+});
+
+function bodiesAsText(value) {
+  const isBody = (key, member) => /^(text|requestBody|responseBody)$/.test(key) && (member?.model ?? member?.id);
+  return JSON.stringify(value, (key, member) => (isBody(key, member) ? JSON.stringify(member) : member));
+}
+
+/** A file that was damaged in its structure, as bytes, or after it was compressed. */
+function damaged(values, write) {
+  return fc.oneof(
+    { weight: 8, arbitrary: fc.tuple(values, edits).map(([value, list]) => Buffer.from(write(edited(value, list)))) },
+    fc.tuple(values, scratches).map(([value, list]) => scratched(write(value), list)),
+    fc.tuple(values, scratches).map(([value, list]) => scratched(gzipSync(write(value)), list)),
+  );
+}
+
+/** The file is refused and leaves nothing, or the store is sound and all that came of it opens. */
+async function expectImportedOrRefused(runtime, bytes, places) {
+  const { store } = runtime;
+  async function* files() {
+    const open = async function* () {
+      yield* cutAt(bytes, places);
+    };
+    yield { name: "damaged.json", size: bytes.length, open };
+  }
+  const stored = async () => (await store.listConversations({})).items;
+  try {
+    const result = await unlessRefused(() => importAll(runtime, files()));
+    if (!result) expect(await stored()).toEqual([]);
+    expect(result?.warnings.filter((warning) => /failed to analyse/.test(warning)) ?? []).toEqual([]);
+    expect(await store.verify()).toEqual([]);
+    for (const { id } of await stored()) {
+      for (const request of (await store.listRequests(id, { replays: true })).items) {
+        RequestSummary.parse(request);
+        Manifest.parse(await requestManifest(runtime, request.id));
+      }
+      await exported(runtime, id, "md");
+    }
+  } finally {
+    for (const { id } of await stored()) await unlessRefused(() => store.deleteConversation(id));
+  }
+}
+
+async function fuzz(files, runs) {
+  const runtime = await openRuntime();
+  const property = fc.asyncProperty(files, cuts, (bytes, places) => expectImportedOrRefused(runtime, bytes, places));
+  await fc.assert(property, seeded(runs));
+}
+
+test("a damaged transcript is imported soundly, or refused", () => {
+  const transcripts = fc.constantFrom(OPENAI, ANTHROPIC, ...FORMATS.map(richRequest), [ANTHROPIC, { traj: OPENAI }]);
+  return fuzz(damaged(transcripts, JSON.stringify), 50);
+});
+
+test("so is a damaged exchange file", () => {
+  const write = (lines) => lines.map(bodiesAsText).join("\n");
+  return fuzz(damaged(fc.constantFrom(...FORMATS.map(exchangesIn)), write), 30);
+});
+
+test("so is a damaged HAR file", () => fuzz(damaged(fc.constantFrom(...FORMATS.map(harIn)), bodiesAsText), 30));
+
+test("so is a damaged log of Claude Code or Codex", () => {
+  const logs = anyLog.map(({ records }) => records);
+  return fuzz(damaged(logs, jsonLines), 30);
+});
+
+test("so is a damaged export, though its hash was made anew", async () => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime, "remember codeword=amber", "what is the codeword?");
+  const texts = [await exported(runtime, id), readFileSync(inRepository("releases/0.1.0/export.json"), "utf8")];
+  const archives = fc.constantFrom(...texts.map((text) => JSON.parse(text).content));
+  await fuzz(
+    damaged(archives, (archive) => writeArchive(archive, "a fuzzer")),
+    30,
+  );
+});

@@ -1,0 +1,36 @@
+import fc from "fast-check";
+import { expect, test } from "vitest";
+import { scratched, scratches } from "../../core/test/damage.ts";
+import { seeded } from "../../core/test/seeded.ts";
+import { cutIntoChunks, cutPart, joinParts } from "./chunker.ts";
+
+const awkward = fc.string({ unit: fc.constantFrom(...'"\\{}[],é', "\ud800", "\0") });
+/** Lengths lie around that from which a string is a chunk by itself. */
+const long = fc.tuple(awkward, fc.integer({ min: 740, max: 790 }), awkward).map(([a, n, b]) => a + "x".repeat(n) + b);
+const text = fc.oneof(awkward, long);
+const part = fc.dictionary(text, fc.oneof(text, fc.jsonValue({ maxDepth: 2 }), fc.array(text, { maxLength: 2 })), {
+  maxKeys: 3,
+});
+const parts = fc.array(part, { maxLength: 5 });
+
+test("the chunks of any bytes join up again, and none is empty", () => {
+  fc.assert(
+    fc.property(parts, fc.nat(2), fc.option(scratches), (messages, indent, damage) => {
+      const bytes = scratched(JSON.stringify({ model: "m", messages }, null, indent), damage ?? []);
+      const chunks = cutIntoChunks(bytes);
+      expect(Buffer.concat(chunks).equals(bytes)).toBe(true);
+      expect(chunks.filter(({ length }) => length === 0)).toEqual([]);
+    }),
+    seeded(200),
+  );
+});
+
+test("parts that are stored end to end come apart where they met", () => {
+  fc.assert(
+    fc.property(parts, (values) => {
+      const written = values.map((value) => JSON.stringify(value));
+      expect(joinParts(written.flatMap(cutPart))).toEqual(written);
+    }),
+    seeded(200),
+  );
+});
