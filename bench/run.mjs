@@ -4,12 +4,13 @@ import { resolve } from "node:path";
 import { ensureBuilt, ensureInstalled } from "../scripts/setup.mjs";
 import { stop } from "../scripts/shell.mjs";
 import { capture } from "./capture.mjs";
+import { limits } from "./limits.mjs";
 import { logs } from "./logs.mjs";
 import { postgres } from "./postgres.mjs";
 import { recall } from "./recall.mjs";
 import { scale } from "./scale.mjs";
 
-const WORKLOADS = { capture, logs, recall, scale, postgres };
+const WORKLOADS = { capture, limits, logs, recall, scale, postgres };
 
 const given = process.argv.slice(2);
 const chosen = given.filter((word) => Object.hasOwn(WORKLOADS, word));

@@ -29,6 +29,8 @@ export const LIMITS = {
   fileValues: 10_000_000,
   textLines: 2_000_000,
   logLines: 10_000_000,
+  unreadableLines: 100_000,
+  importMessages: 500_000,
   requestBlocks: 100_000,
   yamlChars: 1_000_000,
   unpackedFileBytes: 1024 * MB,

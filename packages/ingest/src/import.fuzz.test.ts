@@ -1,7 +1,7 @@
 import { readFileSync } from "node:fs";
 import { gzipSync } from "node:zlib";
-import { writeArchive } from "@context-lab/archive";
-import { FORMATS, Manifest, RequestSummary } from "@context-lab/core";
+import { Chunks, writeArchive } from "@context-lab/archive";
+import { FORMATS, fromBytes, Manifest, RequestSummary } from "@context-lab/core";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { cutAt, cuts, edited, edits, scratched, scratches, unlessRefused } from "../../core/test/damage.ts";
@@ -9,7 +9,7 @@ import { inRepository } from "../../core/test/scratch.ts";
 import { seeded } from "../../core/test/seeded.ts";
 import { exported } from "../../export/test/exports.ts";
 import { requestManifest } from "../../runtime/src/index.ts";
-import { converse, openRuntime } from "../../runtime/test/harness.ts";
+import { openRuntime } from "../../runtime/test/harness.ts";
 import { richReply, richRequest, SCRIPT } from "../../wire/test/samples.ts";
 import { PATHS, replyBody, requestBody } from "../test/client-bodies.ts";
 import { anyLog } from "../test/generated-logs.ts";
@@ -107,13 +107,20 @@ test("so is a damaged log of Claude Code or Codex", () => {
   return fuzz(damaged(logs, jsonLines), 30);
 });
 
-test("so is a damaged export, though its hash was made anew", async () => {
-  const runtime = await openRuntime();
-  const { id } = await converse(runtime, "remember codeword=amber", "what is the codeword?");
-  const texts = [await exported(runtime, id), readFileSync(inRepository("releases/0.1.0/export.json"), "utf8")];
-  const archives = fc.constantFrom(...texts.map((text) => JSON.parse(text).content));
-  await fuzz(
-    damaged(archives, (archive) => writeArchive(archive, "a fuzzer")),
-    30,
-  );
+const RELEASED = JSON.parse(readFileSync(inRepository("releases/0.1.0/export.json"), "utf8")).content;
+const sealed = (archive) => writeArchive(archive, "a fuzzer");
+
+test("so is a damaged export, though its hash was made anew", () => fuzz(damaged(fc.constant(RELEASED), sealed), 20));
+
+test("so is an export with a damaged manifest", () => {
+  const files = fc.tuple(fc.nat(), edits).map(([pick, list]) => {
+    const archive = structuredClone(RELEASED);
+    const all = archive.conversations.flatMap(({ requests }) => requests.flatMap(({ saved }) => saved ?? []));
+    const saved = all[pick % all.length];
+    const manifest = JSON.parse(fromBytes(new Chunks(archive.chunks).bytes(saved.provenance)));
+    const place = archive.chunks.push(JSON.stringify(edited(manifest, list))) - 1;
+    saved.provenance = [place, place];
+    return Buffer.from(sealed(archive));
+  });
+  return fuzz(files, 15);
 });

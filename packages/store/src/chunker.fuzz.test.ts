@@ -34,3 +34,10 @@ test("parts that are stored end to end come apart where they met", () => {
     seeded(200),
   );
 });
+
+test("a million tiny elements do not become as many chunks", () => {
+  const bytes = Buffer.from(JSON.stringify({ messages: Array(1e6).fill("x".repeat(24)) }));
+  const chunks = cutIntoChunks(bytes);
+  expect(chunks).toHaveLength(100_001);
+  expect(Buffer.concat(chunks).equals(bytes)).toBe(true);
+});

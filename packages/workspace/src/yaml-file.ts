@@ -1,5 +1,5 @@
 import { describeIssues, excerpt, LIMITS, messageOf, pathLabel, plural, UserError } from "@context-lab/core";
-import { type Document, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser, parseDocument, visit } from "yaml";
+import { CST, type Document, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser, parseDocument, visit } from "yaml";
 import type { z } from "zod";
 
 /** Where a path leads in the text, or else the deepest key on the way to it that is there. */
@@ -37,8 +37,8 @@ function checkLimits(text: string, what: string): void {
   const parser = new Parser();
   for (const lexeme of new Lexer().lex(text)) {
     Array.from(parser.next(lexeme));
-    // The stack also holds the document, and the scalar that is being read.
-    if (parser.stack.length > LIMITS.jsonDepth + 2)
+    const { stack } = parser;
+    if (stack.length > LIMITS.jsonDepth && stack.filter(CST.isCollection).length > LIMITS.jsonDepth)
       throw new UserError("too-large", `${what} nests deeper than the limit of ${LIMITS.jsonDepth} levels.`);
   }
 }

@@ -122,7 +122,8 @@ class TurnWriter {
       this.add(silent && index === 0 ? [message.seq, call.seq] : [call.seq], [this.call(call)]);
     }
     const images = results.flatMap((result) => this.result(result));
-    for (const call of calls) if (!results.some((result) => result.call === call.seq)) this.missingResult(call);
+    const answered = new Set(results.map(({ call }) => call));
+    for (const call of calls) if (!answered.has(call.seq)) this.missingResult(call);
     this.turn.blocks.push(...images);
   }
 

@@ -53,3 +53,20 @@ test.each([
 ])("%s that unpacks past the limit is refused", (encoding, make) => {
   expect(() => decode(make(), encoding)).toThrow("the body unpacks to more than 256");
 });
+
+test("zstd is refused by its headers where its window is huge, or would be moved for hours", () => {
+  const withWindow = (bits, frame) => frame.fill((bits - 10) << 3, 5, 6);
+  const skipped = Buffer.of(0x50, 0x2a, 0x4d, 0x18, 1, 0, 0, 0, 0);
+  expect(String(decode(withWindow(23, zstd(TEXT)), "zstd"))).toBe(String(TEXT));
+  expect(() => decode(Buffer.concat([zstd(TEXT), skipped, withWindow(28, zstd(TEXT))]), "zstd")).toThrow(
+    "the body asks for a zstd window of more than 128 MB",
+  );
+  expect(() => decode(withWindow(27, zstd(...Array(513).fill(1))), "zstd")).toThrow(
+    "the body has too many zstd blocks for its window of 128 MB",
+  );
+});
+
+test("a body may have four encodings", () => {
+  expect(decode(TEXT, "identity,".repeat(4))).toEqual(TEXT);
+  expect(() => decode(TEXT, "identity,".repeat(5))).toThrow("more than the limit of 4 encodings");
+});

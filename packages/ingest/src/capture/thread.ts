@@ -42,6 +42,7 @@ export class Thread {
   hasOtherInstructions = false;
   size = 0;
   private readonly slotsOfEvents = new Map<number, Slot[]>();
+  private readonly endsOfTurns = new Map<number, number>();
   private readonly placeOf = new Map<Slot, number>();
 
   constructor(id: string) {
@@ -53,7 +54,7 @@ export class Thread {
   }
 
   eventsOfTurn(turn: number): Event[] {
-    const end = this.events.findLastIndex((event) => event.turn === turn) + 1;
+    const end = this.endsOfTurns.get(turn) ?? 0;
     let start = end;
     while (this.events[start - 1]?.turn === turn) start--;
     return this.events.slice(start, end);
@@ -77,7 +78,7 @@ export class Thread {
   }
 
   add(event: Event): void {
-    this.events.push(event);
+    this.endsOfTurns.set(event.turn, this.events.push(event));
     if (event.turn > this.turn) [this.turn, this.prompted, this.closing] = [event.turn, false, null];
     switch (event.type) {
       case "user.message":

@@ -104,7 +104,7 @@ function whyPassedOver(text: string): string {
 
 /** Each line that is not blank, however the file was saved. `onRead` is told how many of its bytes have been read. */
 export async function* linesOf(file: ImportFile, onRead?: (bytes: number) => void): AsyncGenerator<LogLine> {
-  let read = 0;
+  let [read, unreadable] = [0, 0];
   async function* counted(): Bytes {
     for await (const chunk of file.open()) {
       read += chunk.length;
@@ -119,6 +119,11 @@ export async function* linesOf(file: ImportFile, onRead?: (bytes: number) => voi
     if (text === "") continue;
     const value = text.startsWith("{") ? tryJson(text, new JsonGauge(LIMITS.bodyValues)) : undefined;
     const problem = value ? problems[0]?.replace(/^line \d+: /, "") : whyPassedOver(text);
+    if (!value && ++unreadable > LIMITS.unreadableLines)
+      throw new UserError(
+        "too-large",
+        `${file.name} has more than the limit of ${plural(LIMITS.unreadableLines, "line")} that cannot be read.`,
+      );
     yield { line, text, problem, record: isRecord(value) ? value : null };
   }
 }

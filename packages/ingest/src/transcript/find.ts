@@ -1,4 +1,4 @@
-import { isRecord, tryJson } from "@context-lab/core";
+import { isRecord, LIMITS, plural, tryJson, UserError } from "@context-lab/core";
 import type { Json } from "@context-lab/wire";
 import type { JsonRecord } from "../json-records.ts";
 
@@ -81,6 +81,11 @@ export function findTranscripts(records: readonly JsonRecord[], warn: (warning: 
   const skipped: string[] = [];
   const found =
     only?.where === "" && !isMessage(only.value) ? inValue(only, {}, 0, skipped) : inList(items, {}, -1, skipped);
+  if (found.reduce((count, { messages }) => count + messages.length, 0) > LIMITS.importMessages)
+    throw new UserError(
+      "too-large",
+      `The file holds more than the limit of ${plural(LIMITS.importMessages, "message")}. Split it into smaller files.`,
+    );
   if (found.length > 0) for (const where of skipped) warn(`${where} holds no messages, and was passed over`);
   return found;
 }
