@@ -76,6 +76,9 @@ export const REFUSALS = [
     () => json(Array(6e5).fill({ role: "user", content: "" })),
     { slow },
   ),
+  trial("a HAR of a million entries", IMPORT, /500,000 messages, calls/, () =>
+    json({ log: { entries: Array(1e6).fill({}) } }),
+  ),
   trial("a HAR that unpacks to 7 GB", IMPORT, /limit of 1024 MB for one file/, harOfBombs, { slow }),
   trial("a log with a line of 100 MB", IMPORT, /line of more than the limit of 64 MB/, () =>
     gzipBomb(100, "x", LOG_LINE),

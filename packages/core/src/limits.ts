@@ -30,7 +30,7 @@ export const LIMITS = {
   textLines: 2_000_000,
   logLines: 10_000_000,
   unreadableLines: 100_000,
-  importMessages: 500_000,
+  importEntries: 500_000,
   requestBlocks: 100_000,
   yamlChars: 1_000_000,
   unpackedFileBytes: 1024 * MB,

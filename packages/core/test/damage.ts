@@ -82,7 +82,8 @@ export function cutAt(bytes, list) {
 }
 
 /** The words of the engine's own errors, which a refusal must not merely pass on. */
-const ENGINE = /Cannot (read|convert|destructure)|is not (a function|iterable)|call stack|Invalid \w+ (value|length)/;
+const ENGINE =
+  /Cannot (read|convert|destructure)|is not (a function|iterable)|call stack|Invalid (time value|\w+ length)/;
 
 /** The result, or undefined for a clear refusal. Any other error is thrown. */
 export async function unlessRefused(work) {

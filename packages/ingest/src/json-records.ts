@@ -1,10 +1,19 @@
-import { excessOfLines, JsonGauge, tryJson, UserError } from "@context-lab/core";
+import { excessOfLines, JsonGauge, LIMITS, plural, tryJson, UserError } from "@context-lab/core";
 import { printParseErrorCode, visit } from "jsonc-parser";
 
 export interface JsonRecord {
   value: unknown;
   /** Null for a file that is one JSON value. */
   line: number | null;
+}
+
+/** An importer keeps a place and a warning for each entry, which costs far more than a tiny entry does. */
+export function checkEntries(count: number): void {
+  if (count > LIMITS.importEntries)
+    throw new UserError(
+      "too-large",
+      `The file holds more than the limit of ${plural(LIMITS.importEntries, "message")}, calls or other entries. Split it into smaller files.`,
+    );
 }
 
 /** Where a text stops being JSON. The engine's own message names no line. */

@@ -14,7 +14,7 @@ import {
   type ImportFile,
   stemOf,
 } from "./importer.ts";
-import { type JsonRecord, jsonRecords } from "./json-records.ts";
+import { checkEntries, type JsonRecord, jsonRecords } from "./json-records.ts";
 import { kindOfRecord } from "./logs/kinds.ts";
 import { type LogJob, logJob } from "./logs/threads.ts";
 import { recipesOf, turnCounts } from "./recipes.ts";
@@ -81,6 +81,7 @@ export async function readWholeFile(file: ImportFile, context: ImportContext): P
     return { name, archive, warnings, fingerprint: sha256, conversations: [], captures: [] };
   }
   const records = jsonRecords(name, text, warn);
+  checkEntries(records.reduce((count, { value }) => count + (Array.isArray(value) ? value.length : 1), 0));
   const log = logIn(name, records);
   if (log) return log;
   for (const importer of IMPORTERS) {

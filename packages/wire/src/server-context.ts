@@ -1,4 +1,4 @@
-import type { Format } from "@context-lab/core";
+import { byteSize, type Format, LIMITS, UserError } from "@context-lab/core";
 import type { Json } from "./codec.ts";
 import { recordOr, recordsIn, textOr } from "./fields.ts";
 import { itemType } from "./openai-responses.ts";
@@ -71,8 +71,14 @@ export async function expandContext(
   }
   if (!earlier && referenced.size === 0) return null;
 
-  const own = openRawBody(format, text);
   const before = earlier?.items ?? [];
+  // A small body can point to one large item again and again.
+  if ([...before, ...referenced.values()].reduce((size, item) => size + item.length, text.length) > LIMITS.decodedBytes)
+    throw new UserError(
+      "too-large",
+      `with the context that it points to, the body is more than ${byteSize(LIMITS.decodedBytes)}`,
+    );
+  const own = openRawBody(format, text);
   const inherited = (earlier ? (INHERITED[format] ?? []) : []).map((member) => {
     const isFront = member === "system" || member === "tools";
     return [member, (isFront ? own.members.get(member) : undefined) ?? earlier?.members.get(member)];

@@ -1,5 +1,17 @@
 import { describeIssues, excerpt, LIMITS, messageOf, pathLabel, plural, UserError } from "@context-lab/core";
-import { CST, type Document, isMap, isNode, isScalar, isSeq, Lexer, LineCounter, Parser, parseDocument, visit } from "yaml";
+import {
+  CST,
+  type Document,
+  isMap,
+  isNode,
+  isScalar,
+  isSeq,
+  Lexer,
+  LineCounter,
+  Parser,
+  parseDocument,
+  visit,
+} from "yaml";
 import type { z } from "zod";
 
 /** Where a path leads in the text, or else the deepest key on the way to it that is there. */

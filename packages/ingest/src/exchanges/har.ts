@@ -1,6 +1,7 @@
 import { plural, tryJson } from "@context-lab/core";
 import { type Json, recordOr, recordsIn, textOr } from "@context-lab/wire";
 import type { Importer } from "../importer.ts";
+import { checkEntries } from "../json-records.ts";
 import { bytesOf, capturesOf, type RecordedCall, statusOf } from "./recorded-call.ts";
 
 /** A body is text, or base64. Polly writes a compressed one as a JSON list of chunks, in base64 or in hex. */
@@ -27,6 +28,7 @@ export const harFiles: Importer = {
       .filter(({ entries }) => Array.isArray(entries));
     if (logs.length === 0) return null;
     const entries = logs.flatMap((log) => recordsIn(log.entries));
+    checkEntries(entries.length);
     const calls = entries.flatMap((entry, index): RecordedCall | [] => {
       if (!isAsSent(entry)) return [];
       const [request, response] = [recordOr(entry.request), recordOr(entry.response)];

@@ -1,6 +1,6 @@
-import { isRecord, LIMITS, plural, tryJson, UserError } from "@context-lab/core";
+import { isRecord, tryJson } from "@context-lab/core";
 import type { Json } from "@context-lab/wire";
-import type { JsonRecord } from "../json-records.ts";
+import { checkEntries, type JsonRecord } from "../json-records.ts";
 
 /** Where wrappers usually keep their messages, the likeliest first. Any other key that holds messages will do too. */
 const USUAL_KEYS = ["messages", "traj", "history", "conversation", "conversations", "chat", "transcript"];
@@ -67,7 +67,8 @@ function inMembers(wrapper: Json, where: string, depth: number, skipped: string[
 }
 
 function inValue({ value, where }: Located, wrapper: Json, depth: number, skipped: string[]): Transcript[] {
-  if (Array.isArray(value)) {
+  if (Array.isArray(value) && value.some((item) => typeof item === "object")) {
+    checkEntries(value.length);
     const items = value.map((item, index) => ({ value: item, where: `${where}[${index}]` }));
     return inList(items, wrapper, depth, skipped);
   }
@@ -81,11 +82,7 @@ export function findTranscripts(records: readonly JsonRecord[], warn: (warning: 
   const skipped: string[] = [];
   const found =
     only?.where === "" && !isMessage(only.value) ? inValue(only, {}, 0, skipped) : inList(items, {}, -1, skipped);
-  if (found.reduce((count, { messages }) => count + messages.length, 0) > LIMITS.importMessages)
-    throw new UserError(
-      "too-large",
-      `The file holds more than the limit of ${plural(LIMITS.importMessages, "message")}. Split it into smaller files.`,
-    );
+  checkEntries(found.reduce((count, { messages }) => count + messages.length, 0));
   if (found.length > 0) for (const where of skipped) warn(`${where} holds no messages, and was passed over`);
   return found;
 }
