@@ -29,7 +29,7 @@ function faultOf(input: string, names: readonly string[]): string | null {
 /** A relative path in its one spelling, or an error. The root is the empty path. */
 export function cleanPath(input: string): string {
   const names = input.split("/").filter((name) => name !== "" && name !== ".");
-  const fault = faultOf(input, names);
+  const fault = faultOf(input, names) ?? faultOf(names.join("/"), names);
   if (fault) throw refuse(`The path ${excerpt(input, 120)} ${fault}.`);
   return names.join("/");
 }

@@ -92,3 +92,7 @@ test("a path that is accepted has one spelling, and comes back from its ref", as
   });
   await fc.assert(property, seeded(1000));
 });
+
+test.each(["./~", "./~/a.md", "./C:/a.md"])("%s is refused, as the path that it stands for is", (given) => {
+  expect(() => cleanPath(given)).toThrow("is absolute");
+});
