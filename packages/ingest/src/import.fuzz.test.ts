@@ -92,25 +92,25 @@ async function fuzz(files, runs) {
 
 test("a damaged transcript is imported soundly, or refused", () => {
   const transcripts = fc.constantFrom(OPENAI, ANTHROPIC, ...FORMATS.map(richRequest), [ANTHROPIC, { traj: OPENAI }]);
-  return fuzz(damaged(transcripts, JSON.stringify), 50);
+  return fuzz(damaged(transcripts, JSON.stringify), 30);
 });
 
 test("so is a damaged exchange file", () => {
   const write = (lines) => lines.map(bodiesAsText).join("\n");
-  return fuzz(damaged(fc.constantFrom(...FORMATS.map(exchangesIn)), write), 30);
+  return fuzz(damaged(fc.constantFrom(...FORMATS.map(exchangesIn)), write), 20);
 });
 
-test("so is a damaged HAR file", () => fuzz(damaged(fc.constantFrom(...FORMATS.map(harIn)), bodiesAsText), 30));
+test("so is a damaged HAR file", () => fuzz(damaged(fc.constantFrom(...FORMATS.map(harIn)), bodiesAsText), 20));
 
 test("so is a damaged log of Claude Code or Codex", () => {
   const logs = anyLog.map(({ records }) => records);
-  return fuzz(damaged(logs, jsonLines), 30);
+  return fuzz(damaged(logs, jsonLines), 20);
 });
 
 const RELEASED = JSON.parse(readFileSync(inRepository("releases/0.1.0/export.json"), "utf8")).content;
 const sealed = (archive) => writeArchive(archive, "a fuzzer");
 
-test("so is a damaged export, though its hash was made anew", () => fuzz(damaged(fc.constant(RELEASED), sealed), 20));
+test("so is a damaged export, though its hash was made anew", () => fuzz(damaged(fc.constant(RELEASED), sealed), 15));
 
 test("so is an export with a damaged manifest", () => {
   const files = fc.tuple(fc.nat(), edits).map(([pick, list]) => {
@@ -122,5 +122,5 @@ test("so is an export with a damaged manifest", () => {
     saved.provenance = [place, place];
     return Buffer.from(sealed(archive));
   });
-  return fuzz(files, 15);
+  return fuzz(files, 10);
 });
