@@ -1,10 +1,19 @@
-import { LIMITS, nestsTooDeep, tryJson, UserError } from "@context-lab/core";
+import { excessOfLines, JsonGauge, LIMITS, plural, tryJson, UserError } from "@context-lab/core";
 import { printParseErrorCode, visit } from "jsonc-parser";
 
 export interface JsonRecord {
   value: unknown;
   /** Null for a file that is one JSON value. */
   line: number | null;
+}
+
+/** An importer keeps a place and a warning for each entry, which costs far more than a tiny entry does. */
+export function checkEntries(count: number): void {
+  if (count > LIMITS.importEntries)
+    throw new UserError(
+      "too-large",
+      `The file holds more than the limit of ${plural(LIMITS.importEntries, "message")}, calls or other entries. Split it into smaller files.`,
+    );
 }
 
 /** Where a text stops being JSON. The engine's own message names no line. */
@@ -38,15 +47,23 @@ export function jsonRecords(
   remedy = "Give a chat transcript, an exchange file or a HAR file.",
 ): JsonRecord[] {
   if (text.trim() === "") throw new UserError("invalid-input", `${name} is empty.`);
-  const whole = tryJson(text);
+  const tooLarge = (excess: string | null): UserError => new UserError("too-large", `${name} ${excess}.`);
+  const [wholeGauge, linesGauge] = [new JsonGauge(), new JsonGauge()];
+  const whole = tryJson(text, wholeGauge);
   if (whole !== undefined) return [{ value: whole, line: null }];
+  const excess = wholeGauge.isFull ? wholeGauge.excessOf(text) : excessOfLines(text);
+  if (excess) throw tooLarge(excess);
 
   // Files that were joined end to end keep a byte-order mark at each seam, which trimming removes.
   const lines = text
     .split(/\r\n|[\r\n]/)
     .map((content, index) => ({ content: content.trim(), line: index + 1 }))
     .filter(({ content }) => content !== "")
-    .map(({ content, line }) => ({ value: /^[[{].*[\]}]$/s.test(content) ? tryJson(content) : undefined, line }));
+    .map(({ content, line }) => ({
+      value: /^[[{].*[\]}]$/s.test(content) ? tryJson(content, linesGauge) : undefined,
+      line,
+    }));
+  if (linesGauge.isFull) throw tooLarge(linesGauge.excessOf(text));
   const records = lines.filter(({ value }) => value !== undefined);
   const isJsonLines =
     lines[0]?.value !== undefined || (records.length * 2 > lines.length && !/^\s*[[{]\s*[\r\n]/.test(text));
@@ -57,7 +74,7 @@ export function jsonRecords(
     }
     return records;
   }
-  if (nestsTooDeep(text))
-    throw new UserError("too-large", `${name} nests deeper than the limit of ${LIMITS.jsonDepth} levels.`);
+  const nesting = new JsonGauge().excessOf(text);
+  if (nesting) throw tooLarge(nesting);
   throw new UserError("invalid-json", `${name} is neither JSON nor JSON Lines (${syntaxError(text)}). ${remedy}`);
 }
