@@ -17,9 +17,8 @@ import {
   type SavedRequest,
   safeHeaders,
   safePath,
-  systemCode,
 } from "@context-lab/core";
-import { type Desk, newId, type Writer } from "@context-lab/store";
+import { type Desk, isStoreFault, newId, type Writer } from "@context-lab/store";
 import type { NewTally } from "./importer.ts";
 import { turnCounts } from "./recipes.ts";
 
@@ -108,8 +107,7 @@ export async function restoreArchive(
   for (const archived of archive.conversations) {
     const writer = await desk.writers.create(renamed(archived.conversation, ids));
     await fill(writer, archived, chunks, ids).catch((error: unknown) => {
-      // The database's own faults, such as a full disk, carry a code, and are not the file's.
-      throw /^SQLITE_/.test(systemCode(error)) ? error : refusal(name, `does not hold together: ${messageOf(error)}`);
+      throw isStoreFault(error) ? error : refusal(name, `does not hold together: ${messageOf(error)}`);
     });
     for (const agent of archive.agents) await writer.keepAgent(agent);
     const { count, unsaved } = newTally();

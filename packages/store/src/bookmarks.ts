@@ -1,4 +1,5 @@
 import type { Bookmark, BookmarkInput } from "@context-lab/core";
+import { parseStored } from "./faults.ts";
 import type { Db } from "./tables.ts";
 
 export async function listBookmarks(db: Db, conversation: number): Promise<Bookmark[]> {
@@ -9,7 +10,7 @@ export async function listBookmarks(db: Db, conversation: number): Promise<Bookm
     .where("bookmarks.conversation", "=", conversation)
     .orderBy("requests.key")
     .execute();
-  return rows.map(({ request, data }) => ({ request, ...JSON.parse(data) }));
+  return rows.map(({ request, data }) => ({ request, ...parseStored(data) }));
 }
 
 export async function setBookmark(

@@ -1,8 +1,8 @@
 import { hash } from "node:crypto";
 import { setImmediate as breathe } from "node:timers/promises";
 import { deflateRawSync, inflateRawSync } from "node:zlib";
-import { UserError } from "@context-lab/core";
 import { cutIntoChunks } from "./chunker.ts";
+import { DamagedChunk, damaged } from "./faults.ts";
 import { packIds, unpackIds } from "./id-lists.ts";
 import { batches, type Db } from "./tables.ts";
 
@@ -14,13 +14,6 @@ export function hashOf(bytes: Uint8Array | string): string {
 
 export function asBuffer(bytes: Uint8Array): Buffer {
   return Buffer.from(bytes.buffer, bytes.byteOffset, bytes.byteLength);
-}
-
-export function damaged(what: string): UserError {
-  return new UserError(
-    "store-damaged",
-    `The store is damaged: ${what}. Run \`context-lab verify\` to see how far it reaches.`,
-  );
 }
 
 /** Most chunks are small, and setting up zlib's usual buffers would cost more than the work. */
@@ -87,7 +80,7 @@ export async function loadChunks(
   }
   return (id) => {
     const bytes = loaded.get(id);
-    if (!bytes) throw damaged(`chunk ${id} ${bytes === null ? "does not match its hash" : "is missing"}`);
+    if (!bytes) throw new DamagedChunk(`chunk ${id} ${bytes === null ? "does not match its hash" : "is missing"}`);
     return bytes;
   };
 }

@@ -1,5 +1,6 @@
 import { type Conversation, excerpt, type Page, type PageQuery, UserError } from "@context-lab/core";
 import type { Selectable } from "kysely";
+import { parseStored } from "./faults.ts";
 import { newId } from "./ids.ts";
 import { readPage } from "./paging.ts";
 import type { Db, Tables } from "./tables.ts";
@@ -17,8 +18,8 @@ export function toConversation(row: ConversationRow): Conversation {
     createdAt: row.created_at,
     turns,
     events,
-    parent: JSON.parse(row.parent ?? "null"),
-    lab: JSON.parse(row.lab ?? "null"),
+    parent: parseStored(row.parent ?? "null"),
+    lab: parseStored(row.lab ?? "null"),
   };
 }
 

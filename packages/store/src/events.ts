@@ -2,6 +2,7 @@ import type { Event, EventOf, EventType, Page, PageQuery, Range } from "@context
 import type { Selectable, SelectQueryBuilder } from "kysely";
 import { cutPart, joinParts } from "./chunker.ts";
 import { hashOf, loadChunks, putChunks } from "./chunks.ts";
+import { parseStored } from "./faults.ts";
 import { packIds, unpackIds } from "./id-lists.ts";
 import { readPage } from "./paging.ts";
 import { batches, type Db, type Tables } from "./tables.ts";
@@ -52,8 +53,8 @@ export async function toEvents(db: Db, rows: readonly EventRow[]): Promise<Event
   );
   return rows.map(({ seq, turn, type, at, data }, index) => {
     const ids = lists[index];
-    const parts = ids && joinParts(ids.map(chunk)).map((part) => JSON.parse(part));
-    return { seq, turn, type, at, ...JSON.parse(data), ...(parts && { parts }) };
+    const parts = ids && joinParts(ids.map(chunk)).map((part) => parseStored(part));
+    return { seq, turn, type, at, ...parseStored(data), ...(parts && { parts }) };
   });
 }
 

@@ -15,6 +15,7 @@ import { markChanged } from "./changes.ts";
 import type { ChunkMemory, PutAlike } from "./chunk-memory.ts";
 import { checkedBytes, getBytes, putBytes } from "./chunks.ts";
 import type { Database } from "./database.ts";
+import { parseStored } from "./faults.ts";
 import { newId } from "./ids.ts";
 import { HEARTBEAT_MS, isAbandoned } from "./leases.ts";
 import type { Owner } from "./owner.ts";
@@ -89,12 +90,12 @@ export class ExperimentLog {
     const status = row.status === "running" && isAbandoned(row, this.owner, Date.now()) ? "interrupted" : row.status;
     return {
       id,
-      ...JSON.parse(row.facts),
+      ...parseStored(row.facts),
       status,
       done,
       error,
       needs: null,
-      ...JSON.parse(row.result ?? '{"result": null, "matches": null}'),
+      ...parseStored(row.result ?? '{"result": null, "matches": null}'),
     };
   }
 
@@ -172,7 +173,7 @@ export class ExperimentLog {
         .where("position", "<=", to)
         .orderBy("position")
         .execute();
-      return new Map(rows.map(({ position, data }) => [position, JSON.parse(data)]));
+      return new Map(rows.map(({ position, data }) => [position, parseStored(data)]));
     });
   }
 
@@ -187,7 +188,9 @@ export class ExperimentLog {
         .orderBy("key", "desc")
         .limit(1)
         .executeTakeFirst();
-      return call?.head && call.response ? { ...JSON.parse(call.head), body: await getBytes(db, call.response) } : null;
+      return call?.head && call.response
+        ? { ...parseStored(call.head), body: await getBytes(db, call.response) }
+        : null;
     });
   }
 
@@ -299,7 +302,7 @@ export class ExperimentLog {
         heartbeat: Date.now(),
         error: null,
         result: null,
-        ...(maxCalls !== undefined && { facts: JSON.stringify({ ...JSON.parse(row.facts), maxCalls }) }),
+        ...(maxCalls !== undefined && { facts: JSON.stringify({ ...parseStored(row.facts), maxCalls }) }),
       });
       return { id, run: row.run + 1 };
     });

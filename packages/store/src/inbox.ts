@@ -4,6 +4,7 @@ import { LRUCache } from "lru-cache";
 import type { ChunkMemory } from "./chunk-memory.ts";
 import { checkedBytes, getBytes, hashOf, putBytes } from "./chunks.ts";
 import type { Database } from "./database.ts";
+import { parseStored } from "./faults.ts";
 import { newId } from "./ids.ts";
 import { HEARTBEAT_MS, isAbandoned } from "./leases.ts";
 import type { Owner } from "./owner.ts";
@@ -61,7 +62,7 @@ async function putEnding(db: Db, id: string, { response, ...ending }: CallEnding
 }
 
 async function getEnding(db: Db, stored: string, list: Buffer | null): Promise<CallEnding> {
-  const { head, ...ending } = JSON.parse(stored);
+  const { head, ...ending } = parseStored(stored);
   return { ...ending, response: list && { ...head, body: await getBytes(db, list) } };
 }
 
@@ -78,6 +79,8 @@ export class Inbox {
   private readonly damaged: string[] = [];
   /** The heartbeat of each call that this process has in flight. */
   private readonly inFlight = new Map<string, NodeJS.Timeout>();
+  /** Endings that the store could not take. Their calls stay in flight until `recover` has saved them. */
+  private readonly unsaved = new Map<string, CallEnding>();
 
   constructor(database: Database, memory: ChunkMemory, owner: Owner) {
     this.database = database;
@@ -107,11 +110,19 @@ export class Inbox {
   }
 
   async end(id: string, ending: CallEnding): Promise<void> {
+    let mayPass = false;
     try {
       await this.database.write((db) => putEnding(db, id, ending));
+    } catch (error) {
+      mayPass = error instanceof UserError && error.code === "store-unavailable";
+      throw error;
     } finally {
-      clearInterval(this.inFlight.get(id));
-      this.inFlight.delete(id);
+      if (mayPass) this.unsaved.set(id, ending);
+      else {
+        this.unsaved.delete(id);
+        clearInterval(this.inFlight.get(id));
+        this.inFlight.delete(id);
+      }
     }
   }
 
@@ -146,7 +157,7 @@ export class Inbox {
         if (row.ending !== null) this.bodies.delete(id);
         const ending = row.ending === null ? null : await getEnding(db, row.ending, row.response);
         return {
-          ...JSON.parse(row.call),
+          ...parseStored(row.call),
           body,
           ending,
           stored: { id, sha256, list: row.body },
@@ -160,8 +171,9 @@ export class Inbox {
     });
   }
 
-  /** Ends the calls whose process is gone. */
+  /** Saves the endings that are owed, and ends the calls whose process is gone. */
   async recover(now: number): Promise<void> {
+    for (const [id, ending] of [...this.unsaved]) await this.end(id, ending);
     const abandoned = async (db: Db): Promise<string[]> => {
       const rows = await db
         .selectFrom("captures")

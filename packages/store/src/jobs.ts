@@ -1,6 +1,7 @@
 import type { WorkerInfo } from "@context-lab/core";
 import type { Database, Queue, QueuedJob } from "./database.ts";
 import type { ExperimentRun } from "./experiment-log.ts";
+import { parseStored } from "./faults.ts";
 import { isAbandoned, type Lease } from "./leases.ts";
 import { type Owner, QUEUED } from "./owner.ts";
 import type { Db } from "./tables.ts";
@@ -72,7 +73,7 @@ export class Jobs {
   /** What the replies that are streaming in to any worker have said so far, by request. */
   async arriving(): Promise<Record<string, string>> {
     const rows = await this.database.read((db) => db.selectFrom("workers").select("arriving").execute());
-    return Object.assign({}, ...rows.map(({ arriving }) => JSON.parse(arriving)));
+    return Object.assign({}, ...rows.map(({ arriving }) => parseStored(arriving)));
   }
 
   /** A turn's job ends as it is taken. From then on only its lease speaks for it, so it is never run twice. */

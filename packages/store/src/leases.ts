@@ -1,4 +1,5 @@
 import type { Selectable } from "kysely";
+import { parseStored } from "./faults.ts";
 import { hasEnded, type Owner, QUEUED } from "./owner.ts";
 import type { Db, Tables } from "./tables.ts";
 
@@ -25,7 +26,7 @@ export function allLeases(db: Db): Promise<LeaseRow[]> {
 
 /** An owner on this machine is gone as soon as its process is. Any owner is gone once its heartbeat has stopped. */
 export function isAbandoned(lease: Pick<LeaseRow, "owner" | "heartbeat">, self: Owner, now: number): boolean {
-  const owner: Owner = JSON.parse(lease.owner);
+  const owner: Owner = parseStored(lease.owner);
   if (owner.machine === QUEUED.machine) return false;
   return (owner.machine === self.machine && hasEnded(owner)) || now - lease.heartbeat > LEASE_EXPIRY_MS;
 }

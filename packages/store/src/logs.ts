@@ -1,5 +1,6 @@
 import type { Conversation } from "@context-lab/core";
 import { toConversation } from "./conversations.ts";
+import { parseStored } from "./faults.ts";
 import type { Db } from "./tables.ts";
 
 /** A place up to which a log has been read. */
@@ -57,7 +58,7 @@ export async function findLogs(db: Db, column: "opening" | "session" | "above", 
     opening: row.opening,
     session: row.session,
     above: row.above,
-    ...JSON.parse(row.state),
+    ...parseStored(row.state),
     conversation: toConversation(row),
   }));
 }

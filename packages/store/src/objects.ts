@@ -68,7 +68,7 @@ export async function getObjects(
 export async function verifyObjects(
   db: Db,
   conversation: number,
-  report: (problem: string) => void,
+  report: (problem: string, cause: unknown) => void,
 ): Promise<Set<string>> {
   const oids = new Set(await objectIds(db, conversation));
   for (const oid of oids) {
@@ -78,7 +78,7 @@ export async function verifyObjects(
       for (const link of linksOf(object))
         if (!oids.has(link)) throw new Error(`it points to ${link}, which is missing`);
     } catch (error) {
-      report(`object ${oid}: ${messageOf(error)}`);
+      report(`object ${oid}: ${messageOf(error)}`, error);
     }
   }
   return oids;

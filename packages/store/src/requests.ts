@@ -18,6 +18,7 @@ import type { Insertable, Selectable } from "kysely";
 import type { PutAlike } from "./chunk-memory.ts";
 import { checkedBytes, getBytes, hashOf, type LoadedChunks, putBytes } from "./chunks.ts";
 import { getProvenance } from "./derivations.ts";
+import { parseStored } from "./faults.ts";
 import { newId } from "./ids.ts";
 import { readPage } from "./paging.ts";
 import { batches, type Db, type Tables } from "./tables.ts";
@@ -42,8 +43,8 @@ export function toSummary(row: RequestRow, conversation: string): RequestSummary
     ...{ id, conversation, turn, round, status, sha256, bytes, purpose, attempt, fidelity, format, model, at, outcome },
     replayOf: row.replay_of,
     upTo: row.up_to,
-    partTokens: JSON.parse(row.part_tokens),
-    usage: JSON.parse(row.usage ?? "null"),
+    partTokens: parseStored(row.part_tokens),
+    usage: parseStored(row.usage ?? "null"),
     ...(row.redacted && { redacted: true }),
   };
 }
@@ -174,7 +175,7 @@ export async function findRequest(db: Db, id: string): Promise<{ row: RequestRow
 }
 
 function responseHead({ response_status: status, response_headers: headers }: RequestRow): Exchange["response"] {
-  return status === null ? undefined : { status, headers: JSON.parse(headers ?? "{}") };
+  return status === null ? undefined : { status, headers: parseStored(headers ?? "{}") };
 }
 
 /** Null for a reconstructed request. */
@@ -184,7 +185,7 @@ export async function savedRequest(db: Db, row: RequestRow, loaded?: LoadedChunk
   return {
     body,
     context: row.context && (await getBytes(db, row.context, loaded)),
-    exchange: row.exchange === null ? null : { ...JSON.parse(row.exchange), response: responseHead(row) },
+    exchange: row.exchange === null ? null : { ...parseStored(row.exchange), response: responseHead(row) },
     ...(await getProvenance(db, row.derivation, loaded)),
   };
 }

@@ -1,12 +1,13 @@
-import { closeSync, mkdirSync, openSync } from "node:fs";
+import { closeSync, mkdirSync, openSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, UserError } from "@context-lab/core";
 import Sqlite from "better-sqlite3";
-import { Kysely, type SqliteDatabase, SqliteDialect, sql } from "kysely";
+import { Kysely, type SqliteDatabase, SqliteDialect, type SqliteStatement, sql } from "kysely";
 import { LRUCache } from "lru-cache";
 import type { Database } from "./database.ts";
-import { migrate, type Place, pendingMigrations } from "./migrations/index.ts";
+import { migrate, type Place, pendingMigrations, unlessNewer } from "./migrations/index.ts";
+import { damagedFile, FaultLatch, faultOf, isBusy } from "./sqlite-faults.ts";
 import type { Db, Tables } from "./tables.ts";
 
 export const STORE_FILE = "context-lab.db";
@@ -17,64 +18,52 @@ const LOCK_WAIT_MS = 120_000;
 const LOG_PAGES = 200;
 const KEPT_STATEMENTS = 200;
 
-function codeOf(error: unknown): string {
-  return error instanceof Sqlite.SqliteError ? error.code : "";
-}
-
-function explain(error: unknown, file: string): unknown {
-  const code = codeOf(error);
-  const because = `${file} (${messageOf(error)})`;
-  if (/^SQLITE_(CORRUPT|NOTADB)/.test(code)) {
-    return new UserError(
-      "store-damaged",
-      `The store is damaged: ${because}. Restore a copy, or choose another --data folder.`,
-    );
-  }
-  if (code.startsWith("SQLITE_BUSY")) {
-    return new UserError(
-      "store-unavailable",
-      `Another process keeps the store locked: ${because}. Try again when it is done.`,
-    );
-  }
-  if (/^SQLITE_(FULL|IOERR|READONLY|CANTOPEN|PERM)/.test(code)) {
-    return new UserError(
-      "store-unavailable",
-      `The store cannot be written: ${because}. Check the disk's free space and the folder's permissions.`,
-    );
-  }
-  return error;
-}
-
 async function patiently<T>(attempt: () => Promise<T>, file: string): Promise<T> {
   const deadline = performance.now() + LOCK_WAIT_MS;
   for (;;) {
     try {
       return await attempt();
     } catch (error) {
-      if (!codeOf(error).startsWith("SQLITE_BUSY") || performance.now() > deadline) throw explain(error, file);
+      if (!isBusy(error) || performance.now() > deadline) throw faultOf(error, file) ?? error;
       await sleep(BLOCKING_WAIT_MS);
     }
   }
 }
 
+function sizeOf(file: string): number {
+  return statSync(file, { throwIfNoEntry: false })?.size ?? 0;
+}
+
 function connect(folder: string, file: string): Sqlite.Database {
   try {
     mkdirSync(folder, { recursive: true, mode: 0o700 });
+    // SQLite would take this for a new store, and delete the log. A new store's file is written before its log.
+    if (sizeOf(`${file}-wal`) > 0 && sizeOf(file) === 0)
+      throw damagedFile(file, "it is empty or gone, but its -wal file holds data");
     closeSync(openSync(file, "a", 0o600));
     return new Sqlite(file, { timeout: BLOCKING_WAIT_MS });
   } catch (error) {
+    if (error instanceof UserError) throw error;
     throw new UserError(
       "store-unavailable",
-      `The data folder ${folder} cannot be used (${messageOf(error)}). Choose another with --data.`,
+      `The data folder ${folder} cannot be used (${messageOf(error)}). Check its permissions and free space, or choose another with --data.`,
     );
   }
 }
 
 /** Kysely prepares a statement for each query, which costs more than running most of ours. */
-function keepingStatements(connection: Sqlite.Database): SqliteDatabase {
-  const statements = new LRUCache<string, Sqlite.Statement>({
+function keepingStatements(connection: Sqlite.Database, latch: FaultLatch): SqliteDatabase {
+  const statements = new LRUCache<string, SqliteStatement>({
     max: KEPT_STATEMENTS,
-    memoMethod: (text) => connection.prepare(text),
+    memoMethod(text) {
+      const statement = latch.guard(() => connection.prepare(text));
+      return {
+        reader: statement.reader,
+        all: (values) => latch.guard(() => statement.all(values)),
+        run: (values) => latch.guard(() => statement.run(values)),
+        iterate: (values) => statement.iterate(values),
+      };
+    },
   });
   return { prepare: (text) => statements.memo(text), close: () => connection.close() };
 }
@@ -82,7 +71,8 @@ function keepingStatements(connection: Sqlite.Database): SqliteDatabase {
 export async function openSqlite(folder: string): Promise<Database> {
   const file = join(folder, STORE_FILE);
   const connection = connect(folder, file);
-  const pool = new Kysely<Tables>({ dialect: new SqliteDialect({ database: keepingStatements(connection) }) });
+  const latch = new FaultLatch(file);
+  const pool = new Kysely<Tables>({ dialect: new SqliteDialect({ database: keepingStatements(connection, latch) }) });
 
   const exclusively = <T>(work: (db: Db) => Promise<T>): Promise<T> =>
     patiently(() => pool.connection().execute(work), file);
@@ -91,7 +81,7 @@ export async function openSqlite(folder: string): Promise<Database> {
     exclusively(async (db) => {
       connection.exec(`begin ${mode}`);
       try {
-        const result = await work(db);
+        const result = await latch.during(() => work(db));
         connection.exec("commit");
         return result;
       } finally {
@@ -99,11 +89,17 @@ export async function openSqlite(folder: string): Promise<Database> {
       }
     });
 
+  const place: Place = {
+    engine: "sqlite",
+    name: file,
+    remedy: "choose another --data folder",
+    tables: async (db) => (await db.introspection.getTables()).map(({ name }) => name),
+  };
   const database: Database = {
     engine: "sqlite",
     queue: null,
     read: (work) => transaction("deferred", work),
-    write: (work) => transaction("immediate", work),
+    write: (work) => transaction("immediate", unlessNewer(place, work)),
     damage: () =>
       database.read(async (db) => {
         const { rows } = await sql<{ integrity_check: string }>`pragma integrity_check`.execute(db);
@@ -119,12 +115,6 @@ export async function openSqlite(folder: string): Promise<Database> {
     },
   };
 
-  const place: Place = {
-    engine: "sqlite",
-    name: file,
-    remedy: "choose another --data folder",
-    tables: async (db) => (await db.introspection.getTables()).map(({ name }) => name),
-  };
   try {
     // The version is read before any setting is made, so that a refused store stays untouched.
     const pending = await database.read((db) => pendingMigrations(db, place));
@@ -137,7 +127,7 @@ export async function openSqlite(folder: string): Promise<Database> {
       connection.pragma(`wal_autocheckpoint = ${LOG_PAGES}`);
       connection.pragma(`journal_size_limit = ${LOG_PAGES * 4096}`);
     });
-    if (pending > 0) await database.write((db) => migrate(db, place));
+    if (pending > 0) await transaction("immediate", (db) => migrate(db, place));
   } catch (error) {
     connection.close();
     throw error;

@@ -30,6 +30,7 @@ import type { Database } from "./database.ts";
 import { Desk, ReadingDesk, type Writers } from "./desk.ts";
 import { eventsAt, eventsOfTurns, eventsOfTypes, listEvents } from "./events.ts";
 import { ExperimentLog } from "./experiment-log.ts";
+import { isStoreFault } from "./faults.ts";
 import { Inbox } from "./inbox.ts";
 import { Jobs } from "./jobs.ts";
 import { allLeases, HEARTBEAT_MS, isAbandoned, type Lease, type LeaseRow, renewLeases } from "./leases.ts";
@@ -69,6 +70,8 @@ export class Store {
   private readonly listeners = new Set<() => void>();
   /** The leases whose work is going on in this process. */
   private readonly held = new Set<number>();
+  /** Those whose work a fault of the store ended before it could release them. */
+  private readonly dropped = new Set<number>();
 
   constructor(database: Database) {
     this.database = database;
@@ -257,7 +260,7 @@ export class Store {
     return this.commit((db, writers) => work(new Desk(db, writers)), true);
   }
 
-  /** Keeps a lease alive for as long as `work` runs. If the work fails to release it, the lease runs out. */
+  /** Keeps a lease alive for as long as `work` runs. If the work fails to release it, it is left to `recover`. */
   async holding<T>({ fence }: Lease, work: () => Promise<T>): Promise<T> {
     const renew = (): Promise<void> => this.database.write((db) => renewLeases(db, [fence], Date.now()));
     // A missed beat needs no handling: the next may get through, and a lost lease fails the holder's next write.
@@ -265,6 +268,9 @@ export class Store {
     this.held.add(fence);
     try {
       return await work();
+    } catch (error) {
+      if (isStoreFault(error)) this.dropped.add(fence);
+      throw error;
     } finally {
       this.held.delete(fence);
       clearInterval(heartbeat);
@@ -277,7 +283,10 @@ export class Store {
     await this.inbox.recover(now);
     await this.jobs?.recover(now);
     const abandoned = async (db: Db): Promise<LeaseRow[]> =>
-      (await allLeases(db)).filter((lease) => !this.held.has(lease.fence) && isAbandoned(lease, this.owner, now));
+      (await allLeases(db)).filter(
+        (lease) =>
+          !this.held.has(lease.fence) && (this.dropped.has(lease.fence) || isAbandoned(lease, this.owner, now)),
+      );
     if ((await this.database.read(abandoned)).length === 0) return [];
     return this.commit(async (db, { open }) => {
       const leases = await abandoned(db);

@@ -1,11 +1,12 @@
 import type { Page, PageQuery, Summary } from "@context-lab/core";
 import { getBytes, putBytes } from "./chunks.ts";
+import { parseStored } from "./faults.ts";
 import { readPage } from "./paging.ts";
 import type { Db } from "./tables.ts";
 
 async function toSummaries(db: Db, rows: readonly { content: Buffer }[]): Promise<Summary[]> {
   const summaries: Summary[] = [];
-  for (const { content } of rows) summaries.push(JSON.parse((await getBytes(db, content)).toString()));
+  for (const { content } of rows) summaries.push(parseStored((await getBytes(db, content)).toString()));
   return summaries;
 }
 

@@ -3,6 +3,7 @@ import { countsTurn, type Event, EventBody, indexTurns, messageOf, plural, type 
 import { checkedBytes, type LoadedChunks, MOST_LOADED, openChunk } from "./chunks.ts";
 import type { ConversationRow } from "./conversations.ts";
 import { eventRowsAfter, matchesHash, toEvents } from "./events.ts";
+import { parseStored } from "./faults.ts";
 import { verifyObjects } from "./objects.ts";
 import { type RequestRow, savedRequest, savedResponse } from "./requests.ts";
 import type { Db } from "./tables.ts";
@@ -10,7 +11,7 @@ import { listTurns } from "./turn-index.ts";
 
 const PAGE = 500;
 
-type Report = (problem: string) => void;
+type Report = (problem: string, cause?: unknown) => void;
 
 async function verifyChunks(db: Db, report: Report): Promise<void> {
   for (let after = 0; ; ) {
@@ -77,7 +78,7 @@ async function verifyEvents(db: Db, owner: ConversationRow, held: Held, report: 
         if (index.at(-1)?.turn === event.turn) index.pop();
         index.push(...entries);
       } catch (error) {
-        report(`event ${row.seq}: ${messageOf(error)}`);
+        report(`event ${row.seq}: ${messageOf(error)}`, error);
       }
       types.set(row.seq, row.type);
     }
@@ -118,7 +119,7 @@ export async function verifyConversation(db: Db, owner: ConversationRow, report:
   for (const row of rows) {
     if (loaded.size > MOST_LOADED) loaded.clear();
     await verifyRequest(db, row, owner, held, loaded).catch((error: unknown) =>
-      report(`request ${row.id}: ${messageOf(error)}`),
+      report(`request ${row.id}: ${messageOf(error)}`, error),
     );
   }
 }
@@ -133,7 +134,7 @@ export async function verifyContent(db: Db): Promise<string[]> {
     );
   }
   for (const { id, data, facts } of await db.selectFrom("experiments").select(["id", "data", "facts"]).execute()) {
-    await checkedBytes(db, data, JSON.parse(facts).dataHash, "its data").catch((error: unknown) =>
+    await checkedBytes(db, data, parseStored(facts).dataHash, "its data").catch((error: unknown) =>
       problems.push(`experiment ${id}: ${messageOf(error)}`),
     );
   }

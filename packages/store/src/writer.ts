@@ -28,6 +28,7 @@ import { type ConversationRow, findConversation, toConversation } from "./conver
 import { copyTurns } from "./copy.ts";
 import type { Queue } from "./database.ts";
 import { eventsOfTypes, insertEvents } from "./events.ts";
+import { DamagedChunk } from "./faults.ts";
 import type { TakenTurn } from "./jobs.ts";
 import type { Lease } from "./leases.ts";
 import { type LogFacts, putLog } from "./logs.ts";
@@ -154,10 +155,13 @@ export class Writer {
     return restoreRequest(this.db, this.put, this.row.key, summary, saved, response);
   }
 
-  /** What `verify` would say of this conversation. */
+  /** What `verify` would say of this conversation. Damage to content that it shares with the store is thrown. */
   async problems(): Promise<string[]> {
     const problems: string[] = [];
-    await verifyConversation(this.db, this.row, (problem) => problems.push(problem));
+    await verifyConversation(this.db, this.row, (problem, cause) => {
+      if (cause instanceof DamagedChunk) throw cause;
+      problems.push(problem);
+    });
     return problems;
   }
 

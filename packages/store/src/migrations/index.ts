@@ -33,6 +33,22 @@ export interface Place {
   tables(db: Db): Promise<string[]>;
 }
 
+async function knownVersion(db: Db, place: Place): Promise<number> {
+  const row = await db.selectFrom("counters").select("value").where("name", "=", "schema").executeTakeFirst();
+  if (!row || !Number.isInteger(row.value) || row.value < 1)
+    throw new UserError(
+      "store-damaged",
+      `The store is damaged: ${place.name} has lost its version. Restore a copy, or ${place.remedy}.`,
+    );
+  if (row.value > MIGRATIONS.length) {
+    throw new UserError(
+      "store-unavailable",
+      `${place.name} was written by a newer Context Lab (store version ${row.value}; this one reads up to ${MIGRATIONS.length}). It was left untouched. Upgrade, or ${place.remedy}.`,
+    );
+  }
+  return row.value;
+}
+
 /** How many migrations a store still needs. One from a newer version, or another program's database, is refused. */
 export async function pendingMigrations(db: Db, place: Place): Promise<number> {
   const tables = await place.tables(db);
@@ -40,18 +56,12 @@ export async function pendingMigrations(db: Db, place: Place): Promise<number> {
   if (!tables.includes("counters")) {
     throw new UserError("store-unavailable", `${place.name} is a database of some other program, so ${place.remedy}.`);
   }
-  const { value } = await db
-    .selectFrom("counters")
-    .select("value")
-    .where("name", "=", "schema")
-    .executeTakeFirstOrThrow();
-  if (value > MIGRATIONS.length) {
-    throw new UserError(
-      "store-unavailable",
-      `${place.name} was written by a newer Context Lab (store version ${value}; this one reads up to ${MIGRATIONS.length}). It was left untouched. Upgrade, or ${place.remedy}.`,
-    );
-  }
-  return MIGRATIONS.length - value;
+  return MIGRATIONS.length - (await knownVersion(db, place));
+}
+
+/** For every write, since a newer version may migrate a store that this process has open. */
+export function unlessNewer<T>(place: Place, work: (db: Db) => Promise<T>): (db: Db) => Promise<T> {
+  return (db) => knownVersion(db, place).then(() => work(db));
 }
 
 /** Runs inside one write transaction, so that processes which start together migrate once. */

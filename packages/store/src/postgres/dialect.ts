@@ -54,11 +54,19 @@ export function valueReaders(): pg.TypeOverrides {
   return readers;
 }
 
-/** Queries on one connection, one after another. */
-export function onConnection<T>(client: pg.PoolClient, work: (db: Db) => Promise<T>): Promise<T> {
+/** Queries on one connection, one after another. `onFailure` sees each error before the work does. */
+export function onConnection<T>(
+  client: pg.PoolClient,
+  work: (db: Db) => Promise<T>,
+  onFailure?: (error: unknown) => void,
+): Promise<T> {
   // Kysely's type also asks for cursors, which are never used.
   const connection = {
-    query: (text: string, values: unknown[]) => client.query(text, values.map(escaped)),
+    query: (text: string, values: unknown[]) =>
+      client.query(text, values.map(escaped)).catch((error: unknown) => {
+        onFailure?.(error);
+        throw error;
+      }),
     release: () => undefined,
   } as unknown as PostgresPoolClient;
   const db = new Kysely<Tables>({

@@ -2,7 +2,7 @@ import { UserError } from "@context-lab/core";
 import { sql } from "kysely";
 import pg from "pg";
 import type { Database } from "../database.ts";
-import { migrate, type Place, pendingMigrations } from "../migrations/index.ts";
+import { migrate, type Place, pendingMigrations, unlessNewer } from "../migrations/index.ts";
 import { addressOf } from "./address.ts";
 import { valueReaders } from "./dialect.ts";
 import { openQueue } from "./queue.ts";
@@ -56,7 +56,7 @@ export async function openPostgres(url: string): Promise<Database> {
       engine: "postgres",
       queue,
       read: (work) => transactions.read(work),
-      write: (work, once) => transactions.write(work, once),
+      write: (work, once) => transactions.write(unlessNewer(place, work), once),
       // The server checks its own pages and frees its own space.
       damage: async () => [],
       shrink: async () => undefined,

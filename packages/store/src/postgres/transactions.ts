@@ -22,10 +22,18 @@ const BEGIN = {
 /** The server's own codes for a shutdown, a start that is under way, too many clients, and a write that it ended. */
 const PASSING = /^(08...|57P0[123]|53300|25P03)$/;
 
+/** No space or memory, no rights, a replica, and a failing disk. */
+const UNWRITABLE = /^(53|42501|25006|58)/;
+const DAMAGED = /^XX00[12]$/;
+
 const RIGHTS = "This user needs CREATE on the database, and must own the schemas that Context Lab makes in it.";
 
 /** A connection that was lost, or that could not be made, before anything was committed. */
 class Disconnected extends Error {}
+
+function codeOf(error: unknown): string {
+  return error instanceof pg.DatabaseError ? (error.code ?? "") : "";
+}
 
 export function causeOf(error: unknown, { scrub }: Address): string {
   const cause = messageOf(error) || systemCode(error);
@@ -89,6 +97,11 @@ export class Transactions {
       isLost = true;
     };
     client.on("error", onError);
+    // The database's own fault is what ends the transaction, whatever the work makes of the error.
+    let fault: unknown;
+    const onFailure = (error: unknown): void => {
+      if (isLost || [PASSING, UNWRITABLE, DAMAGED].some((kind) => kind.test(codeOf(error)))) fault ??= error;
+    };
     let stage: "beginning" | "working" | "committing" = "beginning";
     try {
       const begun = client.query(BEGIN[mode]);
@@ -97,28 +110,39 @@ export class Transactions {
       const excuses = mode === "write" && this.isPatient && this.mayHaveRestarted;
       if (excuses) await onConnection(client, excuseDowntime);
       stage = "working";
-      const result = await onConnection(client, async (db) => {
-        const ping = setInterval(
-          () =>
-            db
-              .selectNoFrom((row) => row.lit(1).as("alive"))
-              .execute()
-              .catch(() => undefined),
-          PING_MS,
-        );
-        return work(db).finally(() => clearInterval(ping));
-      });
+      const result = await onConnection(
+        client,
+        async (db) => {
+          const ping = setInterval(
+            () =>
+              db
+                .selectNoFrom((row) => row.lit(1).as("alive"))
+                .execute()
+                .catch(() => undefined),
+            PING_MS,
+          );
+          return work(db).finally(() => clearInterval(ping));
+        },
+        onFailure,
+      );
+      if (fault) throw fault;
       stage = "committing";
       const { command } = await client.query("commit");
       // A statement failed, and the work went on as if it had not.
       if (command !== "COMMIT") throw new Error("The transaction was rolled back.");
       if (excuses) this.mayHaveRestarted = false;
       return result;
-    } catch (error) {
+    } catch (thrown) {
+      const error = fault ?? thrown;
       await client.query("rollback").catch(onError);
-      const code = error instanceof pg.DatabaseError ? (error.code ?? "") : "";
+      const code = codeOf(error);
+      if (DAMAGED.test(code))
+        throw new UserError(
+          "store-damaged",
+          `The database ${this.address.name} is damaged (${causeOf(error, this.address)}). Restore it from a backup.`,
+        );
       if (error instanceof UserError || !(isLost || PASSING.test(code)))
-        throw /^(53|42501|25006|58)/.test(code)
+        throw UNWRITABLE.test(code)
           ? this.unavailable(
               "cannot be written",
               error,
