@@ -93,12 +93,13 @@ export class RecordingProxy {
       this.parts.tell?.(`${call} is passed on but not recorded: it is in none of the three formats.`);
     }
     try {
-      await relay(
+      const end = await relay(
         upstream.url
           ? await callUpstream(upstream.url, path, request, null, left)
           : askFixture(request.method ?? "", path),
         passage,
       );
+      end();
     } catch (error) {
       if (!left.aborted) refuseUnreached(passage, error);
     }

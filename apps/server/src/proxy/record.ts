@@ -15,6 +15,9 @@ const SHOW_AFTER_MS = 100;
 
 type RecordParts = Pick<ServerParts, "runtime" | "report">;
 
+/** How a call ended. Until `end` is called, the client does not have the whole reply. */
+type Forwarded = Omit<CallEnding, "at"> & { end?: (() => void) | undefined };
+
 /** Null when the client left before it had sent everything. */
 function readBody(request: IncomingMessage): Promise<Buffer | null> {
   const tooLarge = (): UserError =>
@@ -41,7 +44,7 @@ async function forward(
   endpoint: Endpoint,
   id: string,
   body: Buffer,
-): Promise<Omit<CallEnding, "at">> {
+): Promise<Forwarded> {
   const { request, upstream, path, left } = passage;
   const hungUp = { status: "interrupted", reason: "The client hung up before the reply had ended." } as const;
   let answer: Answer;
@@ -59,9 +62,10 @@ async function forward(
   const chunks: Buffer[] = [];
   let size = 0;
   let broken: CallEnding["broken"] = null;
+  let end: Forwarded["end"];
   const arrival = runtime.arrivals.begin(id, endpoint.format, safeHeaders(answer.headers));
   try {
-    await relay(answer, passage, (chunk) => {
+    end = await relay(answer, passage, (chunk) => {
       size += chunk.length;
       if (size <= LIMITS.captureBytes) chunks.push(chunk);
       arrival.add(chunk);
@@ -79,10 +83,10 @@ async function forward(
     arrival.end();
   }
   const received = { ...answer, body: Buffer.concat(chunks) };
-  return { response: storableAnswer(received, upstream.url, { headers: request.headers, path }), broken };
+  return { response: storableAnswer(received, upstream.url, { headers: request.headers, path }), broken, end };
 }
 
-/** Save, forward, save how it ended. Nothing looks inside the body until the client has its answer, or is kept waiting. */
+/** Save, forward, save the reply, end it. Nothing looks inside the body until the client has its answer, or is kept waiting. */
 export async function record(parts: RecordParts, passage: Passage, endpoint: Endpoint): Promise<void> {
   const { store, clock, stitcher } = parts.runtime;
   const { request, upstream, path } = passage;
@@ -99,9 +103,11 @@ export async function record(parts: RecordParts, passage: Passage, endpoint: End
 
   const stitch = (): Promise<void> => stitcher.catchUp().catch(parts.report);
   const showing = setTimeout(stitch, SHOW_AFTER_MS);
-  const ending = await forward(parts, passage, endpoint, id, body);
+  const { end, ...ending } = await forward(parts, passage, endpoint, id, body);
   clearTimeout(showing);
   await store.inbox.end(id, { ...ending, at: clock.now().toISOString() }).catch(parts.report);
+  // A reply that cannot be saved yet has been paid for, so the client gets it all the same.
+  end?.();
   await breathe();
   await stitch();
 }

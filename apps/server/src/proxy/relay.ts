@@ -15,20 +15,29 @@ export interface Passage {
 }
 
 /**
- * Passes an answer to the client piece by piece, and shows each piece to `copy`. It ends when the upstream's body does.
- * If that breaks, so does the client's connection: a clean end would pass half a reply off as a whole one.
+ * Passes an answer to the client piece by piece, and shows each piece to `copy`. When the upstream's body has ended, it
+ * returns the function that ends the client's. If it breaks, so does the client's connection: a clean end would pass half a
+ * reply off as a whole one.
  */
 export async function relay(
   { status, statusMessage, headers, body }: Answer,
   { response, left }: Passage,
   copy?: (chunk: Buffer) => void,
-): Promise<void> {
+): Promise<() => void> {
   response.sendDate = false;
   // Node reads a reason phrase with control characters in it, but refuses to write one.
   response.writeHead(status, statusMessage?.replace(/[^\t -~\x80-\xff]/g, ""), headers);
   if (headers["content-length"] === undefined) response.flushHeaders();
-  body.pipe(response);
-  if (copy) body.on("data", copy);
+  // Where a length is declared, the piece that reaches it is the end.
+  let missing = Number(headers["content-length"] ?? Number.POSITIVE_INFINITY);
+  let last: Buffer | undefined;
+  body.on("data", (chunk: Buffer) => {
+    missing -= chunk.length;
+    if (missing === 0) last = chunk;
+    else if (!response.write(chunk)) body.pause();
+    copy?.(chunk);
+  });
+  response.on("drain", () => body.resume());
   try {
     await finished(addAbortSignal(left, body));
   } catch (error) {
@@ -36,6 +45,7 @@ export async function relay(
     response.socket?.end();
     throw error;
   }
+  return () => void response.end(last);
 }
 
 /** An error of the proxy's own, in a shape that every provider's SDK can show. */
