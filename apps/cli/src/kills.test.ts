@@ -1,0 +1,105 @@
+import { existsSync, readdirSync } from "node:fs";
+import { join } from "node:path";
+import { sha256 } from "@context-lab/core";
+import { expect, test } from "vitest";
+import { scratchFolder } from "../../../packages/core/test/scratch.ts";
+import { seeded } from "../../../packages/core/test/seeded.ts";
+import { mockProvider, upstreamFlags } from "../../../packages/runtime/test/mock-provider.ts";
+import { inDatabase } from "../../../packages/store/test/database-file.ts";
+import { command, serveCommand } from "../test/command.ts";
+import { Workloads } from "../test/workloads.ts";
+
+const KINDS = ["turn", "capture", "import", "publish"];
+const KILLS_A_STORE = 8;
+const { seed, numRuns: kills } = seeded(KINDS.length);
+
+/** From 0 up to 1, and the same for the same seed and words. */
+const chance = (...words) => Number.parseInt(sha256(Buffer.from([seed, ...words].join())).slice(0, 8), 16) / 2 ** 32;
+
+/** What a killed server has left half done in its store. */
+const TRACES = {
+  "open turn": "select 1 from leases where subject = 'turn'",
+  "model call without a reply": "select 1 from requests where status = 'saved' and fence is not null",
+  "captured call without a reply": "select 1 from captures where ending is null",
+  "captured call not stitched": "select 1 from captures where ending is not null",
+  "half a log": "select 1 from leases where subject = 'import'",
+  "publish without a result": `select 1 from conversations join events on conversation = key and seq = conversations.events
+    where type = 'tool.call' and data like '%react.publish%'`,
+};
+
+/**
+ * Keeps a server at work, and kills it inside a piece of the given kind, at a random share of the time that the last such
+ * piece took. Every other round of kills has all kinds going at once. Returns the kinds that were under way.
+ */
+async function killDuring(kind, kill, server, workloads) {
+  const open = new Set();
+  let [took, killed] = [null, null];
+  let share = chance(kill, "share");
+  workloads.span = (each) => {
+    const start = performance.now();
+    const strike = () => {
+      killed ??= { during: [...open], ended: server.stop("SIGKILL") };
+    };
+    const timer = each === kind && took !== null ? setTimeout(strike, took * share) : null;
+    open.add(each);
+    return () => {
+      open.delete(each);
+      clearTimeout(timer);
+      if (timer) share *= 0.9;
+      if (each === kind) took = performance.now() - start;
+    };
+  };
+  const going = Math.floor(kill / KINDS.length) % 2 === 0 ? [kind] : KINDS;
+  await Promise.all(
+    going.map(async (each) => {
+      try {
+        while (!killed) await workloads[each](server.api, chance(kill, "log") < 0.7);
+      } catch (error) {
+        if (!killed || !/^(ECONNRESET|ECONNREFUSED|EPIPE)$/.test(error.code)) throw error;
+      }
+    }),
+  );
+  await killed.ended;
+  return killed.during;
+}
+
+async function killOneStore(numbers, count) {
+  const [data, workloads] = [scratchFolder(), new Workloads()];
+  const mock = await mockProvider(workloads.answer);
+  const serve = () => serveCommand(data, ...upstreamFlags(mock.url).flatMap((flag) => ["--upstream", flag]));
+  const verify = async (when) =>
+    expect((await command(data, ["verify", "--json"])).value, when).toEqual({ ok: true, problems: [] });
+  let server = await serve();
+  for (const kill of numbers) {
+    const kind = KINDS[kill % KINDS.length];
+    const during = await killDuring(kind, kill, server, workloads);
+    expect(during).toContain(kind);
+    expect(server.printed.stderr).toBe("");
+    for (const each of during) count(`during: ${each}`);
+
+    await verify(`after kill ${kill} of seed ${seed}`);
+    inDatabase(data, (db) => {
+      for (const [trace, query] of Object.entries(TRACES)) if (db.prepare(query).get()) count(`left: ${trace}`);
+    });
+    server = await serve();
+    await workloads.check(server.api, mock.calls);
+    const scratch = join(data, "scratch");
+    expect(existsSync(scratch) ? readdirSync(scratch) : []).toEqual([]);
+  }
+  await workloads.turn(server.api);
+  expect(await server.stop("SIGTERM")).toBe(0);
+  await verify("after the last recovery");
+  count("pieces of work checked", workloads.promises.length);
+  count("requests that the mock received", mock.calls.length);
+  mock.close();
+}
+
+test(`invariant 2: ${kills} kills during turns, captures, imports and publishes lose nothing`, {
+  timeout: 60_000 * (kills + 1),
+}, async () => {
+  const tally = {};
+  const count = (name, more = 1) => Object.assign(tally, { [name]: (tally[name] ?? 0) + more });
+  const numbers = Array.from({ length: kills }, (_, kill) => kill);
+  while (numbers.length > 0) await killOneStore(numbers.splice(0, KILLS_A_STORE), count);
+  if (process.env.RUNS) console.table(Object.fromEntries(Object.entries(tally).sort()));
+});
