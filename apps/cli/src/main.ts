@@ -1,4 +1,5 @@
 import { Severity, UserError } from "@context-lab/core";
+import { explainDiskFault } from "@context-lab/store";
 import { Command, CommanderError, InvalidArgumentError, Option } from "commander";
 import { type BisectOptions, bisectAnswer } from "./commands/bisect.ts";
 import { type CaptureOptions, capture } from "./commands/capture.ts";
@@ -207,9 +208,13 @@ function fail(code: string, message: string, exitCode: number): void {
   process.exitCode = exitCode;
 }
 
+// A log file may lie on the disk that is full, which must not end a server.
+process.stderr.on("error", () => undefined);
+
 try {
   await program.parseAsync();
-} catch (error) {
+} catch (thrown) {
+  const error = explainDiskFault(thrown);
   if (error instanceof CommanderError) {
     // Commander has already printed its message, or the help that was asked for.
     if (error.exitCode !== 0) fail("invalid-input", withoutUrl(error.message), EXIT.badInput);

@@ -1,4 +1,4 @@
-import { UserError } from "@context-lab/core";
+import { messageOf, UserError } from "@context-lab/core";
 import type { SharedOptions } from "./options.ts";
 
 export const EXIT = { checkFailed: 1, badInput: 2, bug: 70 } as const;
@@ -19,7 +19,7 @@ export function print({ json }: SharedOptions, value: unknown, lines: readonly s
 
 /** For a fault that no caller is waiting for. */
 export function report(error: unknown): void {
-  say(error instanceof Error && !(error instanceof UserError) ? String(error.stack) : String(error));
+  say(error instanceof Error && !(error instanceof UserError) ? String(error.stack) : messageOf(error));
 }
 
 const PROGRESS_MS = 2000;

@@ -4,7 +4,7 @@ import { join } from "node:path";
 import { tryJson } from "@context-lab/core";
 import type { Runtime } from "@context-lab/runtime";
 import { type Access, type RunningServer, startServer } from "@context-lab/server";
-import { hasEnded, thisProcess } from "@context-lab/store";
+import { explainDiskFault, hasEnded, thisProcess } from "@context-lab/store";
 import { z } from "zod";
 import { CONSOLE_FOLDER, LABS_FOLDER, VERSION } from "./installation.ts";
 import { dataFolder, type SharedOptions, storeName } from "./options.ts";
@@ -34,10 +34,12 @@ export function listen(runtime: Runtime, port: number, access: Access = {}): Pro
 export async function announce(options: SharedOptions, url: string): Promise<() => Promise<void>> {
   const file = join(dataFolder(options), NOTICE_FILE);
   const notice = JSON.stringify({ url, store: storeName(options), owner: thisProcess() });
-  await mkdir(dataFolder(options), { recursive: true, mode: 0o700 }).catch(report);
-  await writeFile(file, notice, { mode: 0o600 }).catch(report);
+  const failed = (error: unknown): void => report(explainDiskFault(error));
+  await mkdir(dataFolder(options), { recursive: true, mode: 0o700 })
+    .then(() => writeFile(file, notice, { mode: 0o600 }))
+    .catch(failed);
   return async () => {
-    if ((await readFile(file, "utf8").catch(() => "")) === notice) await rm(file, { force: true });
+    if ((await readFile(file, "utf8").catch(() => "")) === notice) await rm(file, { force: true }).catch(failed);
   };
 }
 

@@ -1,4 +1,5 @@
 import { type ErrorCode, UserError } from "@context-lab/core";
+import { explainDiskFault } from "@context-lab/store";
 import type { Context } from "hono";
 import type { ContentfulStatusCode } from "hono/utils/http-status";
 
@@ -18,7 +19,8 @@ export const STATUS: Record<ErrorCode, ContentfulStatusCode> = {
   "store-unavailable": 503,
 };
 
-export function errorReply(error: unknown, context: Context, report: (error: unknown) => void): Response {
+export function errorReply(thrown: unknown, context: Context, report: (error: unknown) => void): Response {
+  const error = explainDiskFault(thrown);
   if (error instanceof UserError)
     return context.json({ error: { code: error.code, message: error.message } }, STATUS[error.code]);
   report(error);

@@ -48,7 +48,7 @@ export async function copyStore(
 
 export { cutIntoChunks } from "./chunker.ts";
 export { asBuffer } from "./chunks.ts";
-export { isStoreFault } from "./faults.ts";
+export { explainDiskFault, isStoreFault } from "./faults.ts";
 export { newId } from "./ids.ts";
 export type { Jobs, TakenBatch, TakenTurn } from "./jobs.ts";
 export type { KnownLog, LogFacts, LogMark } from "./logs.ts";
