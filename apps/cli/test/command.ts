@@ -11,19 +11,21 @@ const ENVIRONMENT = Object.fromEntries(
   Object.entries(process.env).filter(([name]) => !/^(ANTHROPIC_|OPENAI_|CONTEXT_LAB_)|_API_KEY$/.test(name)),
 );
 
-/** Runs the built command on a data folder. With --json, `value` is what it printed. */
-export function command(data, args, { env = {}, cli = CLI, cwd = undefined } = {}) {
+/** Runs the built command on a data folder, `through` another program if one is given. With --json, `value` is what it printed. */
+export function command(data, args, { env = {}, cli = CLI, cwd = undefined, through = [] } = {}) {
+  const [program, ...line] = [...through, process.execPath, cli, ...args];
   return new Promise((resolve) => {
     const options = { cwd, env: { ...ENVIRONMENT, CONTEXT_LAB_DATA: data, ...env } };
-    execFile(process.execPath, [cli, ...args], options, (error, stdout, stderr) =>
+    execFile(program, line, options, (error, stdout, stderr) =>
       resolve({ code: error ? error.code : 0, stdout, stderr }),
     );
   }).then((ran) => (args.includes("--json") ? { ...ran, value: JSON.parse(ran.stdout) } : ran));
 }
 
 /** Starts the built command. `until` waits for a pattern in what it has printed, and `stop` resolves to its exit code. */
-export function startCommand(data, args, env = {}) {
-  const child = spawn(process.execPath, [CLI, ...args], { env: { ...ENVIRONMENT, CONTEXT_LAB_DATA: data, ...env } });
+export function startCommand(data, args, env = {}, through = []) {
+  const [program, ...line] = [...through, process.execPath, CLI, ...args];
+  const child = spawn(program, line, { env: { ...ENVIRONMENT, CONTEXT_LAB_DATA: data, ...env } });
   const printed = { stdout: "", stderr: "" };
   for (const name of ["stdout", "stderr"])
     child[name].setEncoding("utf8").on("data", (text) => Object.assign(printed, { [name]: printed[name] + text }));
@@ -47,12 +49,14 @@ export function startCommand(data, args, env = {}) {
     }
     return pattern.exec(printed[from]);
   };
-  return { stdin: child.stdin, printed, until, ended, stop, signal: (name) => child.kill(name) };
+  return { pid: child.pid, stdin: child.stdin, printed, until, ended, stop, signal: (name) => child.kill(name) };
 }
 
 /** Starts the built server on a free port. */
-export async function serveCommand(data, ...flags) {
-  const started = startCommand(data, ["--port", "0", "--no-open", "--json", ...flags]);
+export const serveCommand = (data, ...flags) => serveThrough([], data, ...flags);
+
+export async function serveThrough(through, data, ...flags) {
+  const started = startCommand(data, ["--port", "0", "--no-open", "--json", ...flags], {}, through);
   const { url } = JSON.parse((await started.until(/^.*\n/))[0]);
   return { ...started, url, api: clientOf(url) };
 }

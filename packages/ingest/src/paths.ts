@@ -1,7 +1,7 @@
 import { createReadStream } from "node:fs";
 import { readdir, readFile, stat } from "node:fs/promises";
-import { join, resolve } from "node:path";
-import { isPassedOver, messageOf, systemCode, UserError } from "@context-lab/core";
+import { basename, join, resolve } from "node:path";
+import { isPassedOver, isStoreFile, messageOf, systemCode, UserError } from "@context-lab/core";
 import { fileOf, type ImportFile } from "./importer.ts";
 
 const CHUNK_BYTES = 256 * 1024;
@@ -41,6 +41,8 @@ export function fileAt(path: string, size: number, name: string = path): ImportF
 
 async function* filesBelow(path: string, optional: boolean): AsyncGenerator<FileOnDisk> {
   const found = await orExplain(path, stat(path));
+  if (isStoreFile(basename(path)))
+    throw new UserError("invalid-input", `${path} is a store. Open its folder with --data, or import an export of it.`);
   const version = `${found.size} ${found.mtimeMs}`;
   if (found.isDirectory()) {
     const entries = await orExplain(path, readdir(path, { withFileTypes: true }));

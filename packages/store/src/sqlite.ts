@@ -1,4 +1,4 @@
-import { closeSync, mkdirSync, openSync, statSync } from "node:fs";
+import { accessSync, closeSync, constants, existsSync, mkdirSync, openSync, statSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, UserError } from "@context-lab/core";
@@ -40,7 +40,9 @@ function connect(folder: string, file: string): Sqlite.Database {
     // SQLite would take this for a new store, and delete the log. A new store's file is written before its log.
     if (sizeOf(`${file}-wal`) > 0 && sizeOf(file) === 0)
       throw damagedFile(file, "it is empty or gone, but its -wal file holds data");
-    closeSync(openSync(file, "a", 0o600));
+    // Closing a handle on a store that this process has open already would drop its locks.
+    if (existsSync(file)) accessSync(file, constants.R_OK | constants.W_OK);
+    else closeSync(openSync(file, "a", 0o600));
     return new Sqlite(file, { timeout: BLOCKING_WAIT_MS });
   } catch (error) {
     if (error instanceof UserError) throw error;

@@ -16,6 +16,14 @@ export function isGitFolder(name: string): boolean {
   return /^(\.git|git~1)[. ]*(:.*)?$/i.test(name.replace(/\p{Cf}/gu, ""));
 }
 
+/**
+ * A store's database and SQLite's files beside it. Nothing but SQLite may open them: a process that closes any handle on a
+ * file loses its locks on it, and with them what it writes from then on.
+ */
+export function isStoreFile(name: string): boolean {
+  return /^context-lab\.db(-wal|-shm)?$/i.test(name);
+}
+
 function faultOf(input: string, names: readonly string[]): string | null {
   if (/^([/\\~]|[A-Za-z]:[/\\])/.test(input) && !/^~[^/]/.test(input)) return "is absolute. Give a relative path";
   if (/[\p{Cc}\p{Zl}\p{Zp}\\]/u.test(input) || !input.isWellFormed())
@@ -79,7 +87,7 @@ export function parseFileRef(ref: string): { turn: number; path: string } {
   return { turn: Number(turn), path: cleanPath(path) };
 }
 
-/** What an import leaves alone in a folder: hidden names, and the notes and long tool outputs that Claude Code keeps beside its logs. */
+/** What an import leaves alone in a folder: hidden names, a store, and the notes and long tool outputs that Claude Code keeps beside its logs. */
 export function isPassedOver(name: string): boolean {
-  return /^\.|^agent-.*\.meta\.json$|^tool-results$/.test(name);
+  return /^\.|^agent-.*\.meta\.json$|^tool-results$/.test(name) || isStoreFile(name);
 }

@@ -1,9 +1,10 @@
 import { existsSync, readdirSync, readFileSync, realpathSync, type Stats, statSync } from "node:fs";
-import { isAbsolute, join, relative, sep } from "node:path";
+import { basename, isAbsolute, join, relative, sep } from "node:path";
 import {
   cleanPath,
   foldersAbove,
   isGitFolder,
+  isStoreFile,
   joinPath,
   LIMITS,
   refuse,
@@ -71,6 +72,7 @@ class Mount {
         `${this.owner}:${path} is a link that leaves the mount. Name files that lie inside it, or mount the link's target too.`,
       );
     }
+    if (isStoreFile(basename(real))) throw refuse(`${this.owner}:${path} is a Context Lab store. Name another file.`);
     const stats = this.attempt(path, () => statSync(real));
     if (!stats.isFile() && !stats.isDirectory())
       throw refuse(`${this.owner}:${path} is neither a file nor a folder. Name another.`);
@@ -79,7 +81,7 @@ class Mount {
 
   entries({ path, real }: Found): { name: string; folder: boolean }[] {
     return this.attempt(path, () => readdirSync(real, { withFileTypes: true }))
-      .filter(({ name }) => !isGitFolder(name))
+      .filter(({ name }) => !isGitFolder(name) && !isStoreFile(name))
       .map((entry) => ({ name: entry.name, folder: entry.isDirectory() }))
       .sort((a, b) => (a.name < b.name ? -1 : 1));
   }
