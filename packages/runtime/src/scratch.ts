@@ -14,7 +14,7 @@ export function newScratch(parent: string): string {
   return join(parent, [machine, self.pid, self.started ?? "", randomBytes(6).toString("hex")].join("-"));
 }
 
-/** Deletes what processes that have ended left behind. */
+/** Deletes what processes that have ended left behind, as far as the disk allows. */
 export async function sweepScratch(parent: string): Promise<void> {
   for (const name of await readdir(parent).catch(() => [])) {
     const [, owner, pid, started] = /^([0-9a-f]{12})-(\d+)-(\d*)-[0-9a-f]{12}$/.exec(name) ?? [];
@@ -27,6 +27,6 @@ export async function sweepScratch(parent: string): Promise<void> {
             ({ mtimeMs }) => Date.now() - mtimeMs > FOREIGN_AGE_MS,
             () => false,
           );
-    if (left) await rm(folder, { recursive: true, force: true });
+    if (left) await rm(folder, { recursive: true, force: true }).catch(() => undefined);
   }
 }

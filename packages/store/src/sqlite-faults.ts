@@ -18,7 +18,8 @@ export function faultOf(error: unknown, file: string): UserError | null {
   const { code, message } = error;
   const unavailable = (what: string, remedy: string): UserError =>
     new UserError("store-unavailable", `${what}: ${file} (${message}). ${remedy}`);
-  if (/^SQLITE_(CORRUPT|NOTADB)/.test(code) || message === "unsupported file format") return damagedFile(file, message);
+  if (/^SQLITE_(CORRUPT|NOTADB)/.test(code) || /^(unsupported file format|no such table)/.test(message))
+    return damagedFile(file, message);
   if (isBusy(error)) return unavailable("Another process keeps the store locked", "Try again when it is done.");
   if (/^SQLITE_(FULL|IOERR|READONLY|CANTOPEN|PERM)/.test(code))
     return unavailable("The store cannot be written", "Check the disk's free space and the folder's permissions.");

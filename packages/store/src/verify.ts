@@ -1,11 +1,11 @@
 import { isDeepStrictEqual } from "node:util";
 import { countsTurn, type Event, EventBody, indexTurns, messageOf, plural, type TurnEntry } from "@context-lab/core";
 import { checkedBytes, type LoadedChunks, MOST_LOADED, openChunk } from "./chunks.ts";
-import type { ConversationRow } from "./conversations.ts";
+import { type ConversationRow, toConversation } from "./conversations.ts";
 import { eventRowsAfter, matchesHash, toEvents } from "./events.ts";
 import { parseStored } from "./faults.ts";
 import { verifyObjects } from "./objects.ts";
-import { type RequestRow, savedRequest, savedResponse } from "./requests.ts";
+import { type RequestRow, savedRequest, savedResponse, toSummary } from "./requests.ts";
 import type { Db } from "./tables.ts";
 import { listTurns } from "./turn-index.ts";
 
@@ -95,7 +95,8 @@ async function verifyRequest(
   { requests, objects }: Held,
   loaded: LoadedChunks,
 ): Promise<void> {
-  if (row.up_to > owner.events) throw new Error(`it was built from event ${row.up_to}, which is missing`);
+  const { upTo } = toSummary(row, owner.id);
+  if (upTo > owner.events) throw new Error(`it was built from event ${upTo}, which is missing`);
   if (row.replay_of !== null && !requests.has(row.replay_of))
     throw new Error(`it replays ${row.replay_of}, which is missing`);
   const saved = await savedRequest(db, row, loaded);
@@ -109,6 +110,11 @@ async function verifyRequest(
 }
 
 export async function verifyConversation(db: Db, owner: ConversationRow, report: Report): Promise<void> {
+  try {
+    toConversation(owner);
+  } catch (error) {
+    report(messageOf(error));
+  }
   const rows = await db.selectFrom("requests").selectAll().where("conversation", "=", owner.key).execute();
   const held = { requests: new Set(rows.map(({ id }) => id)), objects: await verifyObjects(db, owner.key, report) };
   const expected = await verifyEvents(db, owner, held, report);

@@ -24,7 +24,10 @@ const PASSING = /^(08...|57P0[123]|53300|25P03)$/;
 
 /** No space or memory, no rights, a replica, and a failing disk. */
 const UNWRITABLE = /^(53|42501|25006|58)/;
-const DAMAGED = /^XX00[12]$/;
+/** Bad data or a bad index, and a table or a schema that is gone. */
+const DAMAGED = /^(XX00[12]|42P01|3F000)$/;
+/** A deadlock, a timeout, an operator's cancellation, and an error of the server's own. */
+const GIVEN_UP = /^(40|55|57|XX)/;
 
 const RIGHTS = "This user needs CREATE on the database, and must own the schemas that Context Lab makes in it.";
 
@@ -66,6 +69,25 @@ export class Transactions {
     );
   }
 
+  /** For an error that leaves the connection standing. */
+  private explain(error: unknown): unknown {
+    const code = codeOf(error);
+    if (DAMAGED.test(code))
+      return new UserError(
+        "store-damaged",
+        `The database ${this.address.name} is damaged (${causeOf(error, this.address)}). Restore it from a backup.`,
+      );
+    if (UNWRITABLE.test(code))
+      return this.unavailable(
+        "cannot be written",
+        error,
+        code === "42501" ? RIGHTS : "Check its free space, and that it is no replica.",
+      );
+    return GIVEN_UP.test(code)
+      ? this.unavailable("gave the work up", error, "Nothing of it was kept. Send it again.")
+      : error;
+  }
+
   private async connect(): Promise<pg.PoolClient> {
     const client = await this.pool.connect().catch((error: unknown) => {
       this.awaySince ??= performance.now();
@@ -100,7 +122,7 @@ export class Transactions {
     // The database's own fault is what ends the transaction, whatever the work makes of the error.
     let fault: unknown;
     const onFailure = (error: unknown): void => {
-      if (isLost || [PASSING, UNWRITABLE, DAMAGED].some((kind) => kind.test(codeOf(error)))) fault ??= error;
+      if (isLost || [PASSING, UNWRITABLE, DAMAGED, GIVEN_UP].some((kind) => kind.test(codeOf(error)))) fault ??= error;
     };
     let stage: "beginning" | "working" | "committing" = "beginning";
     try {
@@ -135,20 +157,7 @@ export class Transactions {
     } catch (thrown) {
       const error = fault ?? thrown;
       await client.query("rollback").catch(onError);
-      const code = codeOf(error);
-      if (DAMAGED.test(code))
-        throw new UserError(
-          "store-damaged",
-          `The database ${this.address.name} is damaged (${causeOf(error, this.address)}). Restore it from a backup.`,
-        );
-      if (error instanceof UserError || !(isLost || PASSING.test(code)))
-        throw UNWRITABLE.test(code)
-          ? this.unavailable(
-              "cannot be written",
-              error,
-              code === "42501" ? RIGHTS : "Check its free space, and that it is no replica.",
-            )
-          : error;
+      if (error instanceof UserError || !(isLost || PASSING.test(codeOf(error)))) throw this.explain(error);
       if (mode === "read" || stage === "beginning" || (stage === "working" && !once))
         throw new Disconnected(causeOf(error, this.address));
       throw this.unavailable(
