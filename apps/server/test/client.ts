@@ -12,7 +12,9 @@ export function clientOf(url) {
     const [method, path] = route.split(" ");
     return new Promise((resolve, reject) => {
       const sent = request(url, { method, path, headers, agent: false }, async (response) => {
-        const bytes = Buffer.concat(await response.toArray());
+        const chunks = await response.toArray().catch(reject);
+        if (!chunks) return;
+        const bytes = Buffer.concat(chunks);
         const isJson = bytes.length > 0 && response.headers["content-type"]?.includes("json");
         resolve({
           status: response.statusCode,
