@@ -1,6 +1,7 @@
 import { type RequestOutcome, UserError } from "@context-lab/core";
 import type { PutAlike } from "./chunk-memory.ts";
 import { getBytes, putBytes } from "./chunks.ts";
+import { parseStored } from "./faults.ts";
 import type { Db } from "./tables.ts";
 
 export interface ExperimentCall {
@@ -60,5 +61,5 @@ export async function lastResponse(db: Db, experiment: number, position: number)
     .orderBy("key", "desc")
     .limit(1)
     .executeTakeFirst();
-  return call?.head && call.response ? { ...JSON.parse(call.head), body: await getBytes(db, call.response) } : null;
+  return call?.head && call.response ? { ...parseStored(call.head), body: await getBytes(db, call.response) } : null;
 }

@@ -16,6 +16,7 @@ import type { ChunkMemory, PutAlike } from "./chunk-memory.ts";
 import { checkedBytes, putBytes } from "./chunks.ts";
 import type { Database } from "./database.ts";
 import { type ExperimentCall, type ExperimentReply, lastResponse, putCalls, putReplies } from "./experiment-calls.ts";
+import { parseStored } from "./faults.ts";
 import { newId } from "./ids.ts";
 import { HEARTBEAT_MS, isAbandoned } from "./leases.ts";
 import type { Owner } from "./owner.ts";
@@ -85,12 +86,12 @@ export class ExperimentLog {
     const status = row.status === "running" && isAbandoned(row, this.owner, Date.now()) ? "interrupted" : row.status;
     return {
       id,
-      ...JSON.parse(row.facts),
+      ...parseStored(row.facts),
       status,
       done,
       error,
       needs: null,
-      ...JSON.parse(row.result ?? '{"result": null, "matches": null}'),
+      ...parseStored(row.result ?? '{"result": null, "matches": null}'),
     };
   }
 
@@ -168,7 +169,7 @@ export class ExperimentLog {
         .where("position", "<=", to)
         .orderBy("position")
         .execute();
-      return new Map(rows.map(({ position, data }) => [position, JSON.parse(data)]));
+      return new Map(rows.map(({ position, data }) => [position, parseStored(data)]));
     });
   }
 
@@ -254,7 +255,7 @@ export class ExperimentLog {
         heartbeat: Date.now(),
         error: null,
         result: null,
-        ...(maxCalls !== undefined && { facts: JSON.stringify({ ...JSON.parse(row.facts), maxCalls }) }),
+        ...(maxCalls !== undefined && { facts: JSON.stringify({ ...parseStored(row.facts), maxCalls }) }),
       });
       return { id, run: row.run + 1 };
     });

@@ -1,4 +1,5 @@
 import { type Outline, type OutlineQuery, packOutline, type RequestOutline } from "@context-lab/core";
+import { parseStored } from "./faults.ts";
 import type { Db } from "./tables.ts";
 import { toEntry } from "./turn-index.ts";
 
@@ -66,7 +67,7 @@ export async function readOutline(
       replay_of: replayOf,
       up_to: upTo,
     } = row;
-    const [partTokens, usage] = [JSON.parse(row.part_tokens), row.usage && JSON.parse(row.usage)];
+    const [partTokens, usage] = [parseStored(row.part_tokens), row.usage && parseStored(row.usage)];
     return {
       id,
       conversation,

@@ -1,16 +1,17 @@
 import { isDeepStrictEqual } from "node:util";
 import { countsTurn, type Event, EventBody, indexTurns, messageOf, plural, type TurnEntry } from "@context-lab/core";
 import { checkedBytes, type LoadedChunks, MOST_LOADED, openChunk } from "./chunks.ts";
-import type { ConversationRow } from "./conversations.ts";
+import { type ConversationRow, toConversation } from "./conversations.ts";
 import { eventRowsAfter, matchesHash, toEvents } from "./events.ts";
+import { parseStored } from "./faults.ts";
 import { verifyObjects } from "./objects.ts";
-import { type RequestRow, savedRequest, savedResponse } from "./requests.ts";
+import { type RequestRow, savedRequest, savedResponse, toSummary } from "./requests.ts";
 import type { Db } from "./tables.ts";
 import { listTurns } from "./turn-index.ts";
 
 const PAGE = 500;
 
-type Report = (problem: string) => void;
+type Report = (problem: string, cause?: unknown) => void;
 
 async function verifyChunks(db: Db, report: Report): Promise<void> {
   for (let after = 0; ; ) {
@@ -77,7 +78,7 @@ async function verifyEvents(db: Db, owner: ConversationRow, held: Held, report: 
         if (index.at(-1)?.turn === event.turn) index.pop();
         index.push(...entries);
       } catch (error) {
-        report(`event ${row.seq}: ${messageOf(error)}`);
+        report(`event ${row.seq}: ${messageOf(error)}`, error);
       }
       types.set(row.seq, row.type);
     }
@@ -94,7 +95,8 @@ async function verifyRequest(
   { requests, objects }: Held,
   loaded: LoadedChunks,
 ): Promise<void> {
-  if (row.up_to > owner.events) throw new Error(`it was built from event ${row.up_to}, which is missing`);
+  const { upTo } = toSummary(row, owner.id);
+  if (upTo > owner.events) throw new Error(`it was built from event ${upTo}, which is missing`);
   if (row.replay_of !== null && !requests.has(row.replay_of))
     throw new Error(`it replays ${row.replay_of}, which is missing`);
   const saved = await savedRequest(db, row, loaded);
@@ -108,6 +110,11 @@ async function verifyRequest(
 }
 
 export async function verifyConversation(db: Db, owner: ConversationRow, report: Report): Promise<void> {
+  try {
+    toConversation(owner);
+  } catch (error) {
+    report(messageOf(error));
+  }
   const rows = await db.selectFrom("requests").selectAll().where("conversation", "=", owner.key).execute();
   const held = { requests: new Set(rows.map(({ id }) => id)), objects: await verifyObjects(db, owner.key, report) };
   const expected = await verifyEvents(db, owner, held, report);
@@ -118,7 +125,7 @@ export async function verifyConversation(db: Db, owner: ConversationRow, report:
   for (const row of rows) {
     if (loaded.size > MOST_LOADED) loaded.clear();
     await verifyRequest(db, row, owner, held, loaded).catch((error: unknown) =>
-      report(`request ${row.id}: ${messageOf(error)}`),
+      report(`request ${row.id}: ${messageOf(error)}`, error),
     );
   }
 }
@@ -133,7 +140,7 @@ export async function verifyContent(db: Db): Promise<string[]> {
     );
   }
   for (const { id, data, facts } of await db.selectFrom("experiments").select(["id", "data", "facts"]).execute()) {
-    await checkedBytes(db, data, JSON.parse(facts).dataHash, "its data").catch((error: unknown) =>
+    await checkedBytes(db, data, parseStored(facts).dataHash, "its data").catch((error: unknown) =>
       problems.push(`experiment ${id}: ${messageOf(error)}`),
     );
   }
