@@ -82,7 +82,9 @@ function openingTime({ url }, conversation, request) {
   return inBrowser((page) =>
     timed(async () => {
       await page.goto(`${url}/c/${conversation.id}?request=${request.id}`, { waitUntil: "commit" });
-      await page.waitForFunction(() => document.querySelector(".block") && document.querySelector(".event-line"));
+      await page.waitForFunction(
+        () => document.querySelector(".request .entry") && document.querySelector(".event-line"),
+      );
     }),
   );
 }

@@ -70,6 +70,14 @@ export function consoleTimes({ url }, id) {
   });
 }
 
+/** The last requests of the transcript hold all of its turns. */
+async function reconstructedStep(product, id) {
+  const { requests } = await callApi(product, `/conversations/${id}/outline?turns=${TURNS}&requests=${3 * TURNS - 3}`);
+  const times = [];
+  for (const [request] of requests.slice(0, 3)) times.push(await timed(() => callApi(product, `/requests/${request}`)));
+  return median(times);
+}
+
 function firstPageBytes() {
   const html = readFileSync(join(ROOT, "dist/console/index.html"), "utf8");
   const assets = [...html.matchAll(/"\/(assets\/[^"]+)"/g)].map(([, path]) =>
@@ -107,6 +115,12 @@ export async function scale() {
       { name: `  against the same at ${FEW} turns`, value: many / few, unit: "times", atMost: 1.5 },
       { name: "a trace, with the conversation open", value: await trace("codeword"), unit: "ms", atMost: 500 },
       { name: "a trace, first thing on a new server", value: coldTrace, unit: "ms", atMost: 500 },
+      {
+        name: "a reconstructed request of every turn",
+        value: await reconstructedStep(product, id),
+        unit: "ms",
+        atMost: 100,
+      },
       { name: "the store", value: size / 1e6, unit: "MB" },
       { name: "  against that of a tenth of the turns", value: size / tenthSize, unit: "times", atMost: 11 },
       { name: "the first page, gzipped", value: firstPageBytes() / 1000, unit: "kB", atMost: 300 },

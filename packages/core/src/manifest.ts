@@ -121,8 +121,8 @@ export function partTokensOf(blocks: readonly Pick<ManifestBlock, "part" | "toke
   return totals;
 }
 
-export function totalTokens(parts: PartTokens): number {
-  return Object.values(parts).reduce((sum, tokens) => sum + tokens, 0);
+export function totalTokens({ front, history, turn, sources, live }: PartTokens): number {
+  return front + history + turn + sources + live;
 }
 
 export interface ManifestSources {

@@ -29,8 +29,13 @@ export function excerpt(text: string, length: number): string {
 
 const NUMBERS = new Intl.NumberFormat("en-US");
 
+/** With separators between thousands. */
+export function figure(number: number): string {
+  return NUMBERS.format(number);
+}
+
 export function plural(count: number, noun: string): string {
-  return `${NUMBERS.format(count)} ${noun}${count === 1 ? "" : "s"}`;
+  return `${figure(count)} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 export function byteSize(bytes: number): string {

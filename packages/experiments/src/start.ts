@@ -1,7 +1,7 @@
 import { hash } from "node:crypto";
 import { isAbsolute, relative, resolve } from "node:path";
 import { setImmediate as breathe } from "node:timers/promises";
-import { canonicalJson, LIMITS, plural, UserError } from "@context-lab/core";
+import { canonicalJson, figure, LIMITS, plural, UserError } from "@context-lab/core";
 import { type ChosenModel, checkCallable, findModel, type Runtime } from "@context-lab/runtime";
 import type { ExperimentRun } from "@context-lab/store";
 import type { YamlFile } from "@context-lab/workspace";
@@ -105,7 +105,7 @@ export async function createExperiment(runtime: Runtime, source: SpecSource): Pr
   if (total > LIMITS.experimentCases)
     throw new UserError(
       "too-large",
-      `The spec makes ${plural(total, "case")}, and the limit is ${LIMITS.experimentCases.toLocaleString("en-US")}.`,
+      `The spec makes ${plural(total, "case")}, and the limit is ${figure(LIMITS.experimentCases)}.`,
     );
   if (model.upstream && calls > (spec.maxCalls ?? 0)) {
     throw new UserError(

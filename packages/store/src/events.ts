@@ -7,7 +7,10 @@ import { packIds, unpackIds } from "./id-lists.ts";
 import { readPage } from "./paging.ts";
 import { batches, type Db, type Tables } from "./tables.ts";
 
-export type EventRow = Selectable<Tables["events"]>;
+/** Only `verify` reads an event's hash, which would double the cost of reading its row. */
+const COLUMNS = ["seq", "turn", "type", "at", "data", "parts"] as const;
+export type EventRow = Pick<Selectable<Tables["events"]>, (typeof COLUMNS)[number]>;
+type HashedRow = EventRow & { hash: Buffer };
 
 /** An event's parts are chunks, so that equal content is stored once. All else is JSON in its row. */
 function split({ seq, turn, at, type, ...fields }: Event): { data: string; parts: string[] | null; hash: string } {
@@ -17,7 +20,7 @@ function split({ seq, turn, at, type, ...fields }: Event): { data: string; parts
   return { data, parts, hash: hashOf([seq, turn, at, type, data, ...(parts ?? [])].join("\n")) };
 }
 
-export function matchesHash(event: Event, row: EventRow): boolean {
+export function matchesHash(event: Event, row: HashedRow): boolean {
   return split(event).hash === row.hash.toString("hex");
 }
 
@@ -59,7 +62,7 @@ export async function toEvents(db: Db, rows: readonly EventRow[]): Promise<Event
 }
 
 function eventRows(db: Db, conversation: number): SelectQueryBuilder<Tables, "events", EventRow> {
-  return db.selectFrom("events").selectAll().where("conversation", "=", conversation);
+  return db.selectFrom("events").select(COLUMNS).where("conversation", "=", conversation);
 }
 
 /** Sorting here, not in SQL, leaves the planner free to use the index that narrows the rows. */
@@ -72,6 +75,10 @@ function inOrder(db: Db, groups: EventRow[][]): Promise<Event[]> {
 
 export function eventRowsAfter(db: Db, conversation: number, after: number, limit: number): Promise<EventRow[]> {
   return eventRows(db, conversation).where("seq", ">", after).orderBy("seq").limit(limit).execute();
+}
+
+export function hashedRowsAfter(db: Db, conversation: number, after: number, limit: number): Promise<HashedRow[]> {
+  return eventRows(db, conversation).select("hash").where("seq", ">", after).orderBy("seq").limit(limit).execute();
 }
 
 export function listEvents(db: Db, conversation: number, query: PageQuery): Promise<Page<Event>> {

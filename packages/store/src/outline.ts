@@ -1,10 +1,18 @@
 import { type Outline, type OutlineQuery, packOutline, type RequestOutline } from "@context-lab/core";
+import { sql } from "kysely";
 import { parseStored } from "./faults.ts";
 import type { Db } from "./tables.ts";
 import { toEntry } from "./turn-index.ts";
 
 /** SQLite takes an offset only after a limit. */
 const ALL = Number.MAX_SAFE_INTEGER;
+
+/** The columns that hold only numbers, JSON and our own words, as one JSON text. A driver's cost goes by the value. */
+const FACTS = sql<string>`'{"turn":' || turn || ',"round":' || coalesce(cast(round as text), 'null')
+  || ',"attempt":' || attempt || ',"upTo":' || up_to || ',"purpose":"' || purpose || '","fidelity":"' || fidelity
+  || '","status":"' || status || '","format":"' || format || '","partTokens":' || part_tokens
+  || ',"usage":' || coalesce(usage, 'null') || case when redacted is null then '}' else ',"redacted":true}' end`;
+const LISTED_OUTCOME = sql<string | null>`case when purpose <> 'round' or status <> 'answered' then outcome end`;
 
 export async function readOutline(
   db: Db,
@@ -22,70 +30,15 @@ export async function readOutline(
     .execute();
   const rows = await db
     .selectFrom("requests")
-    .select([
-      "id",
-      "turn",
-      "round",
-      "purpose",
-      "attempt",
-      "fidelity",
-      "status",
-      "format",
-      "model",
-      "usage",
-      "redacted",
-      "part_tokens",
-      "replay_of",
-      "up_to",
-    ])
-    .select((row) =>
-      row
-        .case()
-        .when(row.and({ purpose: "round", status: "answered" }))
-        .then(null)
-        .else(row.ref("outcome"))
-        .end()
-        .as("outcome"),
-    )
+    .select(["id", "model", "replay_of", FACTS.as("facts"), LISTED_OUTCOME.as("outcome")])
     .where("conversation", "=", key)
     .orderBy("key")
     .limit(ALL)
     .offset(requests)
     .execute();
-  const outlines = rows.map((row): RequestOutline => {
-    const {
-      id,
-      turn,
-      round,
-      purpose,
-      attempt,
-      fidelity,
-      status,
-      format,
-      model,
-      outcome,
-      replay_of: replayOf,
-      up_to: upTo,
-    } = row;
-    const [partTokens, usage] = [parseStored(row.part_tokens), row.usage && parseStored(row.usage)];
-    return {
-      id,
-      conversation,
-      turn,
-      round,
-      purpose,
-      attempt,
-      fidelity,
-      status,
-      format,
-      model,
-      outcome,
-      replayOf,
-      upTo,
-      partTokens,
-      usage,
-      redacted: row.redacted ? true : undefined,
-    };
-  });
+  const outlines = rows.map(
+    ({ id, model, replay_of: replayOf, facts, outcome }): RequestOutline =>
+      Object.assign(parseStored(facts), { id, conversation, model, replayOf, outcome }),
+  );
   return packOutline(turnRows.map(toEntry), outlines);
 }

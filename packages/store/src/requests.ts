@@ -40,7 +40,20 @@ export type Recipe = Common &
 export function toSummary(row: RequestRow, conversation: string): RequestSummary {
   const { id, turn, round, purpose, attempt, fidelity, status, format, model, at, sha256, bytes, outcome } = row;
   return {
-    ...{ id, conversation, turn, round, status, sha256, bytes, purpose, attempt, fidelity, format, model, at, outcome },
+    id,
+    conversation,
+    turn,
+    round,
+    status,
+    sha256,
+    bytes,
+    purpose,
+    attempt,
+    fidelity,
+    format,
+    model,
+    at,
+    outcome,
     replayOf: row.replay_of,
     upTo: row.up_to,
     partTokens: parseStored(row.part_tokens),

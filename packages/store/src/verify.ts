@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from "node:util";
 import { countsTurn, type Event, EventBody, indexTurns, messageOf, plural, type TurnEntry } from "@context-lab/core";
 import { checkedBytes, type LoadedChunks, MOST_LOADED, openChunk } from "./chunks.ts";
 import { type ConversationRow, toConversation } from "./conversations.ts";
-import { eventRowsAfter, matchesHash, toEvents } from "./events.ts";
+import { hashedRowsAfter, matchesHash, toEvents } from "./events.ts";
 import { parseStored } from "./faults.ts";
 import { verifyObjects } from "./objects.ts";
 import { type RequestRow, savedRequest, savedResponse, toSummary } from "./requests.ts";
@@ -62,7 +62,7 @@ async function verifyEvents(db: Db, owner: ConversationRow, held: Held, report: 
   let last = 0;
   let turns = 0;
   for (;;) {
-    const rows = await eventRowsAfter(db, owner.key, last, PAGE);
+    const rows = await hashedRowsAfter(db, owner.key, last, PAGE);
     if (rows.length === 0) break;
     const events = await toEvents(db, rows).catch(() => []);
     for (const [position, row] of rows.entries()) {

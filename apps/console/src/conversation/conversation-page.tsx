@@ -2,7 +2,7 @@ import type { ReactNode } from "react";
 import { Link } from "react-router";
 import type { Overview } from "../data/overview.ts";
 import { useConversations, useOverview } from "../data/queries.ts";
-import { useRequest } from "../data/requests.ts";
+import { useReadAhead, useRequest } from "../data/requests.ts";
 import { Drawer } from "../drawer/drawer.tsx";
 import { HistoryPane } from "../history/history-pane.tsx";
 import { PresentPane } from "../present/present-pane.tsx";
@@ -24,6 +24,7 @@ function Panes({ overview }: { overview: Overview }): ReactNode {
   // A tour's caption takes the drawer's room, unless the step is about the drawer.
   const drawer =
     tour && !tourTab ? null : { content: <Drawer shown={tourTab} />, size: tour ? "38%" : "21%", min: "34px" };
+  useReadAhead(screen.rounds, screen.selected);
   const manifest = useRequest(screen.selected?.id).data?.manifest;
   // A second request needs the room, and a reconstructed one has no present to show.
   const present = manifest?.workspace && !screen.compared && !screen.address.preview ? manifest : null;

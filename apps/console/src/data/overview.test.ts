@@ -29,4 +29,7 @@ test("an overview is read again only from the first thing that could change, and
   ]);
   expect([during.requests[3].status, after.requests[3].status]).toEqual(["saved", "answered"]);
   expect(after).toEqual(await readOverview(source, id, undefined));
+  const unchanged = await readOverview(source, id, after);
+  expect(unchanged.turns).toBe(after.turns);
+  expect(unchanged.requests).toBe(after.requests);
 });

@@ -1,4 +1,5 @@
 import { type Conversation, isClosed, type RequestOutline, type TurnEntry, unpackOutline } from "@context-lab/core";
+import { replaceEqualDeep } from "@tanstack/react-query";
 import type { Source } from "./source.ts";
 
 /** Enough to lay a conversation out without any of its content. */
@@ -8,10 +9,17 @@ export interface Overview {
   requests: RequestOutline[];
 }
 
-/** The leading items that can no longer change. The last is never among them, since a log may add to it. */
-function settled<T>(items: readonly T[], isFinal: (item: T) => boolean): T[] {
+/** How many leading items can no longer change. The last is never among them, since a log may add to it. */
+function settled<T>(items: readonly T[], isFinal: (item: T) => boolean): number {
   const open = items.findIndex((item) => !isFinal(item));
-  return items.slice(0, open < 0 ? -1 : open);
+  return open < 0 ? Math.max(items.length - 1, 0) : open;
+}
+
+/** Where nothing has changed this is the list as it was, so that the screen need not be laid out again. */
+function joined<T>(previous: T[] = [], kept: number, rest: T[]): T[] {
+  const tail = previous.slice(kept);
+  const fresh = tail.length > 0 ? replaceEqualDeep(tail, rest) : rest;
+  return fresh === tail ? previous : previous.slice(0, kept).concat(fresh);
 }
 
 /** Reads only what may have changed since `previous`, and keeps the rest as the very same objects. */
@@ -24,8 +32,12 @@ export async function readOverview(
   const requests = settled(previous?.requests ?? [], ({ status }) => status !== "saved");
   const [conversation, outline] = await Promise.all([
     source.call("getConversation", { id }),
-    source.call("getOutline", { id, query: { turns: turns.length, requests: requests.length } }),
+    source.call("getOutline", { id, query: { turns, requests } }),
   ]);
   const rest = unpackOutline(outline, id);
-  return { conversation, turns: turns.concat(rest.turns), requests: requests.concat(rest.requests) };
+  return {
+    conversation,
+    turns: joined(previous?.turns, turns, rest.turns),
+    requests: joined(previous?.requests, requests, rest.requests),
+  };
 }

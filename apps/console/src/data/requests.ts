@@ -7,9 +7,18 @@ import {
   type RequestOutline,
   type TurnInput,
   toBytes,
+  totalTokens,
 } from "@context-lab/core";
 import { decodeRequest, judgeResponse } from "@context-lab/wire";
-import { keepPreviousData, skipToken, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import {
+  keepPreviousData,
+  skipToken,
+  type UseQueryOptions,
+  type UseQueryResult,
+  useQuery,
+  useQueryClient,
+} from "@tanstack/react-query";
+import { useEffect } from "react";
 import { usePlatform } from "../platform.ts";
 import type { Source } from "./source.ts";
 
@@ -31,15 +40,17 @@ async function loadRequest(source: Source, id: string): Promise<ShownRequest> {
   return show(manifest, body, manifest.expanded ? await source.call("getContext", { id }) : body);
 }
 
-/** While the next request loads, the previous one stays, so that stepping through rounds does not flash. */
-export function useRequest(id: string | undefined): UseQueryResult<ShownRequest> {
-  const { source } = usePlatform();
-  return useQuery({
+function requestQuery(source: Source, id: string | undefined): UseQueryOptions<ShownRequest> {
+  return {
     queryKey: ["request", id],
     queryFn: id ? () => loadRequest(source, id) : skipToken,
-    placeholderData: id ? keepPreviousData : undefined,
     structuralSharing: false,
-  });
+  };
+}
+
+/** While the next request loads, the previous one stays, so that stepping through rounds does not flash. */
+export function useRequest(id: string | undefined): UseQueryResult<ShownRequest> {
+  return useQuery({ ...requestQuery(usePlatform().source, id), placeholderData: id ? keepPreviousData : undefined });
 }
 
 export type PreviewTarget =
@@ -72,9 +83,8 @@ export interface ShownResponse {
   answer: string;
 }
 
-export function useResponse({ id, status, format }: RequestOutline): UseQueryResult<ShownResponse> {
-  const { source } = usePlatform();
-  return useQuery({
+function responseQuery(source: Source, { id, status, format }: RequestOutline): UseQueryOptions<ShownResponse> {
+  return {
     queryKey: ["response", id, status],
     enabled: status !== "saved",
     queryFn: async () => {
@@ -83,7 +93,32 @@ export function useResponse({ id, status, format }: RequestOutline): UseQueryRes
       const answer = judged?.verdict === "answered" ? judged.text : "";
       return { text: fromBytes(bytes), answer };
     },
-  });
+  };
+}
+
+export function useResponse(request: RequestOutline): UseQueryResult<ShownResponse> {
+  return useQuery(responseQuery(usePlatform().source, request));
+}
+
+const READ_AHEAD_AFTER_MS = 100;
+/** A larger request would hold the page up while it is decoded. */
+const READ_AHEAD_TOKENS = 50_000;
+
+/** Loads the rounds on either side of the selected one, once that has stayed for a moment, so that a step waits for nothing. */
+export function useReadAhead(rounds: readonly RequestOutline[], selected: RequestOutline | undefined): void {
+  const { source } = usePlatform();
+  const client = useQueryClient();
+  useEffect(() => {
+    const timer = setTimeout(() => {
+      const at = selected ? rounds.indexOf(selected) : -1;
+      for (const round of at < 0 ? [] : [rounds[at - 1], rounds[at + 1]]) {
+        if (round?.status !== "answered" || totalTokens(round.partTokens) > READ_AHEAD_TOKENS) continue;
+        void client.prefetchQuery(requestQuery(source, round.id));
+        void client.prefetchQuery(responseQuery(source, round));
+      }
+    }, READ_AHEAD_AFTER_MS);
+    return () => clearTimeout(timer);
+  }, [client, source, rounds, selected]);
 }
 
 /** The manifest is read when a request is first shown, which may be before its response has come. */

@@ -1,4 +1,4 @@
-import { type CacheRow, cacheReuse, plural } from "@context-lab/core";
+import { type CacheRow, cacheReuse, figure, plural } from "@context-lab/core";
 import { lazy, type ReactNode, Suspense, useMemo, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { useCacheRows } from "../data/diagnosis.ts";
@@ -6,7 +6,6 @@ import { useOverview } from "../data/queries.ts";
 import { usePlatform } from "../platform.ts";
 import { Chip } from "../ui/chip.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { figure } from "../ui/words.ts";
 import { PricesDialog } from "./prices-dialog.tsx";
 
 const CachePlot = lazy(async () => ({ default: (await import("./cache-plot.tsx")).CachePlot }));

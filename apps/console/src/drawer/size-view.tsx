@@ -1,10 +1,10 @@
-import { REQUEST_PARTS, type RequestPart } from "@context-lab/core";
+import { figure, REQUEST_PARTS, type RequestPart } from "@context-lab/core";
 import { breakDown } from "@context-lab/diagnose";
 import { type ReactNode, useMemo } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { type ShownRequest, useRequest } from "../data/requests.ts";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { figure, PART_NAMES } from "../ui/words.ts";
+import { PART_NAMES } from "../ui/words.ts";
 
 interface Share {
   key: string | number;

@@ -1,4 +1,4 @@
-import { callsToFinish, type Experiment, type ExperimentResult, plural } from "@context-lab/core";
+import { callsToFinish, type Experiment, type ExperimentResult, figure, plural } from "@context-lab/core";
 import { useMutation, useQueryClient } from "@tanstack/react-query";
 import { Download, Trash2 } from "lucide-react";
 import { DropdownMenu as Menu } from "radix-ui";
@@ -10,7 +10,6 @@ import { download } from "../files/transfer.ts";
 import { usePlatform } from "../platform.ts";
 import { Chip } from "../ui/chip.tsx";
 import { Modal, ModalActions } from "../ui/modal.tsx";
-import { figure } from "../ui/words.ts";
 import { CaseList } from "./case-list.tsx";
 import { RecallPlot } from "./recall-plot.tsx";
 import { HeatMap, ResultTable } from "./tables.tsx";

@@ -1,8 +1,7 @@
-import { depthLabel, type ExperimentRow, percent, plural } from "@context-lab/core";
+import { depthLabel, type ExperimentRow, figure, percent, plural } from "@context-lab/core";
 import { type ReactNode, useState } from "react";
 import type { Cell } from "../data/experiments.ts";
 import { Chip } from "../ui/chip.tsx";
-import { figure } from "../ui/words.ts";
 
 interface TableProps {
   rows: readonly ExperimentRow[];

@@ -73,10 +73,18 @@ function Grid({ visibility }: { visibility: Visibility[] }): ReactNode {
       if (canvas.current)
         paintGrid(canvas.current, picture, { width, height, cell: { width: cellWidth, height: cellHeight }, scroll });
     };
-    paint();
+    // After the next frame, so that a step to another round is shown first.
+    let timer: number | undefined;
+    const frame = requestAnimationFrame(() => {
+      timer = window.setTimeout(paint);
+    });
     const scheme = matchMedia("(prefers-color-scheme: dark)");
     scheme.addEventListener("change", paint);
-    return () => scheme.removeEventListener("change", paint);
+    return () => {
+      cancelAnimationFrame(frame);
+      clearTimeout(timer);
+      scheme.removeEventListener("change", paint);
+    };
   }, [canvas, picture, width, height, cellWidth, cellHeight, scroll]);
 
   const reveal = useEffectEvent((column: number) => {

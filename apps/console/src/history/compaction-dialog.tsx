@@ -1,4 +1,4 @@
-import { type EventOf, fromRanges, plural, rangeLabel } from "@context-lab/core";
+import { type EventOf, figure, fromRanges, plural, rangeLabel } from "@context-lab/core";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { type ReactNode, useMemo, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
@@ -6,7 +6,6 @@ import { useEvent } from "../data/queries.ts";
 import { FullText, Gist } from "../ui/entry.tsx";
 import { Modal, ModalActions } from "../ui/modal.tsx";
 import { VirtualRows } from "../ui/virtual-rows.tsx";
-import { figure } from "../ui/words.ts";
 import { wordsFor } from "./event-words.ts";
 
 function Replaced({ seq }: { seq: number }): ReactNode {

@@ -1,4 +1,4 @@
-import { plural, type SignalInput, type TurnInput } from "@context-lab/core";
+import { figure, plural, type SignalInput, type TurnInput } from "@context-lab/core";
 import { useMutation } from "@tanstack/react-query";
 import { CornerDownLeft, Square } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
@@ -7,7 +7,6 @@ import { type Screen, useScreen } from "../conversation/screen.ts";
 import { NO_WORKER, useQueueState } from "../data/workers.ts";
 import { usePlatform } from "../platform.ts";
 import { useShortcuts } from "../ui/shortcuts.ts";
-import { figure } from "../ui/words.ts";
 import { useAttach } from "./attach.ts";
 import { AttachButton, AttachmentList } from "./attachments.tsx";
 import { ChosenOptions, TurnOptions } from "./turn-options.tsx";

@@ -1,8 +1,7 @@
-import { inRange, isSettled, type Manifest, type Preview, plural, type TurnEntry } from "@context-lab/core";
+import { figure, inRange, isSettled, type Manifest, type Preview, plural, type TurnEntry } from "@context-lab/core";
 import { ChevronDown, ChevronRight } from "lucide-react";
 import type { ReactNode } from "react";
 import { Chip, type Tone } from "../ui/chip.tsx";
-import { figure } from "../ui/words.ts";
 import { ForkButton } from "./fork-button.tsx";
 
 export interface Standing {

@@ -1,9 +1,8 @@
-import { type Block, blockText, MARKERS, rangeLabel, toRanges, unlabelResult } from "@context-lab/core";
+import { type Block, blockText, figure, MARKERS, rangeLabel, toRanges, unlabelResult } from "@context-lab/core";
 import { type ReactNode, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { Chip } from "../ui/chip.tsx";
 import { FullText, Gist, hasMore } from "../ui/entry.tsx";
-import { figure } from "../ui/words.ts";
 import type { BlockRow } from "./block-rows.ts";
 
 export const BLOCK_LABELS: Record<Block["kind"], string> = {

@@ -1,5 +1,6 @@
 import {
   type Block,
+  figure,
   heldRanges,
   type ManifestBlock,
   type Note,
@@ -10,7 +11,6 @@ import {
   turnsLabel,
 } from "@context-lab/core";
 import type { ShownRequest } from "../data/requests.ts";
-import { figure } from "../ui/words.ts";
 
 export type Section = RequestPart | "notes";
 

@@ -1,4 +1,4 @@
-import { inRange, type ManifestBlock, plural } from "@context-lab/core";
+import { figure, inRange, type ManifestBlock, plural } from "@context-lab/core";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { ChevronDown, ChevronRight } from "lucide-react";
 import { type ReactNode, useCallback, useEffect, useEffectEvent, useMemo, useRef, useState } from "react";
@@ -6,7 +6,7 @@ import { useScreen } from "../conversation/screen.ts";
 import type { ShownRequest } from "../data/requests.ts";
 import { turnAt } from "../history/rows.ts";
 import { VirtualRows } from "../ui/virtual-rows.tsx";
-import { figure, PART_NAMES } from "../ui/words.ts";
+import { PART_NAMES } from "../ui/words.ts";
 import { BlockEntry, eventsLabel } from "./block-row.tsx";
 import { type BlockRow, blockRows, type Fold, type Section } from "./block-rows.ts";
 import { GapRow } from "./gap-row.tsx";

@@ -1,10 +1,9 @@
-import { type RequestOutline, totalTokens } from "@context-lab/core";
+import { figure, type RequestOutline, totalTokens } from "@context-lab/core";
 import type { ReactNode } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { useFindings } from "../data/diagnosis.ts";
 import type { ShownRequest } from "../data/requests.ts";
 import { CompactionLink } from "../history/compaction-dialog.tsx";
-import { figure } from "../ui/words.ts";
 
 function unknownsOf({ manifest: { blocks } }: ShownRequest): string {
   const lacks = (kind: string): boolean => !blocks.some((block) => block.kind === kind);

@@ -1,11 +1,10 @@
-import type { RequestOutline } from "@context-lab/core";
+import { figure, type RequestOutline } from "@context-lab/core";
 import type { ReactNode } from "react";
 import { arriving } from "../data/live-updates.ts";
 import { FIXTURE } from "../data/models.ts";
 import { useRequest, useResponse } from "../data/requests.ts";
 import { CitedText } from "../files/cited-text.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
-import { figure } from "../ui/words.ts";
 import { BytesView } from "./bytes-view.tsx";
 
 function whyNoReply({ status, outcome }: RequestOutline): string | null {

@@ -1,10 +1,10 @@
-import { byteSize, fromBytes, type RequestOutline } from "@context-lab/core";
+import { byteSize, figure, fromBytes, type RequestOutline } from "@context-lab/core";
 import { type ReactNode, useMemo } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import type { ShownRequest } from "../data/requests.ts";
 import { DiffView } from "../diff/diff-view.tsx";
 import { Empty } from "../ui/states.tsx";
-import { capitalised, FORMAT_NAMES, figure } from "../ui/words.ts";
+import { capitalised, FORMAT_NAMES } from "../ui/words.ts";
 import { BlocksView } from "./blocks-view.tsx";
 import { BytesView } from "./bytes-view.tsx";
 import { ExchangeView } from "./exchange-view.tsx";

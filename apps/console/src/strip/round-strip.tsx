@@ -1,5 +1,6 @@
 import {
   type Finding,
+  figure,
   plural,
   REQUEST_PARTS,
   type RequestOutline,
@@ -18,7 +19,7 @@ import { TraceBox } from "../trace/trace-box.tsx";
 import { VERDICTS } from "../trace/verdicts.ts";
 import { useShortcuts } from "../ui/shortcuts.ts";
 import { useSize } from "../ui/use-size.ts";
-import { figure, PART_NAMES } from "../ui/words.ts";
+import { PART_NAMES } from "../ui/words.ts";
 import "./round-strip.css";
 
 const BAR_PITCH = 28;

@@ -1,7 +1,6 @@
-import { CITATION, excerpt } from "@context-lab/core";
+import { CITATION, excerpt, figure } from "@context-lab/core";
 import type { ReactNode } from "react";
 import { CitedText } from "../files/cited-text.tsx";
-import { figure } from "./words.ts";
 import "./entry.css";
 
 const LINE_CHARS = 240;

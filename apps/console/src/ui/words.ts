@@ -14,10 +14,6 @@ export const PART_NAMES = {
   live: "Live view",
 } as const;
 
-export function figure(number: number): string {
-  return number.toLocaleString("en-US");
-}
-
 export function tokenChange(change: number): string {
   return change === 0 ? "no change in tokens" : `${change > 0 ? "+" : "−"}${plural(Math.abs(change), "token")}`;
 }

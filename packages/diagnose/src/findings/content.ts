@@ -1,4 +1,4 @@
-import { excerpt, isRecord, plural, textOf, tryJson, unlabelResult } from "@context-lab/core";
+import { excerpt, figure, isRecord, plural, textOf, tryJson, unlabelResult } from "@context-lab/core";
 import { sharedEnds } from "../same-block.ts";
 import { eventOf, pathOf, type SeenBlock } from "../view.ts";
 import type { Fault, Scene } from "./detector.ts";
@@ -198,7 +198,7 @@ export function truncatedContent(scene: Scene): Fault[] {
         message: `${nameOf(scene, seen)} was cut before the model got it.${kept}`,
         evidence: mark
           ? quoteAround(text, mark.index)
-          : `${plural(text.length, "character")} of ${whole.length.toLocaleString("en-US")} are left`,
+          : `${plural(text.length, "character")} of ${figure(whole.length)} are left`,
         remedy: "Raise the limit on tool output, or let the model ask for the rest.",
       },
     ];

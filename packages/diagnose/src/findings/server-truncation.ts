@@ -1,4 +1,4 @@
-import { type Finding, plural, type RequestSummary } from "@context-lab/core";
+import { type Finding, figure, plural, type RequestSummary } from "@context-lab/core";
 import type { Sighting } from "../trace/sighting.ts";
 import { findingOf } from "./detector.ts";
 
@@ -12,7 +12,7 @@ export function shortfallOf({ usage }: RequestSummary, { certainTokens, innerSys
   const counted = usage?.input ?? 0;
   const missing = certainTokens - counted;
   if (counted <= 0 || missing < FEWEST_MISSING) return null;
-  const figures = `the provider counted ${plural(counted, "token")} of input, where we count at least ${certainTokens.toLocaleString("en-US")}`;
+  const figures = `the provider counted ${plural(counted, "token")} of input, where we count at least ${figure(certainTokens)}`;
   if (missing > innerSystemTokens * 0.7 && missing < innerSystemTokens * 1.3 && missing > certainTokens * 0.2) {
     return `${figures}: short by about the size of the system messages inside the conversation`;
   }

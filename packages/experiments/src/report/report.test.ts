@@ -24,9 +24,9 @@ test.each([
   ["\tx", `"'\tx"`],
   ['=A("b")', `"'=A(""b"")"`],
   ["a,=1", '"a,=1"'],
-  ["a;=1", '"a;=1"'],
-  ["a\t=1", '"a\t=1"'],
-  ["a\n=1", '"a\n=1"'],
+  ["a;=1", `"a;'=1"`],
+  ["a\t=1", `"a\t'=1"`],
+  ["a\n=1", `"a\n'=1"`],
   [-1, "-1"],
   [null, ""],
 ])("the cell %j is written as %j, which is no formula", (cell, written) => {

@@ -3,6 +3,7 @@ import {
   depthLabel,
   type ExperimentRow,
   excerpt,
+  figure,
   type NamedPoint,
   percent,
   placeLabels,
@@ -68,9 +69,7 @@ export function recallPlot(rows: readonly ExperimentRow[]): string {
       shape("line", { x1: left, x2: right, y1: y(share), y2: y(share), stroke: LINE }),
       label(left - 8, y(share), percent(share, 0), "end"),
     ]),
-    ...Array.from({ length: high - low + 1 }, (_, at) =>
-      label(x(low + at), bottom + 16, (10 ** (low + at)).toLocaleString("en-US")),
-    ),
+    ...Array.from({ length: high - low + 1 }, (_, at) => label(x(low + at), bottom + 16, figure(10 ** (low + at)))),
     label((left + right) / 2, bottom + 36, "Mean tokens in a request"),
     ...points,
     ...names,

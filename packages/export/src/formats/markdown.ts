@@ -3,6 +3,7 @@ import {
   type Conversation,
   excerpt,
   type Finding,
+  figure,
   heldRanges,
   plural,
   type RequestSummary,
@@ -79,7 +80,7 @@ export async function* writeMarkdown({ id, inspector, trace: sought, version }: 
       ...[numbers.get(round.id), round.turn].map(String),
       round.round === 1 ? text(prompts.get(round.turn) ?? "", 60) : "",
       heldBy(held.get(round.id)),
-      totalTokens(round.partTokens).toLocaleString("en-US"),
+      figure(totalTokens(round.partTokens)),
       outcomeOf(round),
       hashOf(round),
     ]);
