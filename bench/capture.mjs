@@ -77,7 +77,6 @@ async function readBack(url, sent) {
   return { conversations, requests, exact };
 }
 
-/** On a server that has only just started. */
 function openingTime({ url }, conversation, request) {
   return inBrowser((page) =>
     timed(async () => {
@@ -120,8 +119,9 @@ export async function capture() {
     const memory = peakMemory(product);
     const { conversations, requests, exact } = await readBack(product.url, sent);
     const size = folderSize(product.data);
-    product = await product.restart();
     const opening = await openingTime(product, conversations[0], requests.at(-1));
+    product = await product.restart();
+    const coldOpening = await openingTime(product, conversations[0], requests.at(-1));
     const [direct, proxied] = ["direct", "proxied"].map((way) => sent.map((pair) => pair[way].ms));
     const megabytes = (bytes) => bytes / 1e6;
     return [
@@ -140,6 +140,7 @@ export async function capture() {
       { name: "requests that came back byte for byte", value: exact, unit: "", atLeast: REQUESTS },
       ...memory,
       { name: "the console opens the last request in", value: opening, unit: "ms", atMost: 1000 },
+      { name: "  and first thing on a new server", value: coldOpening, unit: "ms", atMost: 1000 },
       ...(await exportFigures(product.url, conversations[0], "html", 8)),
       ...(await exportFigures(product.url, conversations[0], "json")),
     ];

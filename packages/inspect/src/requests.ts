@@ -14,7 +14,7 @@ import { eligibleTokens, prefixOf, viewOf } from "@context-lab/diagnose";
 import { CODECS, jsonBytes } from "@context-lab/wire";
 import type { Diagnoser } from "./diagnoses.ts";
 import { viewsBefore } from "./diagnosis.ts";
-import type { Inspector } from "./inspector.ts";
+import type { Inspector, RequestReading } from "./inspector.ts";
 import type { OpenedRequest } from "./reconstruction.ts";
 
 /** A request with its bytes: the saved ones, or for a reconstructed request those that its recipe gives. */
@@ -25,12 +25,16 @@ export async function openRequest(inspector: Diagnoser, id: string): Promise<Ope
 }
 
 /** By the provider's rules, for a round that went to one. A diagnosis that has got this far already knows. */
-async function eligibleFor({ store, diagnoses }: Diagnoser, request: OpenedRequest): Promise<number | undefined> {
+async function eligibleFor(
+  { diagnoses }: Diagnoser,
+  reader: RequestReading,
+  request: OpenedRequest,
+): Promise<number | undefined> {
   const { id, conversation, purpose } = request.summary;
   if (purpose !== "round" || !request.exchange) return undefined;
   const known = diagnoses.peek(conversation)?.examinations.get(id)?.cache.eligible;
   const view = known === undefined ? viewOf(request) : null;
-  return view ? eligibleTokens(prefixOf(view), (await viewsBefore(store.requestReader(), id)).map(prefixOf)) : known;
+  return view ? eligibleTokens(prefixOf(view), (await viewsBefore(reader, id)).map(prefixOf)) : known;
 }
 
 /** The turns that a captured request holds, less the steps of which it holds nothing. */
@@ -58,14 +62,16 @@ function hasDroppedTurns({ purpose, selection, turns }: Manifest): boolean {
 }
 
 export async function requestManifest(inspector: Diagnoser, id: string): Promise<Manifest> {
-  const request = await openRequest(inspector, id);
+  // It shares most of its chunks with the calls before it, which its cache figure reads.
+  const reader = inspector.store.requestReader();
+  const request = (await reader.saved(id)) ?? (await openRequest(inspector, id));
   const manifest = manifestOf(request.summary, request);
   const isCaptured = request.state.captured && manifest.purpose !== "replay";
   return {
     ...manifest,
     ...(isCaptured && { asCaptured: await selectionAsCaptured(inspector, manifest) }),
     ...(hasDroppedTurns(manifest) && { asCaptured: { turns: heldTurns(manifest.turns) } }),
-    cache: { ...manifest.cache, eligible: (await eligibleFor(inspector, request)) ?? manifest.cache.eligible },
+    cache: { ...manifest.cache, eligible: (await eligibleFor(inspector, reader, request)) ?? manifest.cache.eligible },
   };
 }
 

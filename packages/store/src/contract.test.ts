@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { allPages, textParts } from "@context-lab/core";
+import { allPages, textParts, unpackOutline } from "@context-lab/core";
 import fc from "fast-check";
 import { describe, expect, onTestFinished, test } from "vitest";
 import { scratchFolder } from "../../core/test/scratch.ts";
@@ -59,6 +59,24 @@ for (const [name, prepare] of Object.entries(ENGINES)) {
       const store = await open(database.place);
       return { ...database, store, id: await create(store) };
     };
+
+    test("the outline says of each request what its summary does", async () => {
+      const { store, id } = await fresh();
+      const usage = { input: 7, output: 3, cacheRead: null, cacheWritten: 0 };
+      await store.write(id, async (writer) => {
+        const answered = await writer.addCaptured(requestWith(Buffer.from("a"), AWKWARD));
+        await writer.finishRequest(answered, { status: "answered", text: "Yes.", usage, response: null });
+        const failed = await writer.addCaptured({ ...requestWith(Buffer.from("b")), round: null, purpose: "count" });
+        await writer.finishRequest(failed, { status: "failed", text: 'No "room".', usage: null, response: null });
+      });
+      const [first, second] = (await store.listRequests(id, { replays: true })).items.map(
+        ({ sha256, bytes, at, ...rest }) => rest,
+      );
+      expect(unpackOutline(await store.outline(id), id).requests).toEqual([
+        { ...first, usage, outcome: null },
+        { ...second, outcome: 'No "room".' },
+      ]);
+    });
 
     test("invariant 2: any bytes come back exactly, as a request, a response, a file and a captured call", async () => {
       const { store, id } = await fresh();

@@ -31,6 +31,8 @@ export interface Database {
    * it commits is run again, unless it is to run only `once`.
    */
   write<T>(work: (db: Db) => Promise<T>, once?: boolean): Promise<T>;
+  /** A write that outlives the process when it resolves, and a loss of power only after the next `write`. */
+  writeUnsynced<T>(work: (db: Db) => Promise<T>): Promise<T>;
   /** The engine's own check of its files. */
   damage(): Promise<string[]>;
   /** Gives freed space back to the file system. */

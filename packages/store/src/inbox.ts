@@ -112,7 +112,8 @@ export class Inbox {
   async end(id: string, ending: CallEnding): Promise<void> {
     let mayPass = false;
     try {
-      await this.database.write((db) => putEnding(db, id, ending));
+      // The client is waiting for this, and the stitching that follows syncs it.
+      await this.database.writeUnsynced((db) => putEnding(db, id, ending));
     } catch (error) {
       mayPass = error instanceof UserError && error.code === "store-unavailable";
       throw error;

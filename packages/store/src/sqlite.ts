@@ -79,15 +79,17 @@ export async function openSqlite(folder: string): Promise<Database> {
   const exclusively = <T>(work: (db: Db) => Promise<T>): Promise<T> =>
     patiently(() => pool.connection().execute(work), file);
   // A writer takes the lock before it does any work, so a retry never repeats a write.
-  const transaction = <T>(mode: "deferred" | "immediate", work: (db: Db) => Promise<T>): Promise<T> =>
+  const transaction = <T>(mode: "deferred" | "immediate", work: (db: Db) => Promise<T>, synced = true): Promise<T> =>
     exclusively(async (db) => {
-      connection.exec(`begin ${mode}`);
       try {
+        if (!synced) connection.exec("pragma synchronous = normal");
+        connection.exec(`begin ${mode}`);
         const result = await latch.during(() => work(db));
         connection.exec("commit");
         return result;
       } finally {
         if (connection.inTransaction) connection.exec("rollback");
+        if (!synced) connection.exec("pragma synchronous = full");
       }
     });
 
@@ -102,6 +104,7 @@ export async function openSqlite(folder: string): Promise<Database> {
     queue: null,
     read: (work) => transaction("deferred", work),
     write: (work) => transaction("immediate", unlessNewer(place, work)),
+    writeUnsynced: (work) => transaction("immediate", unlessNewer(place, work), false),
     damage: () =>
       database.read(async (db) => {
         const { rows } = await sql<{ integrity_check: string }>`pragma integrity_check`.execute(db);

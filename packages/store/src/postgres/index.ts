@@ -57,6 +57,7 @@ export async function openPostgres(url: string): Promise<Database> {
       queue,
       read: (work) => transactions.read(work),
       write: (work, once) => transactions.write(unlessNewer(place, work), once),
+      writeUnsynced: (work) => transactions.write(unlessNewer(place, work)),
       // The server checks its own pages and frees its own space.
       damage: async () => [],
       shrink: async () => undefined,
