@@ -3,22 +3,17 @@ import { byteSize, type ImportProgress, type ImportResult, percent, plural, User
 import { type FileOnDisk, filesAt, type ImportContext, importFiles, kindOfLog } from "@context-lab/ingest";
 import { importContextOf, type Runtime, recover } from "@context-lab/runtime";
 import { type SharedOptions, withRuntime } from "../options.ts";
-import { print, say } from "../output.ts";
+import { print, progressTeller, say } from "../output.ts";
 
 export interface ImportOptions extends SharedOptions {
   watch?: boolean;
 }
 
-const PROGRESS_MS = 2000;
 const POLL_MS = 500;
 
-function progressTeller(): (progress: ImportProgress) => void {
-  let toldAt = Date.now();
-  return ({ name, done, total }) => {
-    if (Date.now() - toldAt < PROGRESS_MS) return;
-    toldAt = Date.now();
-    say(`${name}: ${percent(done / total, 0)} of ${byteSize(total)}`);
-  };
+function importTeller(): (progress: ImportProgress) => void {
+  const tell = progressTeller();
+  return ({ name, done, total }) => tell(`${name}: ${percent(done / total, 0)} of ${byteSize(total)}`);
 }
 
 function lineOf({ id, title, turns }: ImportResult["conversations"][number]): string {
@@ -47,7 +42,7 @@ async function follow(runtime: Runtime, paths: string[], stop: AbortSignal): Pro
     const context: ImportContext = {
       ...importContextOf(runtime),
       follows: true,
-      onProgress: progressTeller(),
+      onProgress: importTeller(),
       cancel: stop,
     };
     const result = await importFiles(changed, context);
@@ -82,7 +77,7 @@ export async function importPaths(paths: string[], options: ImportOptions): Prom
     if (options.watch) return follow(runtime, paths, stop.signal);
     return importFiles(filesAt(paths), {
       ...importContextOf(runtime),
-      onProgress: progressTeller(),
+      onProgress: importTeller(),
       cancel: stop.signal,
     });
   });
