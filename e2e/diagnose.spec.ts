@@ -1,6 +1,6 @@
-import { AxeBuilder } from "@axe-core/playwright";
 import { expect, test } from "./support/console.ts";
 import { captureDriftingAgent } from "./support/product.ts";
+import { expectSound } from "./support/soundness.ts";
 
 test("one search names the request that lost the codeword, and one click gets it back", async ({
   page,
@@ -152,7 +152,7 @@ for (const colorScheme of ["light", "dark"]) {
     for (const [tab, text] of Object.entries(shown)) {
       await ui.tab(tab).click();
       await expect(ui.region("Drawer")).toContainText(text);
-      expect((await new AxeBuilder({ page }).analyze()).violations, tab).toEqual([]);
+      await expectSound(page);
     }
   });
 }

@@ -103,11 +103,15 @@ test("a policy counts from the replayed request, and from the end for Send", asy
 });
 
 test("while a round's request is slow to come, the one before is not passed off as it", async ({ page, ui }) => {
-  const held = new Promise((resolve) => page.route("**/body", resolve, { times: 1 }));
-  await page.keyboard.press("ArrowLeft");
+  let release = () => {};
+  const released = new Promise((resolve) => {
+    release = resolve;
+  });
+  await page.route("**/body", (route) => released.then(() => route.continue()));
+  await page.getByRole("button", { name: /^Turn 1, round 1/ }).click();
   await expect(ui.original).toHaveAttribute("aria-busy", "true");
   await expect(ui.turn(4).getByText("this turn")).toBeHidden();
-  await (await held).continue();
-  await expect(ui.turn(3).getByText("this turn")).toBeVisible();
+  release();
+  await expect(ui.turn(1).getByText("this turn")).toBeVisible();
   await expect(ui.original).toHaveAttribute("aria-busy", "false");
 });

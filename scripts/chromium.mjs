@@ -11,8 +11,11 @@ export async function ensureChromium() {
   const downloaded = npm(["exec", "--", "playwright", "install", "--no-shell", "chromium"], { timeout: DOWNLOAD_MS });
   const browser = downloaded && (await findChromium());
   if (browser && (process.platform !== "linux" || run(browser, ["--version"]))) return;
-  console.error("That did not give a working browser. Installing Debian's chromium package.");
-  if (!installDebianPackages(["chromium", "fonts-liberation"]) || !(await findChromium())) {
+  console.error("That did not give a working browser. Installing Debian's Chromium.");
+  const installed = ["chromium-headless-shell", "chromium"].some((name) =>
+    installDebianPackages([name, "fonts-liberation"]),
+  );
+  if (!installed || !(await findChromium())) {
     stop(
       "Chromium could not be installed. Install Chromium or Chrome, and set CONTEXT_LAB_CHROMIUM if it is not on PATH.",
     );

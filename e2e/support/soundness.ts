@@ -3,7 +3,8 @@ import { expect } from "@playwright/test";
 
 /** axe finds nothing, and nothing overflows the window. */
 export async function expectSound(page) {
-  const { violations } = await new AxeBuilder({ page }).analyze();
+  // The pages have no frames, and without this axe opens a second page for each check.
+  const { violations } = await new AxeBuilder({ page }).setLegacyMode().analyze();
   expect(
     violations.flatMap(({ id, nodes }) =>
       nodes.map(({ target, failureSummary }) => `${id} ${target} ${failureSummary}`),

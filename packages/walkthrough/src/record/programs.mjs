@@ -4,7 +4,15 @@ import { delimiter, join, resolve } from "node:path";
 
 // The set-up scripts share this search and run before any build, so it is plain JavaScript.
 
-const CHROMIUM_NAMES = ["chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "microsoft-edge"];
+/** The headless shell is first since it opens a page in a fraction of the time. */
+const CHROMIUM_NAMES = [
+  "chromium-headless-shell",
+  "chromium",
+  "chromium-browser",
+  "google-chrome",
+  "google-chrome-stable",
+  "microsoft-edge",
+];
 
 /**
  * @param {string} path
