@@ -39,6 +39,18 @@ test("a rollout gives its instructions, reasoning, patches and images, without e
   expect(fromBytes((await openRequest(runtime, requests[1].id)).body)).toMatch(/keep a shop.*sealed.*Begin Patch/s);
 });
 
+test("a request that was opened before its usage was logged has it afterwards", async () => {
+  const log = new CodexLog();
+  log.user("Hello.");
+  log.item(said("assistant", "Hi."));
+  const { runtime, requests } = await importedLog(log);
+  const usage = async () => (await openRequest(runtime, requests[0].id)).summary.usage;
+  expect(await usage()).toBeNull();
+  log.counted(500);
+  await importContents(runtime, jsonLines(log.records));
+  expect(await usage()).toMatchObject({ input: 500 });
+});
+
 test("a rollback takes back turns, and a compaction leaves what it names", async () => {
   const log = new CodexLog();
   for (const prompt of ["#a", "#b", "#c"]) log.turn(prompt, "ok");
