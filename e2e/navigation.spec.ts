@@ -40,6 +40,7 @@ test("the keyboard alone unticks a range and replays", async ({ page, ui }) => {
   await expect(ui.checkbox(3)).toBeChecked();
   await page.keyboard.press("r");
   await expect(ui.answer(ui.region("Replay"))).toHaveText("codeword is missing from the supplied context.");
+  await expect(page.locator(".replay-row .gist")).toHaveText(["codeword=amber", /^codeword is missing/]);
   await page.keyboard.press("Escape");
   await expect(ui.region("Replay")).toBeHidden();
   await page.keyboard.press("?");

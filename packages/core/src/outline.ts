@@ -3,7 +3,7 @@ import { RequestSummary } from "./manifest.ts";
 import { Usage } from "./parts.ts";
 import { TurnEntry } from "./turns.ts";
 
-/** What it takes to lay a request out. An answered round has no `outcome` here, since nothing lists those. */
+/** What it takes to lay a request out. An answered round has no `outcome` here: its manifest gives it. */
 export type RequestOutline = Omit<RequestSummary, "sha256" | "bytes" | "at">;
 
 const Kind = RequestSummary.pick({

@@ -121,11 +121,11 @@ export function useReadAhead(rounds: readonly RequestOutline[], selected: Reques
   }, [client, source, rounds, selected]);
 }
 
-/** The manifest is read when a request is first shown, which may be before its response has come. */
-export function useExchange({ id, status }: RequestOutline): UseQueryResult<Pick<Manifest, "exchange" | "at">> {
+/** How a call went. The manifest of a shown request may have been read before its response came. */
+export function useCall({ id, status }: RequestOutline): UseQueryResult<Pick<Manifest, "exchange" | "at" | "outcome">> {
   const { source } = usePlatform();
   return useQuery({
-    queryKey: ["exchange", id, status],
+    queryKey: ["call", id, status],
     queryFn: () => source.call("getRequest", { id }),
   });
 }

@@ -1,11 +1,18 @@
-import { totalTokens } from "@context-lab/core";
+import { type RequestOutline, totalTokens } from "@context-lab/core";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { type ReactNode, useRef } from "react";
 import { useScreen } from "../conversation/screen.ts";
+import { useCall } from "../data/requests.ts";
 import { Gist } from "../ui/entry.tsx";
 import { Empty } from "../ui/states.tsx";
 import { VirtualRows } from "../ui/virtual-rows.tsx";
 import { placeOf, tokenChange } from "../ui/words.ts";
+
+/** The outline lacks the outcome of an answered round. */
+function OriginalOutcome({ original }: { original: RequestOutline }): ReactNode {
+  const { data, isPending } = useCall(original);
+  return <Gist text={isPending ? "…" : (data?.outcome ?? original.status)} />;
+}
 
 export function ReplayList(): ReactNode {
   const { replays, compared, originalOf, showRequest } = useScreen();
@@ -33,7 +40,7 @@ export function ReplayList(): ReactNode {
               <span className="muted">
                 {tokenChange(totalTokens(replay.partTokens) - totalTokens(original.partTokens))}
               </span>
-              <Gist text={original.outcome ?? original.status} />
+              <OriginalOutcome original={original} />
               <span className="muted">→</span>
               <Gist text={replay.outcome ?? replay.status} />
             </button>

@@ -1,6 +1,6 @@
 import type { HeaderMap, RequestOutline } from "@context-lab/core";
 import { Fragment, type ReactNode } from "react";
-import { useExchange } from "../data/requests.ts";
+import { useCall } from "../data/requests.ts";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { FORMAT_NAMES } from "../ui/words.ts";
 
@@ -22,7 +22,7 @@ function Facts({ title, facts }: { title: string; facts: HeaderMap }): ReactNode
 
 export function ExchangeView({ request }: { request: RequestOutline }): ReactNode {
   return (
-    <Loaded query={useExchange(request)} what="The call">
+    <Loaded query={useCall(request)} what="The call">
       {({ exchange, at }) => {
         if (!exchange) return <Empty title="This call was not made over HTTP" />;
         const { upstream, url, path, headers, grouping, response } = exchange;
