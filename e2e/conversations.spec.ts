@@ -22,6 +22,13 @@ test("what a command or a script adds shows without a reload", async ({ page, ui
   await page.goto("/");
   await expect(page.getByText("See what the model could see")).toBeVisible();
   const { conversations } = await product.command("lab", "run", "codeword");
+  const lines = await page.locator(".card-row time").evaluate((time) => {
+    time.textContent = "May 28, 2026, 10:48 AM";
+    const range = document.createRange();
+    range.selectNodeContents(time);
+    return range.getClientRects().length;
+  });
+  expect(lines).toBe(1);
   await page.getByRole("link", { name: "The codeword" }).click();
   await expect(ui.turn(2)).toBeVisible();
   await product.api(`/conversations/${conversations[0]}/turns`, { text: "js 6 * 7" });
