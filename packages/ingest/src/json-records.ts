@@ -44,7 +44,7 @@ export function jsonRecords(
   name: string,
   text: string,
   warn: (warning: string) => void,
-  remedy = "Give a chat transcript, an exchange file or a HAR file.",
+  remedy = "Give an agent's log, a chat transcript, an exchange file, a HAR file or a .json export.",
 ): JsonRecord[] {
   if (text.trim() === "") throw new UserError("invalid-input", `${name} is empty.`);
   const tooLarge = (excess: string | null): UserError => new UserError("too-large", `${name} ${excess}.`);
