@@ -7,7 +7,7 @@ test("a shared server asks for its token, says that no worker is up, and then na
   ui,
   product,
 }) => {
-  test.skip(!HAS_POSTGRES);
+  test.skip(!HAS_POSTGRES, "This machine has no PostgreSQL. With CI=true, the set-up has already failed for that.");
   const database = await createDatabase();
   const shared = ["--database-url", database.url];
   await product.stop();
