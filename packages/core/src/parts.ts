@@ -8,6 +8,11 @@ export type Format = z.infer<typeof Format>;
 export const Native = z.object({ format: Format, value: z.record(z.string(), z.unknown()) });
 export type Native = z.infer<typeof Native>;
 
+/** The provider's own name for the piece. A file may have anything there. */
+export function nativeType({ value }: Native): string {
+  return typeof value.type === "string" ? value.type : "unknown";
+}
+
 export const Part = z.discriminatedUnion("type", [
   z.object({ type: z.literal("text"), text: z.string() }),
   /** `url` is a data: URL or a remote address. A remote one is never fetched. */

@@ -1,4 +1,4 @@
-import { byteSize, type Event, type Part, plural, rangeLabel, SIGNAL_NAMES } from "@context-lab/core";
+import { byteSize, type Event, nativeType, type Part, plural, rangeLabel, SIGNAL_NAMES } from "@context-lab/core";
 
 export interface EventWords {
   label: string;
@@ -16,7 +16,7 @@ function partText(part: Part): string {
     case "reasoning":
       return `[reasoning] ${part.text}`;
     case "opaque":
-      return `[${typeof part.native.value.type === "string" ? part.native.value.type : "unknown"}]`;
+      return `[${nativeType(part.native)}]`;
   }
 }
 

@@ -72,7 +72,6 @@ export function LiveSection({ manifest: { liveView, layout, agent } }: { manifes
       <section aria-label="Live view">
         <div className="pane-head">
           <h2 className="pane-title">Live view</h2>
-
           <span className="grow" />
           <TabList label="Forms of the live view" tabs={{ rendered: "Rendered", sent: "As sent" }} />
         </div>

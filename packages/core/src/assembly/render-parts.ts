@@ -1,6 +1,6 @@
 import type { Block, Dialect, Note, Role } from "../blocks.ts";
 import { escapeMarkers } from "../markers.ts";
-import type { Part } from "../parts.ts";
+import { nativeType, type Part } from "../parts.ts";
 
 /** Takes down a change to the event that is being rendered. */
 export type Noter = (kind: Note["kind"], reason: string) => void;
@@ -32,7 +32,7 @@ function renderPart(part: Part, role: Role, dialect: Dialect): Block | string {
     case "opaque":
       return dialect.natives.includes(part.native.format)
         ? { kind: "opaque", role, native: part.native }
-        : `only ${part.native.format} can carry a part of type ${typeof part.native.value.type === "string" ? part.native.value.type : "unknown"}`;
+        : `only ${part.native.format} can carry a part of type ${nativeType(part.native)}`;
   }
 }
 
