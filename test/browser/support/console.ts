@@ -31,6 +31,15 @@ class Console {
     return this.page.getByRole("tab", { name, exact: true });
   }
 
+  /** Opens a tab of the drawer, whether it is in the bar or under More. */
+  async openDrawer(name: string | RegExp) {
+    const drawer = this.region("Drawer");
+    await drawer.waitFor();
+    if ((await this.tab(name).count()) > 0) return this.tab(name).click();
+    await drawer.getByRole("button", { name: "More", exact: true }).click();
+    await this.page.getByRole("menuitem", { name, exact: true }).click();
+  }
+
   turn(number) {
     return this.history.locator(`[data-turn="${number}"]`);
   }

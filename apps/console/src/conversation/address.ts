@@ -9,7 +9,12 @@ export interface Address {
   preview: "replay" | "next" | null;
   /** What the ticks are for, where the user has chosen. A preview is always of the ticks on screen. */
   ticks: "send" | "replay" | null;
+  /** The view of the request, such as `contents`. */
   tab: string | null;
+  /** The drawer's tab, where one was chosen. */
+  drawer: string | null;
+  /** The history takes the whole width. */
+  wide: boolean;
   event: number | null;
   /** The text that is traced. */
   q: string | null;
@@ -35,6 +40,8 @@ export function useAddress(): [Address, Go] {
     preview: preview === "replay" || preview === "next" ? preview : null,
     ticks: ticks === "send" || ticks === "replay" ? ticks : null,
     tab: search.get("tab"),
+    drawer: search.get("drawer"),
+    wide: search.has("wide"),
     q: search.get("q"),
     against: search.get("against"),
     event: Number(search.get("event")) || null,
@@ -49,7 +56,7 @@ export function useAddress(): [Address, Go] {
   const go: Go = (changes, how = "push") => {
     const next = new URLSearchParams(latest.current);
     for (const [key, value] of Object.entries(changes)) {
-      if (value === null) next.delete(key);
+      if (value === null || value === false) next.delete(key);
       else next.set(key, String(value));
     }
     if (SET_BY_TOUR.some((key) => next.get(key) !== latest.current.get(key))) {

@@ -42,7 +42,7 @@ function Panes({ overview }: { overview: Overview }): ReactNode {
       name="history"
       orientation="horizontal"
       first={{ content: <HistoryPane />, size: "31%", min: "340px" }}
-      second={{ content: requestAndPresent, min: "540px" }}
+      second={screen.address.wide ? null : { content: requestAndPresent, min: "540px" }}
     />
   );
   return (

@@ -1,7 +1,6 @@
 import { tourStart } from "@context-lab/api";
 import { Play } from "lucide-react";
-import { Tabs } from "radix-ui";
-import { type ReactNode, Suspense, useMemo, useState } from "react";
+import { type ReactNode, useMemo } from "react";
 import { Link } from "react-router";
 import { BookmarkList } from "../bookmarks/bookmark-list.tsx";
 import { useBookmarks } from "../bookmarks/use-bookmarks.ts";
@@ -10,7 +9,7 @@ import { useFindings } from "../data/diagnosis.ts";
 import { GridView } from "../grid/grid-view.tsx";
 import { usePlatform } from "../platform.ts";
 import { lazyPart } from "../ui/lazy-part.tsx";
-import { TabList } from "../ui/tab-list.tsx";
+import { type DrawerTab, DrawerTabs } from "./drawer-tabs.tsx";
 import { FindingList } from "./finding-list.tsx";
 import { FixtureGuide } from "./fixture-guide.tsx";
 import { LabSteps } from "./lab-steps.tsx";
@@ -43,23 +42,24 @@ function counted(name: string, count: number): string {
 /** `shown` is the tab that a tour points at. */
 export function Drawer({ shown }: { shown?: string }): ReactNode {
   const screen = useScreen();
-  const { conversation, replays, sideCalls } = screen;
+  const { conversation, replays, sideCalls, address, go } = screen;
   const { id, lab, origin } = conversation;
-  const [chosen, setChosen] = useState<{ tab: string; over: string | undefined }>();
   const { isFile } = usePlatform();
   const bookmarks = useBookmarks(id).data ?? [];
   const findings = useFindings(id).data;
   const faults = useMemo(() => new Set(findings?.map(({ group }) => group)).size, [findings]);
   const bisection = useBisect();
-  // A tab that `fills` the drawer scrolls by itself.
-  const tabs: Record<string, { name: string; content: ReactNode; fills?: boolean }> = {
+  // The key is the tab's name in the address. The first six have a place in the bar, and the rest are under More.
+  const tabs: Record<string, DrawerTab> = {
     ...(lab && { lab: { name: "Lab", content: <LabSteps report={lab} /> } }),
-    grid: { name: "Grid", content: <GridView />, fills: true },
     findings: { name: counted("Findings", faults), content: <FindingList />, fills: true },
+
     cache: { name: "Cache", content: <CacheView /> },
-    size: { name: "Size", content: <SizeView /> },
-    bisect: { name: "Bisect", content: <BisectPanel bisection={bisection} /> },
+
+    grid: { name: "Grid", content: <GridView />, fills: true },
     replays: { name: counted("Replays", replays.length), content: <ReplayList />, fills: true },
+    bisect: { name: "Bisect", content: <BisectPanel bisection={bisection} /> },
+    size: { name: "Size", content: <SizeView /> },
     ...((!isFile || bookmarks.length > 0) && {
       bookmarks: { name: counted("Bookmarks", bookmarks.length), content: <BookmarkList bookmarks={bookmarks} /> },
     }),
@@ -69,32 +69,15 @@ export function Drawer({ shown }: { shown?: string }): ReactNode {
     ...(origin !== "capture" && { projects: { name: "Projects", content: <ProjectList /> } }),
     guide: { name: "Fixture model", content: <FixtureGuide /> },
   };
-  const tab = chosen && chosen.over === shown ? chosen.tab : (shown ?? fittingTab(screen, bookmarks.length > 0));
+  const wanted = [address.drawer, shown, fittingTab(screen, bookmarks.length > 0)];
+  const tab = wanted.find((name) => name && Object.hasOwn(tabs, name)) ?? "findings";
   return (
-    <Tabs.Root asChild value={tab} onValueChange={(value) => setChosen({ tab: value, over: shown })}>
-      <section className="pane" aria-label="Drawer">
-        <div className="pane-head drawer-head">
-          <TabList
-            label="Drawer"
-            tabs={Object.fromEntries(Object.entries(tabs).map(([value, { name }]) => [value, name]))}
-          />
-          {(tab === "lab" || (tab === "bookmarks" && bookmarks.length > 0)) && (
-            <Link className="button start-tour" to={tourStart(id, tab)}>
-              <Play /> Play as a tour
-            </Link>
-          )}
-        </div>
-        {Object.entries(tabs).map(([value, { content, fills }]) => (
-          <Tabs.Content
-            key={value}
-            className={fills ? "pane-fill" : "pane-body"}
-            value={value}
-            tabIndex={fills ? -1 : 0}
-          >
-            <Suspense>{content}</Suspense>
-          </Tabs.Content>
-        ))}
-      </section>
-    </Tabs.Root>
+    <DrawerTabs tabs={tabs} open={tab} onOpen={(drawer) => go({ drawer })}>
+      {(tab === "lab" || (tab === "bookmarks" && bookmarks.length > 0)) && (
+        <Link className="button start-tour" to={tourStart(id, tab)}>
+          <Play /> Play as a tour
+        </Link>
+      )}
+    </DrawerTabs>
   );
 }
