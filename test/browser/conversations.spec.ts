@@ -148,3 +148,28 @@ test("a deleted conversation that returns from an older, redacted export shows n
   await expect(ui.history.locator("[data-turn]")).toHaveCount(2);
   await expect(page.locator("main")).not.toContainText("plum");
 });
+
+test("a tab that was hidden while its conversation was replaced by a redacted one shows nothing of before", async ({
+  page,
+  ui,
+  product,
+}) => {
+  const id = await product.conversation("remember door=plum", "recall door");
+  const { file } = await product.command("export", id, "--redact", "plum", "--out", join(product.folder, "a.json"));
+  const setHidden = (value) =>
+    page.evaluate((value) => {
+      Object.defineProperty(document, "hidden", { value, configurable: true });
+      document.dispatchEvent(new Event("visibilitychange"));
+    }, value);
+  await page.goto(`/c/${id}`);
+  await expect(ui.history).toContainText("remember door=plum");
+  await expect(ui.answer()).toHaveText("door=plum");
+
+  await setHidden(true);
+  await page.request.delete(`/api/conversations/${id}`);
+  await product.command("import", file);
+  await setHidden(false);
+  await expect(ui.history).toContainText("remember door=[redacted 1]");
+  await expect(ui.history.locator("[data-turn]")).toHaveCount(2);
+  await expect(page.locator("main")).not.toContainText("plum");
+});

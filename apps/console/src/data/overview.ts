@@ -6,6 +6,7 @@ import type { DataSource } from "./source.ts";
 /** Enough to lay a conversation out without any of its content. */
 export interface Overview {
   conversation: Conversation;
+  copy: number;
   turns: TurnEntry[];
   requests: RequestOutline[];
 }
@@ -38,6 +39,7 @@ export async function readOverview(
   const rest = unpackOutline(outline, id);
   return {
     conversation,
+    copy: outline.copy,
     turns: joined(previous?.turns, turns, rest.turns),
     requests: joined(previous?.requests, requests, rest.requests),
   };

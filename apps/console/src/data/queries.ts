@@ -51,11 +51,20 @@ export function forgetListCursor(client: QueryClient): void {
   client.setQueryData<ConversationList>(CONVERSATIONS_KEY, (list) => list && { ...list, cursor: undefined });
 }
 
+/** A tab that was hidden or cut off may have missed a delete, so the list need not show that a conversation has come back. */
+async function refreshOverview(client: QueryClient, source: DataSource, id: string): Promise<Overview> {
+  const previous = client.getQueryData<Overview>(overviewKey(id));
+  const overview = await readOverview(source, id, previous);
+  // That also cancels this reading, and starts a whole one.
+  if (previous && previous.copy !== overview.copy) forgetConversation(client, id);
+  return overview;
+}
+
 export function useOverview(id: string): UseQueryResult<Overview> {
   const { source } = usePlatform();
   return useQuery({
     queryKey: overviewKey(id),
-    queryFn: ({ client }) => readOverview(source, id, client.getQueryData(overviewKey(id))),
+    queryFn: ({ client }) => refreshOverview(client, source, id),
     structuralSharing: false,
   });
 }

@@ -115,7 +115,7 @@ export class ArchiveRecords implements ApiRecords {
 
   async outline(id: string, { turns, requests }: OutlineQuery = {}): Promise<Outline> {
     const { items } = await this.listTurns(id, { limit: Number.POSITIVE_INFINITY });
-    return packOutline(items.slice(turns), this.find(this.conversations, id).listed.slice(requests));
+    return packOutline(0, items.slice(turns), this.find(this.conversations, id).listed.slice(requests));
   }
 
   async listEvents(id: string, query: PageQuery = {}): Promise<Page<Event>> {

@@ -22,6 +22,8 @@ const skipped = z.coerce.number().int().min(0).optional();
 
 /** A conversation's turns and requests as rows, which take a fifth of the room of objects. */
 export const Outline = z.object({
+  /** It differs once the conversation has been deleted and imported again, under the same id. */
+  copy: z.int(),
   /** turn, firstSeq, lastSeq, status, tokens, shape, worker */
   turns: z.array(
     z.tuple([count, count, count, TurnEntry.shape.status, count.nullable(), z.string(), z.string().nullable()]),
@@ -48,7 +50,7 @@ export type Outline = z.infer<typeof Outline>;
 export const OutlineQuery = z.object({ turns: skipped, requests: skipped });
 export type OutlineQuery = z.infer<typeof OutlineQuery>;
 
-export function packOutline(turns: readonly TurnEntry[], requests: readonly RequestOutline[]): Outline {
+export function packOutline(copy: number, turns: readonly TurnEntry[], requests: readonly RequestOutline[]): Outline {
   const kinds: Kind[] = [];
   const places = new Map<string, number>();
   const kindOf = (request: Kind): number => {
@@ -61,6 +63,7 @@ export function packOutline(turns: readonly TurnEntry[], requests: readonly Requ
     return place;
   };
   return {
+    copy,
     turns: turns.map(({ turn, firstSeq, lastSeq, status, tokens, shape, worker = null }) => [
       turn,
       firstSeq,

@@ -41,5 +41,5 @@ export async function readOutline(
     ({ id, model, replay_of: replayOf, stop_detail: stopDetail, facts, outcome }): RequestOutline =>
       Object.assign(parseStored(facts), { id, conversation, model, replayOf, outcome }, stopDetail && { stopDetail }),
   );
-  return packOutline(turnRows.map(toEntry), outlines);
+  return packOutline(key, turnRows.map(toEntry), outlines);
 }
