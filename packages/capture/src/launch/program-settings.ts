@@ -5,21 +5,10 @@ import { parseEnv } from "node:util";
 import { tryJson } from "@context-lab/core";
 import { PROVIDERS } from "@context-lab/formats";
 import { z } from "zod";
+import { variablesWithFallback } from "./fallbacks.ts";
 import { ENV_FILE, isFile, programFilesOf, SOURCE_FILE, textIn } from "./program-files.ts";
 
 const CLASHING_CLIENTS = PROVIDERS.flatMap(({ clashingClients }) => clashingClients);
-/**
- * A variable with an address to fall back on, as in `getenv("X_BASE_URL", "https://…")`, `env.X_BASE_URL ?? DEFAULT_URL` or a
- * settings class's `x_base_url: str = "https://…"`. The provider's own address does not count, since calls go there anyway.
- */
-const FALLBACKS = PROVIDERS.map(({ usual, others, address }) => {
-  const variables = [...usual, ...others].filter((name) => name.includes("BASE")).join("|");
-  const host = new URL(address).host.replaceAll(".", "\\.");
-  return new RegExp(
-    String.raw`\b(${variables})\b(?:["'\])\s]{0,40}(?:,|or\b|\|\||\?\?)\s{0,40}(?:default\s?=\s?)?|[^\n"'\x60,;]{0,60}(?:= ?|default\())(?:DEFAULT_|["'\x60]https?://(?!${host}[/"'\x60]))`,
-    "gi",
-  );
-});
 
 /**
  * The variables that a program may give itself once it runs, and its clients that a variable would break, each with the file
@@ -71,8 +60,7 @@ export async function readProgramSettings(
     for (const [variable, value] of Object.entries(parseEnv(await textIn(file))))
       if (value) settings.set(variable, file);
   const search = (text: string, place: string): void => {
-    for (const fallback of FALLBACKS)
-      for (const [, variable = ""] of text.matchAll(fallback)) settings.set(variable.toUpperCase(), place);
+    for (const variable of variablesWithFallback(text)) settings.set(variable, place);
     for (const client of CLASHING_CLIENTS) for (const [name] of text.matchAll(client)) settings.set(name, place);
   };
   for (const file of files.filter((each) => SOURCE_FILE.test(each))) search(await textIn(file), file);

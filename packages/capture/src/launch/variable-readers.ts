@@ -1,6 +1,7 @@
 import { readdir } from "node:fs/promises";
 import { basename, dirname, join, parse, resolve } from "node:path";
 import { PROVIDERS } from "@context-lab/formats";
+import { importsOtherPackages, type Language, languageOfFile, languageOfRunner } from "./packages.ts";
 import { ENV_FILE, isFile, type ProgramFiles, programFilesOf, RUNNER, textIn } from "./program-files.ts";
 
 const VARIABLES = PROVIDERS.flatMap(({ usual }) => usual);
@@ -13,11 +14,13 @@ const OWN_PATH = /["'`](\.\.?\/|[@~]\/|#\w)/;
 interface Source {
   folder: string;
   text: string;
+  language: Language | null;
 }
 
 async function sourcesIn(files: readonly string[]): Promise<Source[]> {
   const sources: Source[] = [];
-  for (const file of files) sources.push({ folder: dirname(file), text: await textIn(file) });
+  for (const file of files)
+    sources.push({ folder: dirname(file), text: await textIn(file), language: languageOfFile(file) });
   return sources;
 }
 
@@ -36,7 +39,7 @@ function reachesOutside({ folder, text }: Source, { folders }: ProgramFiles): bo
   return OTHER_CODE.test(text) || imported.some((path) => !folders.has(path) && !folders.has(dirname(path)));
 }
 
-/** All of a program's own text, or null where some of it cannot be read. */
+/** All of a program's own text, or null where it runs code that is neither read nor known. */
 async function wholeSourceOf(command: readonly string[]): Promise<Source[] | null> {
   const program = await programFilesOf(command);
   const { scripts, inline, files, isComplete } = program;
@@ -45,13 +48,16 @@ async function wholeSourceOf(command: readonly string[]): Promise<Source[] | nul
   const operands = args.filter((arg) => !/^(-.+|run|python[\d.]*)$/.test(arg));
   const entry = RUNNER.test(parse(first).name) && !args.includes("-m") ? operands[0] : first;
   if (inline === null && !(scripts.includes(resolve(entry ?? "")) && (await isFile(resolve(entry ?? ""))))) return null;
-  const inlined = inline === null ? [] : [{ folder: process.cwd(), text: inline }];
+  const inlined = inline === null ? [] : [{ folder: process.cwd(), text: inline, language: languageOfRunner(first) }];
   let sources = [...inlined, ...(await sourcesIn(scripts))];
   if (!(await standsAlone(sources, program))) {
     if (!isComplete) return null;
     sources = [...inlined, ...(await sourcesIn(files.filter((file) => !ENV_FILE.test(basename(file)))))];
   }
-  return sources.some((source) => reachesOutside(source, program)) ? null : sources;
+  const ownModules = new Set([...files, ...program.folders].map((path) => parse(path).name));
+  const usesUnreadCode = (source: Source): boolean =>
+    reachesOutside(source, program) || importsOtherPackages(source.text, source.language, ownModules);
+  return sources.some(usesUnreadCode) ? null : sources;
 }
 
 /**
