@@ -42,4 +42,13 @@ test("an agent is edited and copied, and a turn keeps the version that it used",
   await ui.region("Live view").getByRole("link", { name: "terse" }).click();
   await expect(editor).toContainText("Be terse.");
   await expect(page.getByText("an earlier version")).toBeVisible();
+
+  await page.goto("/agents/terse");
+  await ui.button("Delete").click();
+  await page.getByRole("dialog").getByRole("button", { name: "Delete" }).click();
+  await expect(page.getByRole("navigation", { name: "Agents" }).getByRole("link")).toHaveText(["default"]);
+  await page.goto(`/c/${id}`);
+  await ui.region("Live view").getByRole("link", { name: "terse" }).click();
+  await expect(editor).toContainText("Be terse.");
+  await expect(page.getByText("an earlier version")).toBeVisible();
 });

@@ -134,6 +134,8 @@ test("every route takes part in the codeword story, and replies in its declared 
   const agent = await call("saveAgent", "terse", { yaml: "instructions: Be terse." });
   expect(await call("getAgent", "terse")).toEqual(agent);
   expect((await call("listAgents")).items.map(({ name }) => name)).toEqual(["default", "terse"]);
+  await call("deleteAgent", "terse");
+  expect((await call("listAgents")).items.map(({ name }) => name)).toEqual(["default"]);
 
   const added = await call("addUpstream", "", { url: "http://127.0.0.1:1/v1" });
   expect(added).toMatchObject({ name: "via-127-0-0-1-1", url: "http://127.0.0.1:1" });

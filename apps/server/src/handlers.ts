@@ -78,6 +78,10 @@ export function createHandlers(lab: sdk.ContextLab, access: Access): Handlers {
     addUpstream: ({ body }) => upstreams.describe(upstreams.add(body.url)),
     listAgents: async ({ query }) => pageOf(await sdk.listAgents(lab), query),
     getAgent: ({ id, query }) => sdk.findAgentFile(lab, id, query.version),
+    async deleteAgent({ id }) {
+      await sdk.deleteAgent(lab, id);
+      return { ok: true };
+    },
     saveAgent: ({ id, body }) => sdk.saveAgent(lab, id, body.yaml),
     ...experimentHandlers(lab),
     listLabs: async ({ query }) => pageOf((await sdk.loadLabs(fixturesFolder)).map(sdk.labInfo), query),

@@ -2,7 +2,7 @@ import { folderWith } from "@context-lab/test/documents";
 import { converse, openRuntime } from "@context-lab/test/harness";
 import { bodyOf, read, runLines } from "@context-lab/test/tools";
 import { expect, test } from "vitest";
-import { findAgentFile, listAgents, saveAgent } from "./agent.ts";
+import { deleteAgent, findAgentFile, listAgents, saveAgent } from "./agent.ts";
 
 const SKILLS = {
   "skills/tides/SKILL.md": "\ufeff---\r\ndescription: Reads tide tables\r\n---\r\nMind the datum.\r\n",
@@ -32,6 +32,25 @@ test("a turn records its agent's version, which can still be read after an edit"
   expect((await saveAgent(runtime, "default", `\ufeff${YAML.replaceAll("\n", "\r\n")}`)).version).toBe(version);
   expect((await runLines(runtime, id, ["go"])).last.agent).toEqual({ name: "default", version });
   expect((await findAgentFile(runtime, "default", used.version)).yaml).toContain("assistant in Context Lab");
+});
+
+test("a deleted agent runs no more turns, and the version that a turn used can still be read", async () => {
+  const runtime = await openRuntime(folderWith(SKILLS));
+  const { id } = await converse(runtime);
+  const { version } = await saveAgent(runtime, "terse", YAML);
+  await runLines(runtime, id, ["go"], { agent: "terse" });
+  await deleteAgent(runtime, "terse");
+  expect((await findAgentFile(runtime, "terse", version)).yaml).toBe(YAML);
+  await expect(runLines(runtime, id, ["go"])).rejects.toThrow("No agent is named terse. There are: default.");
+  await expect(deleteAgent(runtime, "terse")).rejects.toThrow("No agent is named terse");
+});
+
+test("deleting an edited default brings back the built-in one", async () => {
+  const runtime = await openRuntime(folderWith(SKILLS));
+  const builtIn = await listAgents(runtime);
+  await saveAgent(runtime, "default", YAML);
+  await deleteAgent(runtime, "default");
+  expect(await listAgents(runtime)).toEqual(builtIn);
 });
 
 test("an agent that could not run is refused with its cause, and not saved", async () => {

@@ -49,14 +49,15 @@ export async function listAgents({ store, library }: LabParts): Promise<AgentFil
 export async function findAgentFile(parts: LabParts, name: string, version?: string): Promise<AgentFile> {
   const all = await listAgents(parts);
   const latest = all.find((agent) => agent.name === name);
+  // A deleted agent's versions can still be read.
+  const found =
+    version === undefined || version === latest?.version ? latest : await parts.store.findAgent(name, version);
+  if (found) return found;
   if (!latest)
     throw new UserError(
       "not-found",
       `No agent is named ${excerpt(name, 60)}. There are: ${all.map((agent) => agent.name).join(", ")}.`,
     );
-  const found =
-    version === undefined || version === latest.version ? latest : await parts.store.findAgent(name, version);
-  if (found) return found;
   throw new UserError(
     "not-found",
     `The agent ${name} has no version ${excerpt(version ?? "", 20)}. Its latest is ${latest.version}.`,
@@ -85,6 +86,12 @@ export async function saveAgent(parts: LabParts, name: string, yaml: string): Pr
   findModel(parts, (await readAgent(parts, file)).model);
   await parts.store.saveAgent(file);
   return file;
+}
+
+/** Deleting an edited `default` brings the built-in one back. */
+export async function deleteAgent(parts: LabParts, name: string): Promise<void> {
+  await findAgentFile(parts, name);
+  await parts.store.unlistAgent(name);
 }
 
 export function frontOf({ file, instructions, tools, skills, outputLimit }: Agent): AgentFront {

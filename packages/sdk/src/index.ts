@@ -35,6 +35,7 @@ export {
   bisectRequest,
   createConversation,
   curlCommand,
+  deleteAgent,
   findAgentFile,
   listAgents,
   parseAllowedHosts,

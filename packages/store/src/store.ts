@@ -44,7 +44,7 @@ import {
   savedRequest,
   savedResponse,
 } from "./requests/requests.ts";
-import { findAgent, saveAgent, savedAgents } from "./settings/agents.ts";
+import { findAgent, saveAgent, savedAgents, unlistAgent } from "./settings/agents.ts";
 import { getSetting, putSetting, type SettingName } from "./settings/settings.ts";
 import { Spool } from "./spool/spool.ts";
 import type { Db } from "./tables.ts";
@@ -172,6 +172,10 @@ export class Store {
 
   saveAgent(agent: AgentFile): Promise<void> {
     return this.database.write((db) => saveAgent(db, agent));
+  }
+
+  unlistAgent(name: string): Promise<void> {
+    return this.database.write((db) => unlistAgent(db, name));
   }
 
   putSetting(name: SettingName, value: string | null): Promise<void> {

@@ -13,6 +13,7 @@ import { Button } from "../ui/controls.tsx";
 import { DiscardButton } from "../ui/discard-button.tsx";
 import { useKept } from "../ui/kept.ts";
 import { Loaded } from "../ui/states.tsx";
+import { DeleteAgent } from "./delete-agent.tsx";
 import "./agents.css";
 
 /** An edit of the latest version belongs to the agent, so that it is still there when something else saves a newer one. */
@@ -64,6 +65,7 @@ function AgentEditor({ agent, latest }: { agent: AgentFile; latest: boolean }): 
         {edited && <Chip>not saved</Chip>}
         <span className="grow" />
         {edited && <DiscardButton onDiscard={discard} />}
+        {latest && <DeleteAgent name={agent.name} onDeleted={discard} />}
         <Button
           className="primary"
           disabled={name === "" || taken || (latest && !edited) || save.isPending}
@@ -82,13 +84,13 @@ export function AgentsPage(): ReactNode {
   const [search] = useSearchParams();
   const version = search.get("version") ?? undefined;
   const query = useReply("getAgent", { id: name, query: { version } }, { queryKey: [...AGENTS_KEY, name, version] });
-  const { data: agents = [] } = useAgents();
-  const latest = agents.find((agent) => agent.name === name)?.version;
+  const { data: agents } = useAgents();
+  const latest = agents?.find((agent) => agent.name === name)?.version;
   return (
     <div className="agents">
       <nav aria-label="Agents">
         <h2 className="pane-title">Agents</h2>
-        {agents.map((agent) => (
+        {agents?.map((agent) => (
           <NavLink key={agent.name} className="entry" to={`/agents/${agent.name}`}>
             {agent.name}
           </NavLink>
@@ -102,7 +104,7 @@ export function AgentsPage(): ReactNode {
       </nav>
       <Loaded query={query} what="The agent">
         {(agent) => {
-          const isLatest = latest === undefined || agent.version === latest || !search.has("version");
+          const isLatest = agents === undefined || agent.version === latest || !search.has("version");
           return <AgentEditor key={`${agent.name} ${agent.version} ${isLatest}`} agent={agent} latest={isLatest} />;
         }}
       </Loaded>

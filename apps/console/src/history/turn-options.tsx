@@ -35,6 +35,9 @@ function Choices(): ReactNode {
   const { data: agents = [] } = useAgents();
   const { format, layout, agent = "", outputLimit = "" } = prompt;
   const names = agents.map(({ name }): [string, string] => [name, name]);
+  // A choice that is not among the options would look like the first, and could not be undone.
+  if (agent && agents.length > 0 && !agents.some(({ name }) => name === agent))
+    names.push([agent, `${agent} (deleted)`]);
   return (
     <>
       <Choice

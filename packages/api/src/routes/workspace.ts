@@ -58,6 +58,12 @@ export const WORKSPACE_ROUTES = {
     query: z.object({ version: z.string().optional() }),
     reply: AgentFile,
   },
+  deleteAgent: {
+    method: "delete",
+    path: "/api/agents/:id",
+    summary: "Deletes an agent. Turns keep the versions that they used",
+    reply: z.object({ ok: z.boolean() }),
+  },
   saveAgent: {
     method: "put",
     path: "/api/agents/:id",

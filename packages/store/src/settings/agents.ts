@@ -28,6 +28,11 @@ export async function saveAgent(db: Db, agent: AgentFile): Promise<void> {
     .execute();
 }
 
+/** Its versions stay, since turns name them. */
+export async function unlistAgent(db: Db, name: string): Promise<void> {
+  await db.updateTable("agents").set({ saved: 0 }).where("name", "=", name).execute();
+}
+
 export async function keepAgent(db: Db, agent: AgentFile): Promise<void> {
   if (!(await findAgent(db, agent.name, agent.version)))
     await db
