@@ -89,6 +89,7 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect(await call("trace", id, undefined, "?q=AMBER")).toMatchObject({ droppedAt: asked });
   expect((await call("listVisibility", id)).items[1]).toMatchObject({ turns: [{ state: "left-out" }] });
   expect((await call("listFindings", id)).items.map(({ kind }) => kind)).toContain("dropped-turn");
+  expect(await call("getTotals", id)).toMatchObject({ requests: 2, cost: null, replays: { calls: 1 } });
   expect((await call("listCache", id)).items[1]).toMatchObject({ request: asked, cost: null });
   for (const [changes, list] of Object.entries({ findingChanges: "listFindings", cacheChanges: "listCache" })) {
     const [{ digest, items }] = (await call(changes, id, { known: [] })).pieces;

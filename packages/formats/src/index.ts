@@ -1,5 +1,6 @@
 export * from "./billed-call.ts";
 export * from "./body-texts.ts";
+export { chargeOf } from "./charges.ts";
 export * from "./codec.ts";
 export * from "./codecs.ts";
 export { attached, ofKind, stopOf } from "./content.ts";

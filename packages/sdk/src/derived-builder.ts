@@ -1,7 +1,7 @@
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { extendTextIndex, tallyUsage } from "@context-lab/analysis";
 import { UserError } from "@context-lab/core";
-import type { Outdated, Store } from "@context-lab/store";
+import { decodeContent, type Outdated, type Store } from "@context-lab/store";
 
 /** A reader drops the damaged rows that it meets, and that does not move the change cursor. */
 const LOOK_AGAIN_MS = 60_000;
@@ -71,7 +71,10 @@ export class DerivedBuilder {
       return true;
     // A tally reads every request, and the next call would outdate it. So it waits until a round has passed without a change.
     if (lacksTally && earlierCursor === cursor)
-      await store.derived.putTally(conversation, await tallyUsage(store, id, yieldToEventLoop));
+      await store.derived.putTally(
+        conversation,
+        await tallyUsage({ store, decode: decodeContent }, id, yieldToEventLoop),
+      );
     return false;
   }
 }

@@ -22,7 +22,7 @@ function isForScreen({ queryKey: [kind] }: { queryKey: readonly unknown[] }): bo
 }
 
 /** A conversation's first diagnosis reads all of it, and would hold up what the screen is waiting for. */
-async function afterTheScreen({ client, queryKey }: QueryFunctionContext): Promise<void> {
+export async function afterTheScreen({ client, queryKey }: QueryFunctionContext): Promise<void> {
   if (client.getQueryData(queryKey) !== undefined) return;
   for (let look = 0, quiet = 0; look < MOST_LOOKS && quiet < 2; look++) {
     await new Promise((resolve) => setTimeout(resolve, LOOK_EVERY_MS));

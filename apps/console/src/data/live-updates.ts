@@ -3,6 +3,7 @@ import { type QueryClient, useQueryClient } from "@tanstack/react-query";
 import { useEffect, useState } from "react";
 import { usePlatform } from "../platform.ts";
 import { sharedValue } from "../ui/shared-value.ts";
+import { totalsAbove } from "./cost.ts";
 import { diagnosisKey } from "./diagnosis.ts";
 import { EXPERIMENTS_KEY } from "./experiments.ts";
 import { CONVERSATIONS_KEY, forgetListCursor, overviewKey } from "./queries.ts";
@@ -61,7 +62,7 @@ export function useLiveUpdates(): boolean {
       changed(conversations) {
         if (conversations.includes(EXPERIMENTS_CHANGED)) refresh([EXPERIMENTS_KEY]);
         refresh([WAITS_KEY, CONVERSATIONS_KEY, ...conversations.map(overviewKey)]);
-        rediagnose(conversations.map(diagnosisKey));
+        rediagnose([...conversations.map(diagnosisKey), ...totalsAbove(client, conversations)]);
       },
     });
   }, [source, client]);

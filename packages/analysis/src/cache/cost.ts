@@ -1,5 +1,5 @@
 import { BilledUnit, type Charge, countIn, INPUT_UNITS, type RequestSummary, type UnitCounts } from "@context-lab/core";
-import { type ModelQuery, type Price, type PriceList, priceName } from "./prices.ts";
+import { type ModelQuery, type ModelTerms, type Price, type PriceList, priceName, type Rates } from "./prices.ts";
 
 /** All of a request that its cost depends on. */
 export type BilledRequest = Pick<RequestSummary, "model" | "at" | "usage">;
@@ -11,24 +11,43 @@ export interface Cost {
   unpriced: string[];
 }
 
+/** The rates for one pass over an input of this size. */
+export function ratesFor(price: Price, counts: UnitCounts): Rates {
+  const input = countIn(counts, INPUT_UNITS);
+  return (price.longContext.findLast(({ above }) => input > above) ?? price).rates;
+}
+
+export function dollarsFor(unit: BilledUnit, count = 0, rate = 0): number {
+  return (count * rate) / (unit === "search" ? 1e3 : 1e6);
+}
+
 /** In US dollars, or null if something was used that has no known price. */
 export function costAt(price: Price | null, counts: UnitCounts): number | null {
   if (!price) return null;
-  const input = countIn(counts, INPUT_UNITS);
-  const { rates } = price.longContext.findLast(({ above }) => input > above) ?? price;
+  const rates = ratesFor(price, counts);
   let total = 0;
   for (const unit of BilledUnit.options) {
     const count = counts[unit];
     if (!count) continue;
     const rate = rates[unit];
     if (rate === undefined) return null;
-    total += (count * rate) / (unit === "search" ? 1e3 : 1e6);
+    total += dollarsFor(unit, count, rate);
   }
   return total;
 }
 
 export function queryFor({ model: asked, at, usage }: BilledRequest, { model = asked }: Charge): ModelQuery {
   return { model, asked, at, tier: usage?.billing?.tier, address: usage?.billing?.address };
+}
+
+/** The model that read a request first. */
+export function modelOf(request: BilledRequest): ModelQuery {
+  return queryFor(request, request.usage?.billing?.charges[0] ?? { counts: {} });
+}
+
+/** A model that took more tokens than its listed window ran with a larger one, whose size is not known. */
+export function windowHolding({ window }: ModelTerms, tokens: number): number | null {
+  return window !== null && tokens <= window ? window : null;
 }
 
 /** It needs only a request's summary, so it can be summed over a whole store. */

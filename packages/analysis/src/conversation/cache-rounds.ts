@@ -1,9 +1,8 @@
-import { type RequestSummary, type Usage, UserError } from "@context-lab/core";
-import { judgeResponse, usageOfCall } from "@context-lab/formats";
-import { costOf } from "../cache/cost.ts";
+import type { RequestSummary } from "@context-lab/core";
+import { costOf, modelOf, queryFor } from "../cache/cost.ts";
 import { type Judged, judgeBreak } from "../cache/misses.ts";
 import { type KeptTerms, type PriceList, queryKey } from "../cache/prices.ts";
-import type { Examination } from "../examiner.ts";
+import { billedCalls } from "../cost/billed-calls.ts";
 import type { CacheRow } from "../shapes.ts";
 import type { Diagnoser } from "./diagnoses.ts";
 
@@ -16,29 +15,6 @@ export interface CacheRound {
   unmarked: number;
 }
 
-const rereadUsages = new WeakMap<Examination, Usage | null>();
-
-/** Version 0.1.0 stored only the totals of a usage, so the rest is read from the saved response. */
-async function billedUsage(
-  { store, decode }: Diagnoser,
-  { id, format, usage }: RequestSummary,
-  examination: Examination,
-): Promise<Usage | null> {
-  if (!usage || usage.billing) return usage;
-  if (!rereadUsages.has(examination)) {
-    let read: Usage | null = null;
-    try {
-      const { response } = await store.getResponse(id);
-      read = response && judgeResponse(format, response.status, decode(response.body, response.headers)).usage;
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-    }
-    const { exchange, writeUnit } = examination.cache;
-    rereadUsages.set(examination, usageOfCall(read, { exchange, writeUnit: () => writeUnit }));
-  }
-  return rereadUsages.get(examination) ?? usage;
-}
-
 export async function cacheRounds(
   diagnoser: Diagnoser,
   conversation: string,
@@ -46,11 +22,13 @@ export async function cacheRounds(
 ): Promise<CacheRound[]> {
   const diagnosis = diagnoser.diagnoses.memo(conversation);
   const rounds = new Map<string, CacheRound>();
-  for (const { summary } of await diagnosis.examine()) {
+  const examined = await diagnosis.examine();
+  const usages = new Map((await billedCalls(diagnoser, diagnosis)).map(({ id, usage }) => [id, usage]));
+  for (const { summary } of examined) {
     const examination = diagnosis.examinations.get(summary.id);
     if (!examination || summary.fidelity === "reconstructed") continue;
     const { rules, tokens, eligible, isMarked, step, predicted, unmarked } = examination.cache;
-    const usage = await billedUsage(diagnoser, summary, examination);
+    const usage = usages.get(summary.id) ?? null;
     const judged = { model: summary.model, at: summary.at, usage, tokens, eligible, isMarked, step };
     const earlier = predicted && rounds.get(predicted.found.against)?.judged;
     const row = {
@@ -78,6 +56,11 @@ export async function termsUsedBy(diagnoser: Diagnoser, conversations: readonly 
     kept[queryKey(query)] = terms;
     return terms;
   };
-  for (const id of conversations) await cacheRounds(diagnoser, id, keeping);
+  for (const id of conversations) {
+    for (const call of await billedCalls(diagnoser, diagnoser.diagnoses.memo(id))) {
+      keeping(modelOf(call));
+      for (const charge of call.usage?.billing?.charges ?? []) keeping(queryFor(call, charge));
+    }
+  }
   return kept;
 }

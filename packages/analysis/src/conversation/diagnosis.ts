@@ -37,7 +37,7 @@ export class Diagnosis {
   sideCalls: RequestSummary[] = [];
   private readonly children = new Map<string, Diagnosis>();
   private readonly store: Records;
-  private readonly yieldToEventLoop: YieldToEventLoop;
+  readonly yieldToEventLoop: YieldToEventLoop;
   private key: number | undefined;
   private coverages: KeptList<RequestCoverage | null> | undefined;
   private examined: Examinations | undefined;

@@ -1,68 +1,87 @@
-import { type RequestSummary, totalTokens, type UnitCounts } from "@context-lab/core";
-import { queryFor } from "../cache/cost.ts";
+import { type Conversation, type RequestSummary, totalTokens, type UnitCounts } from "@context-lab/core";
+import { modelOf, queryFor } from "../cache/cost.ts";
 import { type ModelQuery, queryKey } from "../cache/prices.ts";
-import type { Records, YieldToEventLoop } from "../conversation/inspector.ts";
+import type { YieldToEventLoop } from "../conversation/inspector.ts";
+import { BilledCalls } from "../cost/billed-calls.ts";
+import type { UsageSources } from "../cost/billed-usage.ts";
 
-/** What one conversation's own calls used. It holds no price, so it stays true when a price changes. */
-export interface UsageTally {
-  rounds: number;
+/** What some calls used. It holds no price, so it stays true when a price changes. */
+export interface CallTally {
+  calls: number;
   input: number;
   output: number;
   cacheRead: number;
-  /** The largest round, by the provider's count or else by ours. */
-  peak: { tokens: number; model: ModelQuery } | null;
   /** Charges that share a price. They are not summed, since a rate may depend on the size of each call. */
   charges: Map<string, { model: ModelQuery; counts: UnitCounts[] }>;
   /** What gateways say that they charged, or null if none did. */
   dollars: number | null;
   /** The answered calls of which it is not known what they were billed for. */
   unbilled: number;
+  /** The calls that wrote to the cache, and do not say for how long. */
+  unsplitWrites: number;
 }
 
-function addBilling(tally: UsageTally, request: RequestSummary): void {
-  const billing = request.usage?.billing;
-  if (!billing) tally.unbilled += Number(request.status === "answered");
+/** `copied` are the calls that a fork took over from its original, which paid for them. */
+export type CallGroup = "rounds" | "sideCalls" | "replays" | "copied";
+
+/** What one conversation's own calls used. A group without calls is absent. */
+export interface UsageTally extends Partial<Record<CallGroup, CallTally>> {
+  /** The largest round that did not fail, by the provider's count or else by ours. */
+  peak: { tokens: number; isEstimate: boolean; model: ModelQuery } | null;
+}
+
+export function groupOf({ parent }: Pick<Conversation, "parent">, { purpose, upTo }: RequestSummary): CallGroup {
+  if (purpose === "replay") return "replays";
+  if (parent?.kind === "fork" && upTo <= parent.seq) return "copied";
+  return purpose === "round" ? "rounds" : "sideCalls";
+}
+
+function addCall(tally: CallTally, request: RequestSummary): void {
+  const { usage } = request;
+  tally.calls++;
+  tally.input += usage?.input ?? 0;
+  tally.output += usage?.output ?? 0;
+  tally.cacheRead += usage?.cacheRead ?? 0;
+  const billing = usage?.billing;
+  if (!billing) tally.unbilled += Number(request.status === "answered" || usage !== null);
   if (!billing || billing.simulated) return;
   if (billing.dollars !== undefined) {
     tally.dollars = (tally.dollars ?? 0) + billing.dollars;
     return;
   }
+  if (billing.unsplitWrites && usage.cacheWritten) tally.unsplitWrites++;
   for (const charge of billing.charges) {
     const model = queryFor(request, charge);
-    const alike = tally.charges.get(queryKey(model)) ?? { model, counts: [] };
+    const key = queryKey(model);
+    const alike = tally.charges.get(key) ?? { model, counts: [] };
     alike.counts.push(charge.counts);
-    tally.charges.set(queryKey(model), alike);
+    tally.charges.set(key, alike);
   }
 }
 
-function addRequest(tally: UsageTally, request: RequestSummary): void {
-  const { usage, purpose, partTokens } = request;
-  tally.input += usage?.input ?? 0;
-  tally.output += usage?.output ?? 0;
-  tally.cacheRead += usage?.cacheRead ?? 0;
-  addBilling(tally, request);
-  if (purpose !== "round") return;
-  tally.rounds++;
-  const tokens = usage?.input || totalTokens(partTokens);
-  if (tokens > (tally.peak?.tokens ?? 0))
-    tally.peak = { tokens, model: queryFor(request, usage?.billing?.charges[0] ?? { counts: {} }) };
-}
-
-/** Replays are no part of what the agent did, and a count of tokens asks no model. */
-export async function tallyUsage(
-  store: Records,
-  conversation: string,
-  yieldToEventLoop: YieldToEventLoop,
-): Promise<UsageTally> {
-  const tally: UsageTally = {
-    ...{ rounds: 0, input: 0, output: 0, cacheRead: 0, unbilled: 0 },
-    ...{ peak: null, charges: new Map(), dollars: null },
-  };
-  for (let after: string | null | undefined; after !== null; ) {
-    const { items, next } = await store.listRequests(conversation, { after });
-    for (const request of items) if (request.purpose !== "count") addRequest(tally, request);
-    after = next;
-    await yieldToEventLoop();
+export function tallyOf(conversation: Pick<Conversation, "parent">, calls: readonly RequestSummary[]): UsageTally {
+  const tally: UsageTally = { peak: null };
+  for (const call of calls) {
+    const group = groupOf(conversation, call);
+    tally[group] ??= {
+      ...{ calls: 0, input: 0, output: 0, cacheRead: 0, unbilled: 0, unsplitWrites: 0 },
+      ...{ charges: new Map(), dollars: null },
+    };
+    addCall(tally[group], call);
+    if (call.purpose !== "round" || call.status === "failed") continue;
+    const tokens = call.usage?.input || totalTokens(call.partTokens);
+    if (tokens > (tally.peak?.tokens ?? 0))
+      tally.peak = { tokens, isEstimate: !call.usage?.input, model: modelOf(call) };
   }
   return tally;
+}
+
+export async function tallyUsage(
+  sources: UsageSources,
+  id: string,
+  yieldToEventLoop: YieldToEventLoop,
+): Promise<UsageTally> {
+  const calls = await new BilledCalls(sources, id, yieldToEventLoop).read();
+  await yieldToEventLoop();
+  return tallyOf(await sources.store.getConversation(id), calls);
 }

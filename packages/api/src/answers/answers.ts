@@ -1,5 +1,12 @@
 import type { Diagnoser } from "@context-lab/analysis";
-import { listCache, listFindings, listVisibility, requestManifest, trace } from "@context-lab/analysis";
+import {
+  conversationTotals,
+  listCache,
+  listFindings,
+  listVisibility,
+  requestManifest,
+  trace,
+} from "@context-lab/analysis";
 import { pageOf, withText } from "@context-lab/core";
 import type { RouteBody, RouteName, RouteQuery, RouteReply } from "../routes/table.ts";
 import type { Bookmark } from "../shapes/bookmark.ts";
@@ -46,6 +53,7 @@ type ReadingRoute =
   | "listVisibility"
   | "listFindings"
   | "findingChanges"
+  | "getTotals"
   | "listCache"
   | "cacheChanges";
 
@@ -80,6 +88,7 @@ export function readingAnswers(inspector: ApiReader): Answers<ReadingRoute> {
     listVisibility: async ({ id, query }) => pageOf(await listVisibility(inspector, id), query),
     listFindings: async ({ id, query }) => pageOf(await listFindings(inspector, id), query),
     findingChanges: async ({ id, body }) => inPieces(await listFindings(inspector, id), body.known),
+    getTotals: ({ id }) => conversationTotals(inspector, id),
     listCache: async ({ id, query }) => pageOf(await listCache(inspector, id), query),
     cacheChanges: async ({ id, body }) => inPieces(await listCache(inspector, id), body.known),
   };

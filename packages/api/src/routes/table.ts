@@ -1,5 +1,6 @@
 import type { z } from "zod";
 import { CONVERSATION_ROUTES } from "./conversations.ts";
+import { COST_ROUTES } from "./cost.ts";
 import { DIAGNOSIS_ROUTES } from "./diagnosis.ts";
 import { EXPERIMENT_ROUTES } from "./experiments.ts";
 import { REQUEST_ROUTES } from "./requests.ts";
@@ -15,6 +16,7 @@ export const ROUTES = {
   ...WORKSPACE_ROUTES,
   ...REQUEST_ROUTES,
   ...DIAGNOSIS_ROUTES,
+  ...COST_ROUTES,
   ...SHARING_ROUTES,
   ...EXPERIMENT_ROUTES,
 };

@@ -1,0 +1,66 @@
+import type { RequestSummary } from "@context-lab/core";
+import type { Diagnosis } from "../conversation/diagnosis.ts";
+import type { YieldToEventLoop } from "../conversation/inspector.ts";
+import { type UsageSources, withBilling } from "./billed-usage.ts";
+
+/** One conversation's calls to a model, replays too, each with what it was billed for. A later reading takes in only what may have changed. */
+export class BilledCalls {
+  private readonly sources: UsageSources;
+  private readonly conversation: string;
+  private readonly yieldToEventLoop: YieldToEventLoop;
+  /** The pages in which every call has ended. */
+  private readonly settled: { calls: RequestSummary[]; after?: string } = { calls: [] };
+  /** By id, the calls whose billing had to be worked out. */
+  private readonly completed = new Map<string, RequestSummary["usage"]>();
+  private last: { cursor: number; calls: readonly RequestSummary[] } | undefined;
+  private queue: Promise<unknown> = Promise.resolve();
+
+  constructor(sources: UsageSources, conversation: string, yieldToEventLoop: YieldToEventLoop) {
+    this.sources = sources;
+    this.conversation = conversation;
+    this.yieldToEventLoop = yieldToEventLoop;
+  }
+
+  /** It gives the very same list while the conversation is unchanged. */
+  read(): Promise<readonly RequestSummary[]> {
+    const done = this.queue.then(() => this.catchUp());
+    this.queue = done.catch(() => undefined);
+    return done;
+  }
+
+  private async catchUp(): Promise<readonly RequestSummary[]> {
+    const { sources, conversation, settled, last, completed } = this;
+    const { cursor, conversations } = await sources.store.changesSince(last?.cursor ?? null);
+    if (last && !conversations.includes(conversation)) return last.calls;
+    const reader = sources.store.requestReader();
+    const open: RequestSummary[] = [];
+    for (let after: string | null | undefined = settled.after; after !== null; ) {
+      const { items, next } = await sources.store.listRequests(conversation, { after, replays: true });
+      const isFinal = next !== null && open.length === 0 && items.every(({ status }) => status !== "saved");
+      const page: RequestSummary[] = [];
+      // A count of tokens asks no model.
+      for (const call of items.filter(({ purpose }) => purpose !== "count")) {
+        if (call.usage && !call.usage.billing) {
+          if (!completed.has(call.id)) completed.set(call.id, (await withBilling(sources, reader, call)).usage);
+          page.push({ ...call, usage: completed.get(call.id) ?? null });
+          if (call.fidelity === "exact" && page.length % 20 === 0) await this.yieldToEventLoop();
+        } else page.push(call);
+      }
+      (isFinal ? settled.calls : open).push(...page);
+      if (isFinal) settled.after = next;
+      after = next;
+      if (after !== null) await this.yieldToEventLoop();
+    }
+    this.last = { cursor, calls: settled.calls.concat(open) };
+    return this.last.calls;
+  }
+}
+
+const kept = new WeakMap<Diagnosis, BilledCalls>();
+
+/** The calls are kept for as long as their conversation's diagnosis is. */
+export function billedCalls({ store, decode }: UsageSources, diagnosis: Diagnosis): Promise<readonly RequestSummary[]> {
+  const calls = kept.get(diagnosis) ?? new BilledCalls({ store, decode }, diagnosis.id, diagnosis.yieldToEventLoop);
+  kept.set(diagnosis, calls);
+  return calls.read();
+}
