@@ -54,6 +54,11 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect(view.manifest).toMatchObject({ sha256: sha256(body), bytes: body.length });
   expect((await call("getBlocks", asked, undefined, "?from=1&to=2")).blocks).toEqual(view.entries.slice(1, 3));
   expect(await call("getSecretKinds", asked)).toEqual({ kinds: [] });
+  const { items: contents } = await call("getContents", asked);
+  const { stacks } = await call("getStacks", id, undefined, "?skip=1");
+  const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
+  expect(sum(contents.map(({ tokens }) => tokens))).toBe(view.manifest.tokens.input);
+  expect(stacks.map(sum)).toEqual([view.manifest.tokens.input]);
   expect(await call("getContext", asked)).toEqual(body);
   expect((await call("getCurl", asked)).command).toContain("/proxy/fixture/v1/messages");
   expect((await call("getResponse", asked)).toString()).toContain(turn.answer);

@@ -1,4 +1,5 @@
 export * from "./injected.ts";
+export * from "./known-sections.ts";
 export type { Launch, Launcher, LaunchPlace } from "./launch.ts";
 export type { Beside, LoggedRequest, LogPlace, LogReader, LogRelations, LogSink, RevisionCause } from "./log.ts";
 export type * from "./log-database.ts";
@@ -7,3 +8,4 @@ export type { AgentCall, BlockMark, CallMarks } from "./marks.ts";
 export * from "./naming.ts";
 export * from "./profile.ts";
 export * from "./profiles.ts";
+export type { TextPlace } from "./sections.ts";

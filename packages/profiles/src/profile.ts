@@ -2,6 +2,7 @@ import type { Json } from "@context-lab/formats";
 import type { Launcher } from "./launch.ts";
 import type { LogKind } from "./log.ts";
 import type { Marks } from "./marks.ts";
+import type { SectionRule } from "./sections.ts";
 
 /** A header in which an agent names its conversation. */
 export interface SessionHeader {
@@ -40,6 +41,10 @@ export interface Profile {
   injectedOpenings?: RegExp[];
   /** What it writes into a tool's result where it has cut it. A range that the model asked for is no cut. */
   cutMarks?: RegExp[];
+  /** How it marks rule files, skills and the like inside longer texts. */
+  sections?: SectionRule[];
+  /** Matches the name of a tool that comes from an MCP server. The first group is the server. */
+  mcpTool?: RegExp;
   launcher?: Launcher;
   marks?: Marks;
   log?: LogKind;

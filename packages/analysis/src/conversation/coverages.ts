@@ -1,4 +1,5 @@
 import type { Provenance, RequestSummary } from "@context-lab/core";
+import type { SavedStacks } from "../contents/saved-stacks.ts";
 import type { KeptList } from "../derived/kept-list.ts";
 import { shortfallOf } from "../findings/server-truncation.ts";
 import { coverageOf, eventsBehind, type RequestCoverage, withoutDeferredTools } from "../trace/coverage.ts";
@@ -11,6 +12,7 @@ const MANIFESTS_AT_ONCE = 50;
 export interface CoverageSources {
   reader: RequestReading;
   events: LoadedEvents;
+  stacks: SavedStacks;
   yieldToEventLoop: YieldToEventLoop;
 }
 
@@ -35,7 +37,7 @@ async function recounted(
 
 /** Brings the list up to date with the rounds that have a manifest. An entry is null if that manifest is missing after all. */
 export async function coverSavedRounds(
-  { reader, events, yieldToEventLoop }: CoverageSources,
+  { reader, events, stacks, yieldToEventLoop }: CoverageSources,
   kept: KeptList<RequestCoverage | null>,
   rounds: readonly RequestSummary[],
 ): Promise<void> {
@@ -47,6 +49,7 @@ export async function coverSavedRounds(
     for (const [at, summary] of batch) {
       const provenance = provenances.get(summary.id);
       const coverage = provenance && coverageOf(provenance, events.at, kept.entries[at - 1]?.value ?? undefined);
+      if (coverage) coverage.stack = await stacks.stackOf(reader, summary.id, provenance.derivation);
       kept.set(at, { basis: basisOf(summary), value: coverage ? await recounted(reader, summary, coverage) : null });
     }
     await yieldToEventLoop();

@@ -1,4 +1,5 @@
 import type { RequestSummary } from "@context-lab/core";
+import { SavedStacks } from "../contents/saved-stacks.ts";
 import { KeptList } from "../derived/kept-list.ts";
 import type { DerivedPlace } from "../derived/records.ts";
 import type { Examination } from "../examiner.ts";
@@ -38,6 +39,7 @@ export class Diagnosis {
   private readonly children = new Map<string, Diagnosis>();
   private readonly store: Records;
   readonly yieldToEventLoop: YieldToEventLoop;
+  private readonly savedStacks: SavedStacks;
   private key: number | undefined;
   private coverages: KeptList<RequestCoverage | null> | undefined;
   private examined: Examinations | undefined;
@@ -56,6 +58,7 @@ export class Diagnosis {
     this.events = new LoadedEvents(store, id, yieldToEventLoop);
     this.history = new HistoryText(this.events, () => this.place(), yieldToEventLoop);
     this.reconstructions = new Reconstructions(this.events);
+    this.savedStacks = new SavedStacks(this.events);
     this.bodies = new BodySearch(yieldToEventLoop);
     this.removals = new ProviderRemovals(this.events, this.bodies);
   }
@@ -86,7 +89,7 @@ export class Diagnosis {
     await Promise.all([this.coverages?.saved, this.examined?.kept.saved]);
   }
 
-  private async place(): Promise<DerivedPlace | null> {
+  async place(): Promise<DerivedPlace | null> {
     const records = this.store.derived;
     if (!records) return null;
     this.key ??= await records.keyOf(this.id);
@@ -122,7 +125,8 @@ export class Diagnosis {
     await events.refresh();
 
     const saved = summaries.filter(isSaved);
-    await coverSavedRounds({ reader: store.requestReader(), events, yieldToEventLoop }, this.coverages, saved);
+    const sources = { reader: store.requestReader(), events, stacks: this.savedStacks, yieldToEventLoop };
+    await coverSavedRounds(sources, this.coverages, saved);
     const { entries } = this.coverages;
     const covered = new Map(saved.map((summary, at) => [summary as RoundSummary, entries[at]?.value]));
     const reconstructed = await reconstructedCoverages(events);

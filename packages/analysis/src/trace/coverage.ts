@@ -13,6 +13,7 @@ import {
 } from "@context-lab/core";
 import { compactionIn, mediaInPart } from "@context-lab/formats";
 import type { Drop } from "@context-lab/request";
+import type { Stack } from "../contents/groups.ts";
 import type { EventAt } from "../conversation/loaded-events.ts";
 import type { Visibility } from "../shapes.ts";
 import type { View } from "../view.ts";
@@ -38,6 +39,8 @@ export interface RequestCoverage extends Omit<Visibility, "request"> {
   /** The part of it that is tool definitions. */
   toolTokens: number;
   innerSystemTokens: number;
+  /** Its tokens by group of content, for a request that has a manifest. */
+  stack?: Stack;
 }
 
 const PIECES = 4096;

@@ -3,7 +3,9 @@ import {
   conversationTotals,
   listCache,
   listFindings,
+  listStacks,
   listVisibility,
+  requestContents,
   requestManifest,
   trace,
 } from "@context-lab/analysis";
@@ -44,6 +46,8 @@ type ReadingRoute =
   | "getBlocks"
   | "getTurnBlocks"
   | "getSecretKinds"
+  | "getContents"
+  | "getStacks"
   | "listBookmarks"
   | "listSources"
   | "listFiles"
@@ -77,6 +81,8 @@ export function readingAnswers(inspector: ApiReader): Answers<ReadingRoute> {
     getBlocks: async ({ id, query }) => ({ blocks: await blocksAt(inspector, id, query) }),
     getTurnBlocks: async ({ id, query }) => ({ blocks: await blocksOfTurns(inspector, id, query) }),
     getSecretKinds: async ({ id }) => ({ kinds: await secretKinds(inspector, id) }),
+    getContents: ({ id }) => requestContents(inspector, id),
+    getStacks: async ({ id, query }) => ({ stacks: (await listStacks(inspector, id)).slice(query.skip) }),
     listBookmarks: async ({ id, query }) => pageOf(await store.listBookmarks(id), query),
 
     listSources: async ({ id, query }) => pageOf(await listSources(inspector, id), query),

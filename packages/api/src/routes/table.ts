@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { CONTENTS_ROUTES } from "./contents.ts";
 import { CONVERSATION_ROUTES } from "./conversations.ts";
 import { COST_ROUTES } from "./cost.ts";
 import { DIAGNOSIS_ROUTES } from "./diagnosis.ts";
@@ -15,6 +16,7 @@ export const ROUTES = {
   ...CONVERSATION_ROUTES,
   ...WORKSPACE_ROUTES,
   ...REQUEST_ROUTES,
+  ...CONTENTS_ROUTES,
   ...DIAGNOSIS_ROUTES,
   ...COST_ROUTES,
   ...SHARING_ROUTES,

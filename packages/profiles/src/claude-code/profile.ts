@@ -4,6 +4,7 @@ import type { Profile } from "../profile.ts";
 import { claudeCodeLauncher } from "./launch.ts";
 import { claudeCodeLog } from "./log.ts";
 import { claudeCodeMarks } from "./marks.ts";
+import { claudeCodeSections } from "./sections.ts";
 
 const SESSION = { name: "x-claude-code-session-id" };
 const PARENT_AGENT = { name: "x-claude-code-parent-agent-id", within: SESSION.name };
@@ -29,4 +30,6 @@ export const claudeCode: Profile = {
   ],
   cutMarks: [/(?<=^<persisted-output>\s+)Output too large \(/, /^\[Old tool result content cleared\]$/],
   log: claudeCodeLog,
+  sections: claudeCodeSections,
+  mcpTool: /^mcp__(.+?)__./,
 };

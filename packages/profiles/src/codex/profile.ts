@@ -2,6 +2,7 @@ import type { Profile } from "../profile.ts";
 import { codexLauncher } from "./launch.ts";
 import { codexLog } from "./log.ts";
 import { codexMarks } from "./marks.ts";
+import { codexSections } from "./sections.ts";
 
 const SESSION = { name: "session-id" };
 
@@ -17,4 +18,6 @@ export const codex: Profile = {
   ],
   cutMarks: [/^Warning: truncated output \(/m, /…\d+ (tokens|chars) truncated…/],
   log: codexLog,
+  sections: codexSections,
+  mcpTool: /^mcp__([^.]+?)(?:__)?\../,
 };

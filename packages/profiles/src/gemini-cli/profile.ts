@@ -2,6 +2,7 @@ import type { Profile } from "../profile.ts";
 import { geminiCliLauncher } from "./launch.ts";
 import { geminiLog } from "./log.ts";
 import { geminiCliMarks } from "./marks.ts";
+import { geminiCliSections } from "./sections.ts";
 
 export const geminiCli: Profile = {
   name: "Gemini CLI",
@@ -23,4 +24,6 @@ export const geminiCli: Profile = {
     /^<tool_output_masked>/m,
   ],
   log: geminiLog,
+  sections: geminiCliSections,
+  mcpTool: /^mcp_([^_]+)_./,
 };

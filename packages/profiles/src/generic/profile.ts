@@ -1,4 +1,5 @@
 import type { Profile } from "../profile.ts";
+import { genericSections } from "./sections.ts";
 
 /** What holds for frameworks, and for agents that have no profile. */
 export const generic: Profile = {
@@ -8,4 +9,5 @@ export const generic: Profile = {
     { name: "x-thread-id", parentInId: /^(.+)-[\da-f]{8}(?:-[\da-f]{4}){3}-[\da-f]{12}$/i, wasUnread: true },
   ],
   injectedTags: ["environment_details"],
+  sections: genericSections,
 };

@@ -2,6 +2,7 @@ import type { Profile } from "../profile.ts";
 import { opencodeLauncher } from "./launch.ts";
 import { opencodeLog } from "./log.ts";
 import { opencodeMarks } from "./marks.ts";
+import { opencodeSections } from "./sections.ts";
 
 const parents = [{ name: "x-parent-session-id" }];
 
@@ -20,4 +21,5 @@ export const opencode: Profile = {
     /^\[Old tool result content cleared\]$/,
   ],
   log: opencodeLog,
+  sections: opencodeSections,
 };

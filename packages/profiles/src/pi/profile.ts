@@ -2,6 +2,7 @@ import type { Profile } from "../profile.ts";
 import { piLauncher } from "./launch.ts";
 import { piLog } from "./log.ts";
 import { piMarks } from "./marks.ts";
+import { piSections } from "./sections.ts";
 
 export const pi: Profile = {
   name: "pi",
@@ -14,4 +15,5 @@ export const pi: Profile = {
     /\n\[(\d+ \w+|[\d.]+KB) limit reached[^\n]*\]\s*$/,
   ],
   log: piLog,
+  sections: piSections,
 };
