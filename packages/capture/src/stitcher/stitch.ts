@@ -118,12 +118,16 @@ export class StitchWriter {
     const writer = await tx.writers.open(call.conversation);
     const writeUnit = (): BilledUnit | null => writeUnitOf(call.format, request.body);
     const usage = usageOfCall(outcome.usage, { exchange: request.capture.exchange, writeUnit });
+    // A reply that is fetched, or that lay in another machine's spool, comes after its call has ended.
+    if (call.status !== "saved") await writer.reopenRequest(id);
     await writer.finishRequest(id, { ...outcome, usage });
     if (call.model === UNKNOWN_MODEL && outcome.model) await writer.nameModel(id, excerpt(outcome.model, 200));
     if (call.purpose === "title") await this.titles.afterTitleCall(writer, outcome);
     if (call.purpose === "summary")
       await writer.putLookupKeys(compactionKeys(context, outcome).map((hash) => ({ hash, seq: 0 })));
-    if (!isSideCall(request)) await this.keep(writer, await planReply(context, call, outcome));
+    // The turn has been closed for this interruption once, and a retry may have completed it since.
+    const isStillCutOff = call.status === "interrupted" && !outcome.blocks;
+    if (!isSideCall(request) && !isStillCutOff) await this.keep(writer, await planReply(context, call, outcome));
     // A later call may go on from a summary, or from a reply that is still unknown.
     const reply = outcome.reply ?? outcome.begun;
     const names = reply && request.unreadable === null ? CODECS[call.format].held.names(request.body, reply) : [];
@@ -138,9 +142,8 @@ export class StitchWriter {
     const id = await awaitingCall(tx, context.scope, format, name);
     const saved = id === null ? null : await tx.saved(id);
     if (id === null || !saved?.exchange) return;
-    const { conversation, purpose, at } = await tx.summary(id);
+    const { purpose, at } = await tx.summary(id);
     const capture = { at, format, purpose, naming: null, exchange: saved.exchange, body: saved.body, ending: null };
-    await (await tx.writers.open(conversation)).reopenRequest(id);
     await this.outcome(id, await decodeCapture(tx, context.scope, capture), outcome);
   }
 

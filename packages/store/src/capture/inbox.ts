@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { UserError } from "@context-lab/core";
 import type { ChunkMemory } from "../chunks/chunk-memory.ts";
-import { getBytes, hashOf, putBytes } from "../chunks/chunks.ts";
+import { hashOf } from "../chunks/chunks.ts";
 import { type Database, SHARED, type WriteOptions } from "../database.ts";
 import { parseStored } from "../faults.ts";
 import { newId } from "../ids.ts";
@@ -12,6 +12,7 @@ import type { Db } from "../tables.ts";
 import { isAbandoned } from "../work/leases.ts";
 import type { Owner } from "../work/owner.ts";
 import { type CallEnding, type CallFacts, cutOff } from "./call.ts";
+import { getEnding, putEnding } from "./endings.ts";
 import { type CaptureRow, type Horizon, type LaneSorter, reserveCall } from "./lanes.ts";
 import { WaitingBodies } from "./waiting-bodies.ts";
 
@@ -49,25 +50,6 @@ async function isStored(db: Db, id: string): Promise<boolean> {
   for (const table of ["captures", "requests"] as const)
     if (await db.selectFrom(table).select("id").where("id", "=", id).executeTakeFirst()) return true;
   return false;
-}
-
-async function putEnding(db: Db, id: string, { response, ...ending }: CallEnding): Promise<void> {
-  const open = db.selectFrom("captures").select("id").where("id", "=", id).where("ending", "is", null);
-  if (!(await open.executeTakeFirst())) return;
-  const head = response && { status: response.status, headers: response.headers };
-  await db
-    .updateTable("captures")
-    .set({
-      ending: JSON.stringify({ ...ending, head }),
-      response: response && (await putBytes(db, null, response.body)),
-    })
-    .where("id", "=", id)
-    .execute();
-}
-
-async function getEnding(db: Db, stored: string, list: Buffer | null): Promise<CallEnding> {
-  const { head, ...ending } = parseStored(stored);
-  return { ...ending, response: list && { ...head, body: await getBytes(db, list) } };
 }
 
 /** Calls that wait to be stitched. */
@@ -115,10 +97,15 @@ export class Inbox {
     return id;
   }
 
-  /** Does nothing for a call that has ended already, or has been deleted. */
-  end(id: string, ending: CallEnding): Promise<void> {
+  /** Does nothing for a call that has its reply, or has been deleted. With `spooled`, a call that was given up gets its reply. */
+  end(id: string, ending: CallEnding, spooled?: { facts: CallFacts; owner: Owner; madeAt: number }): Promise<void> {
     this.sorter?.ended(id, ending);
-    return this.database.write((db) => putEnding(db, id, ending), forCall(id));
+    const returning = spooled && {
+      call: JSON.stringify(spooled.facts),
+      owner: JSON.stringify(spooled.owner),
+      made_at: spooled.madeAt,
+    };
+    return this.database.write((db) => putEnding(db, id, ending, returning), forCall(id));
   }
 
   /** Tells other machines that these calls are still in flight. */
@@ -194,15 +181,21 @@ export class Inbox {
     }
   }
 
-  /** Ends the calls whose process is gone, but for the `spooled` ones: their files say how far they got. */
+  /**
+   * Ends the calls whose process is gone, but for the `spooled` ones: their files say how far they got. A call that only fetches
+   * a reply waits for its spool however long, since it shows nowhere and would leave no request for a late reply to find.
+   */
   async recover(now: number, spooled: ReadonlySet<string>): Promise<void> {
     const abandoned = async (db: Db): Promise<string[]> => {
       const rows = await db
         .selectFrom("captures")
-        .select(["id", "owner", "heartbeat"])
+        .select(["id", "call", "owner", "heartbeat"])
         .where("ending", "is", null)
         .execute();
-      return rows.filter((row) => !spooled.has(row.id) && isAbandoned(row, this.owner, now)).map(({ id }) => id);
+      return rows
+        .filter((row) => !spooled.has(row.id) && isAbandoned(row, this.owner, now))
+        .filter(({ call }) => parseStored(call).fetches === undefined)
+        .map(({ id }) => id);
     };
     if ((await this.database.read(abandoned)).length === 0) return;
     await this.database.write(async (db) => {

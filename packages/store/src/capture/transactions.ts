@@ -161,7 +161,9 @@ export class WriteTx extends ReadTx {
   /** Takes on the work that a capture waits for, within its lane. False when another process has done it meanwhile. */
   async claim({ stored: { id }, placed, ending, fetches, lane }: WaitingCapture): Promise<boolean> {
     if (lane !== null) this.writers = keptInLane(this.writers);
-    const isUnchanged = expressionBuilder<Tables, "captures">().and({ id, placed: placed ? 1 : 0 });
+    // A reply may have come since for a call that had been given up.
+    const unanswered = ending && !ending.response && { response: null };
+    const isUnchanged = expressionBuilder<Tables, "captures">().and({ id, placed: placed ? 1 : 0, ...unanswered });
     const taking = ending
       ? this.db.deleteFrom("captures").where(isUnchanged).returning(["body", "response"])
       : this.db

@@ -3,6 +3,7 @@ import { join } from "node:path";
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { UserError } from "@context-lab/core";
 import { cutOff } from "../capture/call.ts";
+import { withoutReply } from "../capture/endings.ts";
 import type { Inbox } from "../capture/inbox.ts";
 import type { Horizon } from "../capture/lanes.ts";
 import { type Database, SHARED } from "../database.ts";
@@ -16,6 +17,16 @@ import { dropReceipts, receiptsOf } from "./receipts.ts";
 /** A running relay's receipts are dropped this many at a time, since that takes a sync and a write. */
 const SPENT_RECEIPTS = 64;
 const LONG_ASK_MS = 250;
+
+/** How far the store has got with the calls in a spool. */
+interface Progress {
+  /** The relay of each file that has a receipt, by the file's name. */
+  taken: Map<string, string>;
+  /** The heartbeat of each call that has no ending. */
+  open: Map<string, number>;
+  /** The calls of whose files the store needs nothing more: it has their replies, or they have been deleted. */
+  finished: Set<string>;
+}
 
 function isDamage(error: unknown): boolean {
   return error instanceof UserError && error.code === "store-damaged";
@@ -89,9 +100,8 @@ export class Spool {
   /** Removes the files of the calls that the inbox has taken and no longer waits for, such as those of a deleted conversation. */
   async dropFinished(): Promise<void> {
     const relays = this.relays();
-    const { taken, open } = await this.progressOf(relays);
-    for (const { id, name, path } of callsInOrder(relays))
-      if (taken.has(name) && !open.has(id)) rmSync(path, { force: true });
+    const { finished } = await this.progressOf(relays);
+    for (const { id, path } of callsInOrder(relays)) if (finished.has(id)) rmSync(path, { force: true });
   }
 
   /** A torn end is what a kill leaves, and is no problem. */
@@ -121,31 +131,28 @@ export class Spool {
     return done;
   }
 
-  /** `taken` has the relay of each file with a receipt, and `open` the heartbeat of each call without an ending. */
-  private async progressOf(
-    relays: readonly RelayFolder[],
-  ): Promise<{ taken: Map<string, string>; open: Map<string, number> }> {
-    if (relays.length === 0) return { taken: new Map(), open: new Map() };
+  private async progressOf(relays: readonly RelayFolder[]): Promise<Progress> {
+    if (relays.length === 0) return { taken: new Map(), open: new Map(), finished: new Set() };
     const names = relays.map(({ name }) => name);
     return this.database.read(async (db) => {
-      const receipts = await receiptsOf(db, names);
-      const open = await db.selectFrom("captures").select(["id", "heartbeat"]).where("ending", "is", null).execute();
-      return {
-        taken: new Map(receipts.map(({ file, relay }) => [file, relay])),
-        open: new Map(open.map(({ id, heartbeat }) => [id, heartbeat])),
-      };
+      const taken = new Map((await receiptsOf(db, names)).map(({ file, relay }) => [file, relay]));
+      const rows = await db.selectFrom("captures").select(["id", "heartbeat"]).where("ending", "is", null).execute();
+      const open = new Map(rows.map(({ id, heartbeat }) => [id, heartbeat]));
+      const ended = callsInOrder(relays).flatMap(({ id, name }) => (taken.has(name) && !open.has(id) ? [id] : []));
+      const givenUp = new Set(await withoutReply(db, ended));
+      return { taken, open, finished: new Set(ended.filter((id) => !givenUp.has(id))) };
     });
   }
 
   private async takeFrom(relays: readonly RelayFolder[], now: number): Promise<void> {
-    const { taken, open } = await this.progressOf(relays);
+    const { taken, open, finished } = await this.progressOf(relays);
     const earlier = this.readers;
     this.readers = new Map();
     const silent: string[] = [];
     for (const call of callsInOrder(relays)) {
       const heartbeat = open.get(call.id);
       if (this.refused.has(call.name)) continue;
-      if (taken.has(call.name) && heartbeat === undefined) rmSync(call.path, { force: true });
+      if (finished.has(call.id)) rmSync(call.path, { force: true });
       else await this.takeCall(call, taken.has(call.name), earlier.get(call.name), now);
       if (this.readers.has(call.name) && now - (heartbeat ?? now) > HEARTBEAT_MS) silent.push(call.id);
     }
@@ -169,7 +176,8 @@ export class Spool {
     try {
       if (!isTaken && body && reader.request)
         await this.inbox.save(reader.request.facts, body, { file: call, owner: reader.request.owner, ending });
-      else if (ending) await this.inbox.end(call.id, ending);
+      else if (ending)
+        await this.inbox.end(call.id, ending, reader.request ? { ...reader.request, madeAt: call.madeAt } : undefined);
     } catch (error) {
       if (isDamage(error)) this.refused.add(call.name);
       throw error;
