@@ -4,20 +4,22 @@ import { STORE_FILE } from "@context-lab/store";
 import Sqlite from "better-sqlite3";
 import { onTestFinished } from "vitest";
 
-/** The files of calls in every spool of a data folder. */
-export function spooledFiles(folder) {
+function filesNamed(folder, pattern) {
   const spools = join(folder, "spool");
   const names = existsSync(spools) ? readdirSync(spools, { recursive: true }) : [];
   return names
-    .filter((name) => /-r_\w+$/.test(name))
+    .filter((name) => pattern.test(name))
     .map((name) => join(spools, name))
     .sort();
 }
 
+/** The files of calls in every spool of a data folder. */
+export const spooledFiles = (folder) => filesNamed(folder, /-r_\w+$/);
+
+export const spareFiles = (folder) => filesNamed(folder, /spare-[\w-]+$/);
+
 export const spooledText = (folder) =>
-  spooledFiles(folder)
-    .map((file) => readFileSync(file, "latin1"))
-    .join("");
+  [...spareFiles(folder), ...spooledFiles(folder)].map((file) => readFileSync(file, "latin1")).join("");
 
 /** Takes the writer's lock through a connection of its own. Returns the function that lets it go. */
 export function lockStore(folder) {

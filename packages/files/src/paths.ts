@@ -20,7 +20,7 @@ export function isGitFolder(name: string): boolean {
  * file loses its locks on it, and with them what it writes from then on. The calls in its spool are as private as the store.
  */
 export function isStoreFile(name: string): boolean {
-  return /^(context-lab\.db(-wal|-shm)?|\d{14}-\d{10}-r_[0-9a-f]{16})$/i.test(name);
+  return /^(context-lab\.db(-wal|-shm)?|\d{14}-\d{10}-r_[0-9a-f]{16}|spare-[0-9a-f-]{36})$/i.test(name);
 }
 
 function faultOf(input: string, names: readonly string[]): string | null {

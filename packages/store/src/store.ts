@@ -226,6 +226,7 @@ export class Store {
   async noticeDeletes(): Promise<void> {
     const deletes = await this.database.read(countSweeps);
     if (deletes === this.noticedDeletes) return;
+    this.spool.dropSpares();
     this.noticedDeletes = deletes;
     for (const listener of this.deleteListeners) listener();
   }

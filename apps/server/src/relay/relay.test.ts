@@ -77,7 +77,7 @@ test.each([
   ]) {
     out.write(piece);
     out.flush?.();
-    await vi.waitUntil(() => spooledText(runtime.folder).endsWith(shown), 20_000);
+    await vi.waitUntil(() => spooledText(runtime.folder).endsWith(`${shown}{"kind":"piece"}`), 20_000);
   }
   out.end();
   await client.rest();

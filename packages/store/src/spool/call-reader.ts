@@ -1,13 +1,12 @@
 import { closeSync, openSync } from "node:fs";
-import type { CallEnding, CallFacts } from "../capture/call.ts";
-import type { Owner } from "../work/owner.ts";
+import type { CallEnding } from "../capture/call.ts";
 import { unlessGone } from "./layout.ts";
-import { type ReplyHead, readRecord, type SpoolRecord } from "./records.ts";
+import { type Label, type ReplyHead, readRecord, type SpoolRecord } from "./records.ts";
 
 /** Follows one call's file as it grows, and reads each record once. */
 export class CallReader {
   /** Null until the request is there whole. */
-  request: { facts: CallFacts; owner: Owner } | null = null;
+  request: Extract<Label, { kind: "request" }> | null = null;
   head: ReplyHead | null = null;
   pieces: Buffer[] = [];
   ending: CallEnding | null = null;

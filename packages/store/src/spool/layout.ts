@@ -1,4 +1,4 @@
-import { hash, randomBytes } from "node:crypto";
+import { hash, randomBytes, randomUUID } from "node:crypto";
 import { existsSync, readdirSync, rmdirSync, rmSync, statSync } from "node:fs";
 import { open } from "node:fs/promises";
 import { join } from "node:path";
@@ -8,12 +8,14 @@ import { LEASE_EXPIRY_MS } from "../work/leases.ts";
 import { hasEnded, type Owner } from "../work/owner.ts";
 
 // A store's spool has a folder for each relay, and in it a file for each call: MACHINE-PID-START-RANDOM/TIME-NUMBER-ID.
+// Beside those lie the relay's spares (see spares.ts).
 
 /** A relay that stops leaves this empty file in its folder, since its process may live on. */
 export const CLOSED_FILE = "closed";
 
 const RELAY_NAME = /^([0-9a-f]{12})-(\d+)-(\d*)-[0-9a-f]{12}$/;
 const CALL_NAME = /^(\d+)-\d+-(r_[0-9a-f]+)$/;
+const SPARE_NAME = /^spare-[0-9a-f-]{36}$/;
 
 export interface CallFile {
   id: string;
@@ -32,6 +34,8 @@ export interface RelayFolder {
   path: string;
   hasEnded: boolean;
   calls: CallFile[];
+  /** Their paths. */
+  spares: string[];
 }
 
 /** One data folder may serve its own SQLite store and several shared ones. */
@@ -53,6 +57,10 @@ export function newRelayName(owner: Owner): string {
 
 export function callName(time: number, number: number, id: string): string {
   return [String(time).padStart(14, "0"), String(number).padStart(10, "0"), id].join("-");
+}
+
+export function newSpareName(): string {
+  return `spare-${randomUUID()}`;
 }
 
 /** Null when the file or folder has gone, as any in a spool may at any moment. */
@@ -83,11 +91,13 @@ function readRelay(spool: string, name: string, self: Owner, now: number): Relay
       : now - statSync(path).mtimeMs > LEASE_EXPIRY_MS;
   // This is known before any file is read, so that no call is taken for cut off that ended in between.
   const isLeft = isGone || existsSync(join(path, CLOSED_FILE));
-  const calls = readdirSync(path).flatMap((file) => {
+  const files = readdirSync(path);
+  const spares = files.filter((file) => SPARE_NAME.test(file)).map((file) => join(path, file));
+  const calls = files.flatMap((file) => {
     const [, time, id] = CALL_NAME.exec(file) ?? [];
     return id ? [{ id, name: file, madeAt: Number(time), path: join(path, file), relay: name, isLeft }] : [];
   });
-  return { name, path, hasEnded: isLeft, calls };
+  return { name, path, hasEnded: isLeft, calls, spares };
 }
 
 export function listRelays(spool: string, self: Owner, now: number): RelayFolder[] {

@@ -9,6 +9,7 @@ import { HEARTBEAT_MS } from "../work/leases.ts";
 import { thisProcess } from "../work/owner.ts";
 import { CLOSED_FILE, callName, newRelayName, syncFolder, unlessGone } from "./layout.ts";
 import { encodeRecord, type Label } from "./records.ts";
+import { type Spare, Spares } from "./spares.ts";
 
 const RETRY_MS = 250;
 /** A longer body is written in several steps, and other calls' streams go on between them. */
@@ -31,6 +32,7 @@ function unwritable(path: string, error: unknown): UserError {
 class CallWriter {
   private readonly file: number;
   private readonly unwritten: Uint8Array[] = [];
+  private position = 0;
 
   constructor(file: number) {
     this.file = file;
@@ -42,13 +44,19 @@ class CallWriter {
 
   /** Returns whether more is left. After a fault it goes on at the very byte where it stopped. */
   writeSome(): boolean {
-    let written = writevSync(this.file, this.unwritten.slice(0, PARTS_A_WRITE));
-    for (let part = this.unwritten[0]; part && written > 0; part = this.unwritten[0]) {
-      if (written < part.length) this.unwritten[0] = part.subarray(written);
-      else this.unwritten.shift();
-      written -= part.length;
-    }
+    this.advance(writevSync(this.file, this.unwritten.slice(0, PARTS_A_WRITE), this.position));
     return this.unwritten.length > 0;
+  }
+
+  /** Moves past bytes that the file has. */
+  advance(bytes: number): void {
+    this.position += bytes;
+    let left = bytes;
+    for (let part = this.unwritten[0]; part && left > 0; part = this.unwritten[0]) {
+      if (left < part.length) this.unwritten[0] = part.subarray(left);
+      else this.unwritten.shift();
+      left -= part.length;
+    }
   }
 
   writeAll(): void {
@@ -69,6 +77,7 @@ export interface SpooledCall {
 export class SpoolWriter {
   private readonly owner = thisProcess();
   private readonly folder: string;
+  private readonly spares: Spares;
   private readonly report: (error: unknown) => void;
   private readonly timers: NodeJS.Timeout[];
   /** The calls with records that the disk has refused, and whether each has had its end. */
@@ -80,8 +89,12 @@ export class SpoolWriter {
   constructor(spool: string, report: (error: unknown) => void) {
     this.folder = join(spool, newRelayName(this.owner));
     this.report = report;
-    // A missed beat needs no handling: the folder is made only for the first call.
-    const beat = (): void => utimes(this.folder, new Date(), new Date(), () => undefined);
+    this.spares = new Spares(this.folder);
+    const beat = (): void => {
+      // A missed beat needs no handling: the folder is made only for the first call.
+      utimes(this.folder, new Date(), new Date(), () => undefined);
+      this.spares.closeRemoved();
+    };
     this.timers = [setInterval(beat, HEARTBEAT_MS).unref(), setInterval(() => this.retry(), RETRY_MS).unref()];
   }
 
@@ -89,21 +102,32 @@ export class SpoolWriter {
   async begin(facts: CallFacts, body: readonly Uint8Array[]): Promise<SpooledCall> {
     // A clock that is set back must not change the order of the calls.
     this.latest = Math.max(this.latest, Date.now());
-    const path = join(this.folder, callName(this.latest, ++this.calls, newId("r")));
+    const name = callName(this.latest, ++this.calls, newId("r"));
+    const path = join(this.folder, name);
     let file: number | undefined;
+    let spare: Spare | null = null;
     try {
-      file = this.create(path);
+      const taken = this.spares.takeOver(body, path);
+      file = taken?.file ?? this.create(path);
+      spare = this.spares.reserve(body);
       const writer = new CallWriter(file);
-      writer.add(encodeRecord({ kind: "request", facts, owner: this.owner }, body));
+      const [prefix, ...content] = encodeRecord({ kind: "request", facts, owner: this.owner, name }, body);
+      writer.add([prefix]);
+      if (taken) writer.writeAll();
+      writer.add(content);
+      writer.advance(taken?.inPlace ?? 0);
       while (writer.writeSome()) await yieldToEventLoop();
-      await this.sync(file);
+      // A spare's first name is on disk already, and the call is found under either.
+      await (taken ? syncData(file) : this.sync(file));
       return {
         append: (label, bytes) => {
           writer.add(encodeRecord(label, bytes));
           this.write(writer, label.kind === "end");
+          if (label.kind === "end" && spare) this.spares.fill(spare, body);
         },
       };
     } catch (error) {
+      if (spare) this.spares.discard(spare);
       if (file !== undefined) {
         closeSync(file);
         rmSync(path, { force: true });
@@ -112,9 +136,15 @@ export class SpoolWriter {
     }
   }
 
+  /** Resolves when the work that follows the calls which have ended is done. */
+  settled(): Promise<void> {
+    return this.spares.settled();
+  }
+
   /** Comes after the end of every call. */
   close(): void {
     for (const timer of this.timers) clearInterval(timer);
+    this.spares.close();
     this.retry();
     for (const writer of this.behind.keys()) writer.close();
     try {
@@ -125,7 +155,7 @@ export class SpoolWriter {
   }
 
   private create(path: string): number {
-    const open = (): number => openSync(path, "ax", 0o600);
+    const open = (): number => openSync(path, "wx", 0o600);
     const file = unlessGone(open);
     if (file !== null) return file;
     const first = mkdirSync(this.folder, { recursive: true, mode: 0o700 }) ?? this.folder;

@@ -55,8 +55,9 @@ test("a file that is cut off anywhere gives the records that are whole, and noth
   const [file] = spooledFiles(runtime.folder);
   const whole = readFileSync(file);
   const seen = [];
-  const bodyEnd = whole.indexOf(chat("a")) + chat("a").length;
-  const ends = [bodyEnd, ...PIECES.map((piece) => whole.lastIndexOf(piece) + piece.length), whole.length];
+  const endOf = (text) => whole.lastIndexOf(text) + text.length;
+  const bodyEnd = endOf(`${basename(file)}"}`);
+  const ends = [bodyEnd, ...PIECES.map((piece) => endOf(`${piece}{"kind":"piece"}`)), whole.length];
   for (const length of [0, 5, ...ends.flatMap((end) => [end - 1, end])]) {
     const other = await openRuntime();
     const copy = file.replace(runtime.folder, other.folder);

@@ -13,6 +13,7 @@ import type { Owner } from "../work/owner.ts";
 import { CallReader } from "./call-reader.ts";
 import { type CallFile, callsInOrder, listRelays, type RelayFolder, removeRelay, syncFolder } from "./layout.ts";
 import { dropReceipts, receiptsOf } from "./receipts.ts";
+import { clearSpare } from "./spares.ts";
 
 /** A running relay's receipts are dropped this many at a time, since that takes a sync and a write. */
 const SPENT_RECEIPTS = 64;
@@ -62,7 +63,7 @@ export class Spool {
   take(): Promise<void> {
     this.queued ??= this.inTurn(() => {
       this.queued = null;
-      return this.takeFrom(this.relays(), Date.now());
+      return this.takeFrom(this.relaysToTake(Date.now()), Date.now());
     });
     return this.queued;
   }
@@ -88,7 +89,7 @@ export class Spool {
 
   /** Takes what relays that have ended left behind, and ends the inbox's calls whose relay has gone with its spool. */
   async recover(now: number): Promise<void> {
-    const ended = (): RelayFolder[] => this.relays(now).filter(({ hasEnded }) => hasEnded);
+    const ended = (): RelayFolder[] => this.relaysToTake(now).filter(({ hasEnded }) => hasEnded);
     if (ended().length > 0)
       await this.inTurn(() => this.takeFrom(ended(), now)).catch((error: unknown) => {
         // A damaged store must still open, so that what is whole in it can be exported.
@@ -102,6 +103,11 @@ export class Spool {
     const relays = this.relays();
     const { finished } = await this.progressOf(relays);
     for (const { id, path } of callsInOrder(relays)) if (finished.has(id)) rmSync(path, { force: true });
+  }
+
+  /** Follows every delete. A spare does not say whose body it holds, so all of them go. */
+  dropSpares(): void {
+    for (const path of this.relays().flatMap(({ spares }) => spares)) clearSpare(path);
   }
 
   /** A torn end is what a kill leaves, and is no problem. */
@@ -123,6 +129,14 @@ export class Spool {
 
   private relays(now: number = Date.now()): RelayFolder[] {
     return this.folder === null ? [] : listRelays(this.folder, this.owner, now);
+  }
+
+  /** The spares of relays that have ended are cleared first, since one of them may prove to be a call. */
+  private relaysToTake(now: number): RelayFolder[] {
+    const relays = this.relays(now);
+    const left = relays.flatMap(({ hasEnded, spares }) => (hasEnded ? spares : []));
+    for (const path of left) clearSpare(path);
+    return left.length > 0 ? this.relays(now) : relays;
   }
 
   private inTurn(work: () => Promise<void>): Promise<void> {
