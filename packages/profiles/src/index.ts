@@ -9,3 +9,6 @@ export * from "./naming.ts";
 export * from "./profile.ts";
 export * from "./profiles.ts";
 export type { TextPlace } from "./sections.ts";
+export * from "./tools/paths.ts";
+export * from "./tools/tool-use.ts";
+export * from "./tools/use.ts";

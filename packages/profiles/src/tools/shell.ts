@@ -1,0 +1,181 @@
+import { textOr } from "@context-lab/formats";
+import { plainUse } from "./builders.ts";
+import { writesOfPatch } from "./patch.ts";
+import { isAbsolutePath, resolvePath } from "./paths.ts";
+import { type Command, parseShell, type Word } from "./shell-syntax.ts";
+import { type Passed, passedThrough, splitOptions, viewerOf } from "./shell-viewers.ts";
+import type { FileRead, FileWrite, ToolUse } from "./use.ts";
+
+const SHELL = /^(ba|z|da)?sh$/;
+const SILENT = /^(cd|set|export|mkdir|touch|true|test|\[|rm|mv|cp|chmod|sleep)$/;
+const DEEPEST_SHELL = 3;
+
+interface Effects {
+  reads: FileRead[];
+  writes: FileWrite[];
+  /** Null after a `cd` to a place that is not spelt out. */
+  folder: string | null;
+  /** Whether anything but the reads may have printed. */
+  hasOtherOutput: boolean;
+}
+
+/** A command's program and arguments, without the variables and wrappers in front. */
+function invocation({ words }: Command): { program: string; rest: Word[] } {
+  const at = words.findIndex(({ text }) => !/^(\w+=|(sudo|command|env|time)$)/.test(text));
+  const program = words[at]?.text ?? "";
+  return { program: program.slice(program.lastIndexOf("/") + 1), rest: at < 0 ? [] : words.slice(at + 1) };
+}
+
+function isRedirected({ outputs }: Command): boolean {
+  return outputs.some(({ stream }) => stream === "output");
+}
+
+function filesNamed(words: readonly Word[]): string[] {
+  return words.flatMap(({ text, isLiteral }) => (isLiteral && !/^(-?$|\/dev\/)/.test(text) ? [text] : []));
+}
+
+/** The files that a pipeline prints. It prints none if any of its stages filters or redirects. */
+function readsOf(commands: readonly Command[]): FileRead[] {
+  const [first] = commands;
+  const viewers = commands.map((command) => {
+    const { program, rest } = invocation(command);
+    return isRedirected(command) ? null : viewerOf(program, rest);
+  });
+  const [source, ...stages] = viewers;
+  if (!first || !source) return [];
+  const files = source.files.length === 0 && first.input ? [first.input] : source.files;
+  let passes: Passed[] = source.passes;
+  for (const stage of stages) {
+    if (!stage || stage.files.length > 0) return [];
+    const narrows = stage.passes.some(({ lines, portion }) => lines ?? portion);
+    // What is cut from several files or ranges in a row cannot be laid to any one of them.
+    if (narrows && files.length * passes.length > 1) return [];
+    passes = passes.flatMap((passed) => stage.passes.flatMap((next) => passedThrough(passed, next) ?? []));
+  }
+  const paths = filesNamed(files);
+  const marks = {
+    ...(first.outputs.length > 0 && { hidesErrors: true }),
+    ...(paths.length < files.length && { sharesOutput: true }),
+  };
+  return paths.flatMap((path) => passes.map((passed) => ({ path, ...passed, ...marks })));
+}
+
+function editedInPlace(rest: readonly Word[]): string[] {
+  const { options, operands } = splitOptions(rest, /^-[a-zA-Z0]*e$|^-f$/);
+  if (!options.some((option) => /^(-[nErpl0]*i|--in-place)/.test(option))) return [];
+  // BSD's sed takes an empty word after -i.
+  const words = operands.filter(({ text }) => text !== "");
+  const hasScript = options.some((option) => /^(-[nErpil0]*e|-f|--expression)./s.test(option));
+  return filesNamed(words.slice(hasScript ? 0 : 1));
+}
+
+function writesOf(command: Command, previous: Command | undefined): FileWrite[] {
+  const { program, rest } = invocation(command);
+  const document = command.document ?? (previous?.words.length === 1 ? previous.document : undefined);
+  const isCopied = program === "tee" || (program === "cat" && rest.length === 0);
+  const written = (path: string, isWhole: boolean): FileWrite =>
+    isWhole && isCopied && document?.isLiteral ? { path, content: document.text } : { path };
+  const writes = command.outputs.flatMap(({ file, appends, stream }) =>
+    filesNamed([file]).map((path) => written(path, !appends && stream === "output")),
+  );
+  const { options, operands } = splitOptions(rest);
+  const paths = filesNamed(operands);
+  const deleted = (path: string): FileWrite => ({ path, deletes: true });
+  if (program === "tee") return [...writes, ...paths.map((path) => written(path, options.length === 0))];
+  if (program === "sed" || program === "perl") return [...writes, ...editedInPlace(rest).map((path) => ({ path }))];
+  if (program === "apply_patch" || program === "applypatch") return writesOfPatch((document ?? rest[0])?.text ?? "");
+  if (program === "rm") return [...writes, ...paths.map(deleted)];
+  const [from, to] = paths;
+  if ((program === "mv" || program === "cp") && from && to && operands.length === 2)
+    return [...writes, ...(program === "mv" ? [deleted(from)] : []), { path: to }];
+  return writes;
+}
+
+function follow(script: string, effects: Effects, depth: number, startsConditional: boolean): void {
+  const { pipelines, isWhole } = parseShell(script);
+  if (!isWhole) effects.hasOtherOutput = true;
+  let mayHaveFailed = false;
+  let mayBeSkipped = false;
+  for (const [at, { after, commands }] of pipelines.entries()) {
+    const [first] = commands;
+    if (!first) continue;
+    const { program, rest } = invocation(first);
+    if (after === ";") {
+      mayHaveFailed = false;
+      mayBeSkipped = false;
+    }
+    const isConditional = startsConditional || mayHaveFailed;
+    // A failed `cd` says so in the output, so what follows it need not be doubted.
+    if (program !== "cd") mayHaveFailed = true;
+    if (program === "cd" || program === "pushd" || program === "popd") {
+      const [place] = filesNamed(rest);
+      const isKnown = place !== undefined && (effects.folder !== null || isAbsolutePath(place));
+      effects.folder = isKnown ? resolvePath(effects.folder ?? "", place) : null;
+      continue;
+    }
+    // Nothing in a result says whether the command after `||` ran. Nor does it where a later command hides a failed test.
+    if (after === "||") mayBeSkipped = true;
+    const isSkippable = mayBeSkipped;
+    const endsWell = pipelines.slice(at + 1).some((later) => later.after !== "&&");
+    if (/^(test|\[|grep)$/.test(program) && endsWell) mayBeSkipped = true;
+    const inner = SHELL.test(program) && /^-l?c$/.test(rest[0]?.text ?? "") ? rest[1] : undefined;
+    if (inner && commands.length === 1 && !isRedirected(first) && !isSkippable && depth < DEEPEST_SHELL) {
+      const { folder } = effects;
+      follow(inner.text, effects, depth + 1, isConditional);
+      effects.folder = folder;
+      continue;
+    }
+    const placed = <Touch extends { path: string }>(touches: Touch[]): Touch[] =>
+      touches
+        .filter(({ path }) => !isSkippable && (effects.folder !== null || isAbsolutePath(path)))
+        .map((touch) => ({
+          ...touch,
+          path: resolvePath(effects.folder ?? "", touch.path),
+          ...(isConditional && { isConditional }),
+        }));
+    const reads = placed(readsOf(commands));
+    const writes = placed(commands.flatMap((command, stage) => writesOf(command, commands[stage - 1])));
+    for (const read of effects.reads) if (writes.some(({ path }) => path === read.path)) read.isChangedAfter = true;
+    effects.reads.push(...reads);
+    effects.writes.push(...writes);
+    if (reads.length === 0 && !SILENT.test(program) && !isRedirected(commands.at(-1) ?? first))
+      effects.hasOtherOutput = true;
+  }
+}
+
+/** A command that is given as a list of words, such as `["bash", "-lc", "ls"]`, as a script. */
+function scriptOf(command: unknown): string {
+  if (!Array.isArray(command)) return textOr(command);
+  const words = command.map(textOr);
+  const [program = "", option = "", script] = words;
+  if (SHELL.test(program.slice(program.lastIndexOf("/") + 1)) && /^-l?c$/.test(option) && script) return script;
+  return words.map((word) => (/^[\w./=:,+-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`)).join(" ");
+}
+
+interface ShellCall {
+  label?: string;
+  description?: unknown;
+  folder?: unknown;
+  /** The next call starts in the folder where this one ends. */
+  keepsFolder?: boolean;
+  /** The result does not hold what the command prints. */
+  isInBackground?: boolean;
+}
+
+/** A shell command, with the files that it plainly prints and changes. What a program does inside cannot be seen. */
+export function shellUse(given: unknown, call: ShellCall = {}): ToolUse | null {
+  const command = scriptOf(given);
+  if (command === "") return null;
+  const start = textOr(call.folder);
+  const effects: Effects = { reads: [], writes: [], folder: start, hasOtherOutput: false };
+  follow(command, effects, 0, false);
+  const sharesOutput = effects.hasOtherOutput || effects.reads.length > 1;
+  const reads = effects.reads.map((read) => (sharesOutput ? { ...read, sharesOutput } : read));
+  return {
+    ...plainUse("shell", call.label ?? "Shell", textOr(call.description) || command),
+    command,
+    reads: call.isInBackground ? [] : reads,
+    writes: effects.writes,
+    ...(call.keepsFolder && !call.isInBackground && effects.folder !== start && { movesTo: effects.folder }),
+  };
+}

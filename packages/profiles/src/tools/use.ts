@@ -1,0 +1,80 @@
+import type { Json } from "@context-lab/formats";
+
+export type ToolAction = "read" | "edit" | "write" | "shell" | "search" | "agent" | "plan" | "web" | "other";
+
+/** Counted from 1, with both ends. A null `to` is the end of the file. */
+export interface LineRange {
+  from: number;
+  to: number | null;
+}
+
+/** A file whose text a call asks to see. Only the result says whether it came back. */
+export interface FileRead {
+  /** As the model wrote it, behind the folder that the call names. */
+  path: string;
+  lines?: LineRange;
+  /** A part whose line numbers the call does not give, such as "the last 20 lines". */
+  portion?: string;
+  /** The tool returns no more lines than this, and need not say that it stopped. */
+  mostLines?: number;
+  /** The result holds other output too, which cannot be told from the file's. */
+  sharesOutput?: boolean;
+  /** Its errors are thrown away, so a failure leaves no sign. */
+  hidesErrors?: boolean;
+  /** It runs only if an earlier command of the call succeeds. */
+  isConditional?: boolean;
+  /** A later command of the same call changes the file. */
+  isChangedAfter?: boolean;
+}
+
+export interface FileWrite {
+  path: string;
+  /** Lines that start with a space, `-` or `+`, and `@@` between two places. */
+  diff?: string;
+  /** All that the file holds afterwards. */
+  content?: string;
+  deletes?: boolean;
+  isConditional?: boolean;
+}
+
+export type TaskStatus = "pending" | "active" | "done" | "cancelled";
+
+export interface Task {
+  text: string;
+  status: TaskStatus;
+}
+
+/** The id of an added task is in the call's result. */
+export type PlanChange =
+  | { kind: "set"; tasks: Task[] }
+  | { kind: "add"; text: string }
+  | { kind: "update"; id: string; text?: string; status?: TaskStatus | "deleted" };
+
+/** What a call asks for, as far as its name and arguments say. */
+export interface ToolUse {
+  action: ToolAction;
+  /** Such as "Read". */
+  label: string;
+  /** A path, a command or its description, or a query. It may be empty, or have several lines. */
+  subject: string;
+  /** Such as "lines 1–120". */
+  detail?: string;
+  reads: FileRead[];
+  writes: FileWrite[];
+  plan?: PlanChange;
+  /** For a shell: the command in full. */
+  command?: string;
+  /** Where a shell that lasts between calls stands afterwards, if it has moved. Null if that cannot be told. */
+  movesTo?: string | null;
+}
+
+/** Returns null for arguments that are not its tool's, since several agents use one name. `text` is the arguments unparsed. */
+export type ToolReader = (input: Json, text: string) => ToolUse | null;
+
+/** An agent's tools, by name. */
+export type Tools = Record<string, ToolReader>;
+
+export function linesLabel({ from, to }: LineRange): string {
+  if (to === null) return `from line ${from}`;
+  return from === to ? `line ${from}` : `lines ${from}–${to}`;
+}
