@@ -47,3 +47,10 @@ export function capitalised(text: string): string {
 }
 
 export const WHEN = new Intl.DateTimeFormat(undefined, { dateStyle: "medium", timeStyle: "short" });
+
+const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSignificantDigits: 3 });
+
+/** A count of tokens at a glance, such as 167k. */
+export function roughly(count: number): string {
+  return COMPACT.format(count).replace("K", "k");
+}

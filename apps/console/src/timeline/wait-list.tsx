@@ -7,6 +7,7 @@ import { useWaits, waitWords } from "../data/waits.ts";
 import { usePlatform } from "../platform.ts";
 import { Button, LinkButton } from "../ui/controls.tsx";
 import { capitalised } from "../ui/words.ts";
+import "./wait-list.css";
 
 function WaitRow({ wait, request }: { wait: Wait; request: string }): ReactNode {
   const { source } = usePlatform();

@@ -1,0 +1,63 @@
+import type { SplitTotals } from "@context-lab/analysis";
+import { dollars, figure, plural } from "@context-lab/core";
+import { roughly } from "../ui/words.ts";
+
+/** One fact of the head. A narrow screen shows `brief` in place of `rest`. */
+export interface Fact {
+  figure: string;
+  rest: string;
+  brief: string;
+  /** The whole account, for whoever points at it. */
+  detail: string;
+}
+
+/** A share is never rounded to none or to all. */
+export function shareWords(part: number, whole: number): string {
+  const percent = Math.round((100 * part) / whole);
+  if (percent === 0 && part > 0) return "<1%";
+  return `${percent === 100 && part < whole ? 99 : percent}%`;
+}
+
+function unknown(what: string, detail: string): Fact {
+  return { figure: "", rest: `${what} unknown`, brief: `${what} unknown`, detail };
+}
+
+export function costFact({ cost, unpriced, unbilled, subAgents }: Pick<SplitTotals, "cost" | "unpriced" | "unbilled"> & { subAgents: { conversations: number } }): Fact {
+  if (unpriced.length > 0) return unknown("Cost", `No price is known for ${unpriced.join(", ")}.`);
+  const leftOut = `It is not known what ${plural(unbilled, "call")} cost.`;
+  if (cost === null && unbilled > 0) return unknown("Cost", leftOut);
+  if (cost === null) return { figure: "", rest: "Nothing billed", brief: "Nothing billed", detail: "No provider has answered a call." };
+  return {
+    figure: `${unbilled > 0 ? "≥ " : ""}${dollars(cost)}`,
+    rest: subAgents.conversations > 0 ? `with ${plural(subAgents.conversations, "sub-agent")}` : "in all",
+    brief: "",
+    detail: unbilled > 0 ? leftOut : "All rounds, side calls and sub-agents, without replays.",
+  };
+}
+
+/** `window` is undefined until the totals have come. */
+export function peakFact(peak: number, isEstimate: boolean, window: number | null | undefined): Fact {
+  const size = `The largest request has ${figure(peak)} tokens, ${isEstimate ? "by our estimate" : "as the provider counted"}.`;
+  const shown = `${isEstimate ? "≈" : ""}${roughly(peak)}`;
+  if (window === undefined) return { figure: shown, rest: "peak", brief: "peak", detail: size };
+  if (window === null)
+    return { figure: shown, rest: "peak, window unknown", brief: "peak", detail: `${size} Its model's window is unknown.` };
+  const share = shareWords(peak, window);
+  return {
+    figure: shown,
+    rest: `peak, ${share} of the window`,
+    brief: `peak, ${share}`,
+    detail: `${size} Its model's window is ${figure(window)}.`,
+  };
+}
+
+/** A provider that says nothing of its cache has not said that it read nothing. */
+export function cacheFact({ input, cacheRead }: Pick<SplitTotals, "input" | "cacheRead">, isReported: boolean): Fact {
+  if (input === 0 || (cacheRead === 0 && !isReported)) return unknown("Cache", "No reply says what was read from the cache.");
+  return {
+    figure: shareWords(cacheRead, input),
+    rest: "from the cache",
+    brief: "cached",
+    detail: `${figure(cacheRead)} of ${plural(input, "input token")} were read from the cache.`,
+  };
+}
