@@ -28,6 +28,12 @@ export const NamedTourTarget = z.enum([
   "cache",
   "grid",
   "findings",
+  "head",
+  "timeline",
+  "contents",
+  "files",
+  "lost",
+  "cost",
 ]);
 export type NamedTourTarget = z.infer<typeof NamedTourTarget>;
 

@@ -1,6 +1,10 @@
 import type { LabResult, TourKind } from "@context-lab/api";
 import { useEffect, useRef } from "react";
-import { useSearchParams } from "react-router";
+import { type To, useSearchParams } from "react-router";
+import { isNarrow, useNarrow } from "../ui/use-narrow.ts";
+
+export const PANES = ["history", "request", "files", "drawer"] as const;
+export type Pane = (typeof PANES)[number];
 
 /** What the URL says of the screen. Without `request`, the screen follows the latest round. */
 export interface Address {
@@ -15,6 +19,10 @@ export interface Address {
   drawer: string | null;
   /** The history takes the whole width. */
   wide: boolean;
+  /** The pane that a narrow screen shows. To ask for one brings it into view at any width. */
+  pane: Pane | null;
+  /** The requests that the timeline shows, such as `40-90`. */
+  zoom: string | null;
   event: number | null;
   /** The text that is traced. */
   q: string | null;
@@ -30,6 +38,41 @@ const SET_BY_TOUR = ["request", "preview", "q"];
 
 export type Go = (changes: Partial<Address>, how?: "push" | "replace") => void;
 
+/** The pane that a change is meant to be seen in, if any. */
+function paneOf(changes: Partial<Address>, search: URLSearchParams): Pane | undefined {
+  if (changes.pane) return changes.pane;
+  if (changes.drawer) return "drawer";
+  if (changes.tab) return "request";
+  // To select a block's event is also how its text is opened, and the reader stays with that text.
+  const isInBlocks = search.get("pane") === "request" && !search.has("tab");
+  return changes.event && !isInBlocks ? "history" : undefined;
+}
+
+export function changedSearch(search: URLSearchParams, changes: Partial<Address>, narrow: boolean): URLSearchParams {
+  const next = new URLSearchParams(search);
+  const pane = paneOf(changes, search);
+  const implied: Partial<Address> = {
+    ...(pane && { pane: narrow ? pane : null }),
+    ...((pane === "request" || pane === "files") && { wide: false }),
+  };
+  for (const [key, value] of Object.entries({ ...changes, ...implied })) {
+    if (value === null || value === false) next.delete(key);
+    else next.set(key, String(value));
+  }
+  if (SET_BY_TOUR.some((key) => next.get(key) !== search.get(key))) {
+    next.delete("tour");
+    next.delete("step");
+  }
+  return next;
+}
+
+/** Like `go`, for a link. */
+export function useLinkTo(): (changes: Partial<Address>) => To {
+  const [search] = useSearchParams();
+  const narrow = useNarrow();
+  return (changes) => ({ search: changedSearch(search, changes, narrow).toString() });
+}
+
 export function useAddress(): [Address, Go] {
   const [search, setSearch] = useSearchParams();
   const preview = search.get("preview");
@@ -42,6 +85,8 @@ export function useAddress(): [Address, Go] {
     tab: search.get("tab"),
     drawer: search.get("drawer"),
     wide: search.has("wide"),
+    pane: PANES.find((pane) => pane === search.get("pane")) ?? null,
+    zoom: search.get("zoom"),
     q: search.get("q"),
     against: search.get("against"),
     event: Number(search.get("event")) || null,
@@ -54,15 +99,7 @@ export function useAddress(): [Address, Go] {
     latest.current = search;
   }, [search]);
   const go: Go = (changes, how = "push") => {
-    const next = new URLSearchParams(latest.current);
-    for (const [key, value] of Object.entries(changes)) {
-      if (value === null || value === false) next.delete(key);
-      else next.set(key, String(value));
-    }
-    if (SET_BY_TOUR.some((key) => next.get(key) !== latest.current.get(key))) {
-      next.delete("tour");
-      next.delete("step");
-    }
+    const next = changedSearch(latest.current, changes, isNarrow());
     if (next.toString() === latest.current.toString()) return;
     latest.current = next;
     setSearch(next, { replace: how === "replace" });

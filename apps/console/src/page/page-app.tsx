@@ -30,7 +30,7 @@ function Shown({ pageData: { archive, trace } }: { pageData: PageData }): ReactN
         <Chip>exported file</Chip>
         {redacted > 0 && <Chip tone="warn">{`${plural(redacted, "request")} redacted`}</Chip>}
         <span className="grow" />
-        <span className="muted clip">Replays go to the fixture model, in this page</span>
+        <span className="muted clip page-note">Replays go to the fixture model, in this page</span>
         <HelpButton />
       </header>
       <main>

@@ -1,9 +1,12 @@
 import { Fragment, type ReactNode } from "react";
+import { usePlatform } from "../platform.ts";
 import { Modal, ModalActions } from "../ui/modal.tsx";
 
 const KEYS: [keys: string[], does: string][] = [
   [["j", "k"], "Next and previous row of the history"],
   [["←", "→"], "Previous and next round"],
+  [["[", "]"], "Previous and next round with a mark, such as a compaction or an error"],
+  [["+", "-", "0"], "Zoom the timeline in, out, or to the whole conversation"],
   [["Space"], "Tick or untick the row's turn"],
   [["Shift", "Space"], "The same, for the range from the last one changed"],
   [["Enter"], "Show all events of the row's turn, or fold them"],
@@ -16,15 +19,19 @@ const KEYS: [keys: string[], does: string][] = [
   [["?"], "This help"],
 ];
 
+/** An exported page has no prompt, and cannot change its bookmarks. */
+const NEED_SERVER = ["b", "i"];
+
 export function HelpDialog({ onClose }: { onClose(): void }): ReactNode {
+  const { isFile } = usePlatform();
+  const offered = KEYS.filter(([[key = ""]]) => !isFile || !NEED_SERVER.includes(key));
   return (
     <Modal title="Help" onClose={onClose}>
       <p>
-        A turn's <b>chip</b> is a fact about the saved request on screen. Its <b>checkbox</b> is a draft. The line above
-        the turns says whether the ticks are for the next Send or for a replay, and each has its own.
+        A turn's <b>chip</b> is a fact about the saved request on screen. Its <b>checkbox</b> is a draft{isFile ? " for a replay." : ". The line above the turns says whether the ticks are for the next Send or for a replay, and each has its own."}
       </p>
       <dl className="facts">
-        {KEYS.map(([keys, does]) => (
+        {offered.map(([keys, does]) => (
           <Fragment key={does}>
             <dt className="line">
               {keys.map((key) => (

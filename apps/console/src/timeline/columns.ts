@@ -1,6 +1,7 @@
 import type { Finding, TraceVerdict } from "@context-lab/analysis";
 import type { RequestOutline } from "@context-lab/api";
 import { figure, plural, totalTokens } from "@context-lab/core";
+import { VERDICTS } from "../trace/verdicts.ts";
 import { replyFault } from "../ui/words.ts";
 import type { Span } from "./scale.ts";
 
@@ -56,13 +57,14 @@ export function notesOf(
   return notes;
 }
 
-export function describeRound(round: RequestOutline, notes: Notes | undefined): string {
+export function describeRound(round: RequestOutline, notes: Notes | undefined, verdict?: TraceVerdict): string {
   const { turn, attempt, usage, fidelity } = round;
   const place = `Turn ${turn}, round ${round.round}${attempt > 1 ? `, attempt ${attempt}` : ""}`;
   const tokens = totalTokens(round.partTokens);
   const size = `${plural(tokens, "token")}${fidelity === "reconstructed" ? " as reconstructed" : ""}`;
   const reported = usage?.input && usage.input !== tokens ? [`${figure(usage.input)} reported`] : [];
-  return `${place}: ${[size, ...reported, ...(notes?.words ?? [])].join(", ")}`;
+  const traced = verdict ? [`traced text ${VERDICTS[verdict].words}`] : [];
+  return `${place}: ${[size, ...reported, ...traced, ...(notes?.words ?? [])].join(", ")}`;
 }
 
 /** One bar of the timeline. Where it stands for several rounds, it is as tall as the largest. */

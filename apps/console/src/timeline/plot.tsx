@@ -1,6 +1,5 @@
 import { type KeyboardEvent, type ReactNode, useEffect, useMemo, useRef } from "react";
 import { useScreen } from "../conversation/screen.ts";
-import { VERDICTS } from "../trace/verdicts.ts";
 import { useSize } from "../ui/use-size.ts";
 import { roughly } from "../ui/words.ts";
 import { type Column, columnOf, describeRound, type Notes } from "./columns.ts";
@@ -99,7 +98,7 @@ export function Plot({ at, zoom, sizes, notes, stackOf, window, select }: PlotPr
                 key={round.id}
                 type="button"
                 className="bar"
-                aria-label={`${describeRound(round, notes.get(index))}${verdict ? `; the traced text: ${VERDICTS[verdict].words}` : ""}`}
+                aria-label={describeRound(round, notes.get(index), verdict)}
                 aria-current={index === at}
                 tabIndex={index === stop ? 0 : -1}
                 style={{

@@ -1,7 +1,6 @@
 import { figure } from "@context-lab/core";
 import type { CSSProperties, ReactNode } from "react";
 import { useScreen } from "../conversation/screen.ts";
-import { VERDICTS } from "../trace/verdicts.ts";
 import { type Column, describeRound, type Notes } from "./columns.ts";
 import { lengthOf } from "./scale.ts";
 import { GROUP_NAMES, GROUPS, type Stack } from "./stacks.ts";
@@ -22,8 +21,7 @@ export function RoundTip({ column, notes, stack, style }: RoundTipProps): ReactN
   return (
     <div className="popup round-tip" role="tooltip" style={style}>
       <b>Request {figure(column.chosen + 1)}</b>
-      <p>{describeRound(round, notes)}</p>
-      {verdict && <p>The traced text: {VERDICTS[verdict].words}</p>}
+      <p>{describeRound(round, notes, verdict)}</p>
       <ul className="legend">
         {GROUPS.toReversed().map(
           (group) =>

@@ -50,6 +50,7 @@ export function stepAddress(
     ...(request && { request }),
     ...(trace && { q: trace }),
     ...(event && { event }),
+    ...(tourTargets.includes("contents") && { tab: "contents" }),
   };
   return `/c/${conversation}?${new URLSearchParams(search)}`;
 }

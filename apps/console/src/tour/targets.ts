@@ -1,4 +1,5 @@
 import type { NamedTourTarget, TourTarget } from "@context-lab/core";
+import type { Pane } from "../conversation/address.ts";
 
 /** Where a target is in the page. */
 export interface PageElement {
@@ -13,6 +14,8 @@ export interface PageElement {
 const COLUMN = ".columns > .column:last-child";
 const HISTORY = ".history-list > .pane-body";
 const BLOCKS = `${COLUMN} > .pane-body`;
+
+const DRAWER_TAB: PageElement = { selector: '[aria-label="Drawer"] > [data-state="active"]' };
 
 const inBlocks = (selector: string): PageElement => ({ selector: `${BLOCKS} ${selector}`, list: BLOCKS });
 const inHistory = (selector: string): PageElement => ({ selector: `${HISTORY} ${selector}`, list: HISTORY });
@@ -35,8 +38,14 @@ const NAMED: Record<Exclude<NamedTourTarget, "prompt" | "errors">, PageElement> 
   map: { selector: '[aria-label="Workspace map"]' },
   sources: { selector: '[aria-label="Sources pool"]' },
   cache: { selector: '.cache-figure[data-current="true"]' },
-  grid: { selector: '[aria-label="Drawer"] > [data-state="active"]' },
-  findings: { selector: '[aria-label="Drawer"] > [data-state="active"]' },
+  grid: DRAWER_TAB,
+  findings: DRAWER_TAB,
+  lost: DRAWER_TAB,
+  cost: DRAWER_TAB,
+  head: { selector: ".head" },
+  timeline: { selector: ".plot" },
+  contents: WHOLE_REQUEST,
+  files: { selector: '[aria-label="Workspace map"]' },
 };
 
 /** `turn` is that of the request on screen. */
@@ -50,6 +59,27 @@ export function targetOf(target: TourTarget, turn: number): PageElement {
   return { ...inBlocks('.block-row[data-kind="block"]'), text: target.inRequest };
 }
 
+/** The cache's plots are a part of the Cost tab. */
+export const DRAWER_TABS: Partial<Record<string, string>> = {
+  cache: "cost",
+  cost: "cost",
+  lost: "lost",
+  grid: "grid",
+  findings: "findings",
+};
+
 export function drawerTabOf(tourTargets: readonly TourTarget[]): string | undefined {
-  return tourTargets.find((target) => target === "cache" || target === "grid" || target === "findings");
+  return tourTargets.map((target) => (typeof target === "string" ? DRAWER_TABS[target] : undefined)).find(Boolean);
+}
+
+/** The one pane that a narrow screen shows for a step: that of the last target which is in a pane, since a step ends on its result. */
+export function paneOf(tourTargets: readonly TourTarget[]): Pane | undefined {
+  const panes = tourTargets.map((target): Pane | undefined => {
+    if (typeof target !== "string") return "inRequest" in target ? "request" : "history";
+    if (["trace", "round", "head", "timeline"].includes(target)) return undefined;
+    if (["prompt", "errors"].includes(target)) return "history";
+    if (["live-view", "map", "sources", "files"].includes(target)) return "files";
+    return DRAWER_TABS[target] ? "drawer" : "request";
+  });
+  return panes.findLast(Boolean);
 }

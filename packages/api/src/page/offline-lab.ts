@@ -29,6 +29,11 @@ import type { PageData } from "../export-file/format.ts";
 import { PageCounter } from "./page-counter.ts";
 import { ArchiveRecords } from "./records.ts";
 
+/** A page forgets its replays when it is reloaded, so their ids say which request they came from. */
+export function originOfPageReplay(id: string): string {
+  return id.replace(/^(replay_\d+_of_)+/, "");
+}
+
 /** What an exported page runs in place of a server: inspection, and replays on the fixture model. */
 export class OfflineLab {
   readonly inspector: ApiReader;
@@ -128,7 +133,7 @@ export class OfflineLab {
     // The fixture reports its usage by the page's counts, and a guess must not pass for a report.
     const isCounted =
       !derivation.margin && blocks.every((block) => this.counter.measure(blockText(block)).margin === 0);
-    const made = `replay_${++this.replays}`;
+    const made = `replay_${++this.replays}_of_${id}`;
     this.records.add({
       summary: {
         ...unsavedSummary(conversation, request),

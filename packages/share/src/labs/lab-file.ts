@@ -105,8 +105,8 @@ const LabFile = z
   .strictObject({
     title: Title,
     summary: z.string(),
-    /** The tab of the console's drawer to open on. */
-    opens: z.enum(["cache"]).optional(),
+    /** The tab of the console's drawer to open on. `cache` is the Cost tab, which has the cache's plots. */
+    opens: z.enum(["cache", "cost", "lost", "findings", "grid"]).optional(),
     clock: z.strictObject({
       start: z.iso.datetime(),
       zone: z.string().refine(isZone, "must be a time zone, such as UTC or Europe/Paris"),
