@@ -1,6 +1,5 @@
-import { type ReactNode, useState } from "react";
 import { originOfPageReplay } from "@context-lab/api";
-import { usePlatform } from "../platform.ts";
+import { type ReactNode, useState } from "react";
 import { Link, Navigate } from "react-router";
 import { useEarlyReads } from "../data/early-reads.ts";
 import type { Overview } from "../data/overview.ts";
@@ -8,6 +7,7 @@ import { useConversations, useOverview } from "../data/queries.ts";
 import { useReadAhead, useRequest } from "../data/requests.ts";
 import { Drawer } from "../drawer/drawer.tsx";
 import { HistoryPane } from "../history/history-pane.tsx";
+import { usePlatform } from "../platform.ts";
 import { PresentPane } from "../present/present-pane.tsx";
 import { RequestPane } from "../request/request-pane.tsx";
 import { Timeline } from "../timeline/timeline.tsx";

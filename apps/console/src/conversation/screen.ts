@@ -86,7 +86,9 @@ export function useScreenState(overview: Overview): Screen {
   const compared = named === selected || address.preview ? undefined : named;
   const isPast = selected !== rounds.at(-1);
   const ticks = useTicks(overview, { selected, compared, hasNext, isPast }, address, go);
-  const replayer = useReplay(conversation.id, (id) => go({ request: id, preview: null, ticks: null, against: null, pane: "request" }));
+  const replayer = useReplay(conversation.id, (id) =>
+    go({ request: id, preview: null, ticks: null, against: null, pane: "request" }),
+  );
 
   return {
     conversation,

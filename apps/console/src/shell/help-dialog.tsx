@@ -28,7 +28,10 @@ export function HelpDialog({ onClose }: { onClose(): void }): ReactNode {
   return (
     <Modal title="Help" onClose={onClose}>
       <p>
-        A turn's <b>chip</b> is a fact about the saved request on screen. Its <b>checkbox</b> is a draft{isFile ? " for a replay." : ". The line above the turns says whether the ticks are for the next Send or for a replay, and each has its own."}
+        A turn's <b>chip</b> is a fact about the saved request on screen. Its <b>checkbox</b> is a draft
+        {isFile
+          ? " for a replay."
+          : ". The line above the turns says whether the ticks are for the next Send or for a replay, and each has its own."}
       </p>
       <dl className="facts">
         {offered.map(([keys, does]) => (

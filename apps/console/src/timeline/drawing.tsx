@@ -4,8 +4,8 @@ import { Bookmark, Hourglass } from "lucide-react";
 import { memo, type ReactNode } from "react";
 import { VERDICTS } from "../trace/verdicts.ts";
 import { type Column, MARKS, type Mark, verdictRuns } from "./columns.ts";
+import type { LayersOf } from "./layers.ts";
 import { type Axis, spacedOut } from "./scale.ts";
-import { GROUPS, type Stack, type StackOf } from "./stacks.ts";
 
 export interface Geometry {
   columns: readonly Column[];
@@ -18,7 +18,7 @@ export interface Geometry {
 interface DrawingProps {
   geometry: Geometry;
   rounds: readonly RequestOutline[];
-  stackOf: StackOf;
+  layersOf: LayersOf;
   /** The window is that of one model, so it is drawn only over that model's rounds. */
   window: { tokens: number; model: string } | null;
   verdicts: readonly { verdict: TraceVerdict }[] | undefined;
@@ -45,16 +45,16 @@ export const percentOf = (tokens: number, { top }: Axis): number => (100 * token
 export const gapOf = (pitch: number): number => (pitch >= 16 ? 4 : pitch >= 5 ? 1 : 0);
 
 /** One path for each group of contents, so the page has as many elements for 30,000 rounds as for three. */
-function pathsOf({ columns, pitch, axis }: Geometry, stackOf: StackOf): Map<string, string> {
+function pathsOf({ columns, pitch, axis }: Geometry, layersOf: LayersOf): Map<string, string> {
   const paths = new Map<string, string>();
   const gap = gapOf(pitch);
   for (const [place, { largest, tokens }] of columns.entries()) {
-    const stack: Stack | undefined = stackOf(largest);
-    const sum = GROUPS.reduce((total, group) => total + (stack?.[group] ?? 0), 0);
-    const shares = stack && sum > 0 ? GROUPS.map((group) => [group, stack[group] / sum] as const) : [["pending", 1] as const];
+    const layers = layersOf(largest);
+    const sum = layers.reduce((total, layer) => total + layer.tokens, 0);
+    // The layers are our estimates, so they give only the shares of a bar's height.
+    const shares = sum > 0 ? layers.map((layer) => [layer.id, layer.tokens / sum] as const) : [["pending", 1] as const];
     let bottom = 100;
     for (const [group, share] of shares) {
-      if (share === 0) continue;
       const height = percentOf(tokens * share, axis);
       const box = `M${place * pitch + gap / 2} ${bottom}v${-height}h${pitch - gap}v${height}z`;
       paths.set(group, (paths.get(group) ?? "") + box);
@@ -68,9 +68,13 @@ function Marks({ geometry: { columns, pitch, width, axis } }: { geometry: Geomet
   const placed = (mark: Mark) =>
     columns.flatMap(({ marks, tokens }, place) => (marks.has(mark) ? [{ mark, x: place * pitch, tokens }] : []));
   const compactions = placed("compaction");
-  const hasRoom = (x: number, index: number): boolean => (compactions[index + 1]?.x ?? width) - x >= COMPACTION_LABEL_PX;
+  const hasRoom = (x: number, index: number): boolean =>
+    (compactions[index + 1]?.x ?? width) - x >= COMPACTION_LABEL_PX;
   // A bookmark stands at the foot of its bar, so it takes no other mark's room.
-  const above = spacedOut(MARKS.filter((mark) => mark !== "compaction" && mark !== "bookmark").flatMap(placed), MARK_ROOM_PX);
+  const above = spacedOut(
+    MARKS.filter((mark) => mark !== "compaction" && mark !== "bookmark").flatMap(placed),
+    MARK_ROOM_PX,
+  );
   return (
     <>
       {compactions.map(({ x }, index) => (
@@ -109,7 +113,10 @@ function Turns({ geometry: { columns, pitch, width }, rounds }: Pick<DrawingProp
     ));
 }
 
-function Verdicts({ geometry: { columns, pitch }, verdicts = [] }: Pick<DrawingProps, "geometry" | "verdicts">): ReactNode {
+function Verdicts({
+  geometry: { columns, pitch },
+  verdicts = [],
+}: Pick<DrawingProps, "geometry" | "verdicts">): ReactNode {
   return verdictRuns(columns, verdicts).map(({ from, to, verdict }) => {
     const { sign, words, tone } = VERDICTS[verdict];
     const width = (to - from) * pitch;
@@ -122,7 +129,13 @@ function Verdicts({ geometry: { columns, pitch }, verdicts = [] }: Pick<DrawingP
 }
 
 /** All of the plot that neither the pointer nor the selection changes. The bars' buttons say the same in words. */
-export const Drawing = memo(function Drawing({ geometry, rounds, stackOf, window, verdicts }: DrawingProps): ReactNode {
+export const Drawing = memo(function Drawing({
+  geometry,
+  rounds,
+  layersOf,
+  window,
+  verdicts,
+}: DrawingProps): ReactNode {
   const { columns, pitch, width, axis } = geometry;
   const windowLine =
     window &&
@@ -139,7 +152,7 @@ export const Drawing = memo(function Drawing({ geometry, rounds, stackOf, window
     <div className="plot-drawing" aria-hidden="true">
       <svg viewBox={`0 0 ${width} 100`} preserveAspectRatio="none" aria-hidden="true">
         <path className="plot-rule" d={`M0 50H${width}M0 100H${width}`} />
-        {[...pathsOf(geometry, stackOf)].map(([group, path]) => (
+        {[...pathsOf(geometry, layersOf)].map(([group, path]) => (
           <path key={group} data-content={group} d={path} />
         ))}
         {windowLine && <path className="plot-window" d={windowLine} />}

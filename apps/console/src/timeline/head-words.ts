@@ -22,11 +22,17 @@ function unknown(what: string, detail: string): Fact {
   return { figure: "", rest: `${what} unknown`, brief: `${what} unknown`, detail };
 }
 
-export function costFact({ cost, unpriced, unbilled, subAgents }: Pick<SplitTotals, "cost" | "unpriced" | "unbilled"> & { subAgents: { conversations: number } }): Fact {
+export function costFact({
+  cost,
+  unpriced,
+  unbilled,
+  subAgents,
+}: Pick<SplitTotals, "cost" | "unpriced" | "unbilled"> & { subAgents: { conversations: number } }): Fact {
   if (unpriced.length > 0) return unknown("Cost", `No price is known for ${unpriced.join(", ")}.`);
   const leftOut = `It is not known what ${plural(unbilled, "call")} cost.`;
   if (cost === null && unbilled > 0) return unknown("Cost", leftOut);
-  if (cost === null) return { figure: "", rest: "Nothing billed", brief: "Nothing billed", detail: "No provider has answered a call." };
+  if (cost === null)
+    return { figure: "", rest: "Nothing billed", brief: "Nothing billed", detail: "No provider has answered a call." };
   return {
     figure: `${unbilled > 0 ? "≥ " : ""}${dollars(cost)}`,
     rest: subAgents.conversations > 0 ? `with ${plural(subAgents.conversations, "sub-agent")}` : "in all",
@@ -41,7 +47,12 @@ export function peakFact(peak: number, isEstimate: boolean, window: number | nul
   const shown = `${isEstimate ? "≈" : ""}${roughly(peak)}`;
   if (window === undefined) return { figure: shown, rest: "peak", brief: "peak", detail: size };
   if (window === null)
-    return { figure: shown, rest: "peak, window unknown", brief: "peak", detail: `${size} Its model's window is unknown.` };
+    return {
+      figure: shown,
+      rest: "peak, window unknown",
+      brief: "peak",
+      detail: `${size} Its model's window is unknown.`,
+    };
   const share = shareWords(peak, window);
   return {
     figure: shown,
@@ -53,7 +64,8 @@ export function peakFact(peak: number, isEstimate: boolean, window: number | nul
 
 /** A provider that says nothing of its cache has not said that it read nothing. */
 export function cacheFact({ input, cacheRead }: Pick<SplitTotals, "input" | "cacheRead">, isReported: boolean): Fact {
-  if (input === 0 || (cacheRead === 0 && !isReported)) return unknown("Cache", "No reply says what was read from the cache.");
+  if (input === 0 || (cacheRead === 0 && !isReported))
+    return unknown("Cache", "No reply says what was read from the cache.");
   return {
     figure: shareWords(cacheRead, input),
     rest: "from the cache",

@@ -12,7 +12,12 @@ function FactLink({ fact, to, tone }: { fact: Fact; to: Partial<Address>; tone?:
   const linkTo = useLinkTo();
   return (
     <li>
-      <Link className={tone ? `chip ${tone}` : "head-fact"} to={linkTo(to)} title={fact.detail} aria-label={`${fact.figure} ${fact.rest}`.trim()}>
+      <Link
+        className={tone ? `chip ${tone}` : "head-fact"}
+        to={linkTo(to)}
+        title={fact.detail}
+        aria-label={`${fact.figure} ${fact.rest}`.trim()}
+      >
         <b>{fact.figure}</b> <span className="head-rest">{fact.rest}</span>
         <span className="head-brief">{fact.brief}</span>
       </Link>
@@ -43,18 +48,31 @@ export function Head({ at, peakAt, peak }: { at: number; peakAt: number; peak: n
   const of = `of ${figure(rounds.length)}`;
   const place: Fact =
     at < 0
-      ? { figure: "A side call", rest: `beside ${plural(rounds.length, "request")}`, brief: "", detail: "It is no round of any turn." }
+      ? {
+          figure: "A side call",
+          rest: `beside ${plural(rounds.length, "request")}`,
+          brief: "",
+          detail: "It is no round of any turn.",
+        }
       : { figure: `Request ${figure(at + 1)}`, rest: of, brief: of, detail: "What fills this request" };
   return (
     <ul className="line head" aria-label="Totals">
       <FactLink fact={place} to={{ tab: "contents" }} />
       {totals && <FactLink fact={costFact(totals)} to={{ drawer: "cost" }} />}
       {error && !totals && (
-        <FactLink fact={{ figure: "", rest: "Cost unknown", brief: "Cost unknown", detail: error.message }} to={{ drawer: "cost" }} />
+        <FactLink
+          fact={{ figure: "", rest: "Cost unknown", brief: "Cost unknown", detail: error.message }}
+          to={{ drawer: "cost" }}
+        />
       )}
-      <FactLink fact={peakFact(peak, !rounds[peakAt]?.usage?.input, totals?.window)} to={{ ...requestAt(peakAt), tab: "contents" }} />
+      <FactLink
+        fact={peakFact(peak, !rounds[peakAt]?.usage?.input, totals?.window)}
+        to={{ ...requestAt(peakAt), tab: "contents" }}
+      />
       {totals && <FactLink fact={cacheFact(totals, reportsCache)} to={{ drawer: "cost" }} />}
-      {errors > 0 && <FactLink tone="bad" fact={counted(errors, "error", "The findings")} to={{ drawer: "findings" }} />}
+      {errors > 0 && (
+        <FactLink tone="bad" fact={counted(errors, "error", "The findings")} to={{ drawer: "findings" }} />
+      )}
       {failed.length > 0 && (
         <FactLink
           tone="bad"

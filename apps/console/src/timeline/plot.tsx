@@ -4,9 +4,9 @@ import { useSize } from "../ui/use-size.ts";
 import { roughly } from "../ui/words.ts";
 import { type Column, columnOf, describeRound, type Notes } from "./columns.ts";
 import { Drawing, type Geometry, gapOf, percentOf } from "./drawing.tsx";
+import type { LayersOf } from "./layers.ts";
 import { RoundTip } from "./round-tip.tsx";
 import { axisFor, divide, holds, lengthOf } from "./scale.ts";
-import type { StackOf } from "./stacks.ts";
 import { useDrag } from "./use-drag.ts";
 import type { Zoom } from "./use-zoom.ts";
 
@@ -15,7 +15,7 @@ interface PlotProps {
   zoom: Zoom;
   sizes: readonly number[];
   notes: ReadonlyMap<number, Notes>;
-  stackOf: StackOf;
+  layersOf: LayersOf;
   window: { tokens: number; model: string } | null;
   select(index: number): void;
 }
@@ -24,7 +24,7 @@ interface PlotProps {
 const BUTTON_PX = 7;
 const TIP_PX = 260;
 
-export function Plot({ at, zoom, sizes, notes, stackOf, window, select }: PlotProps): ReactNode {
+export function Plot({ at, zoom, sizes, notes, layersOf, window, select }: PlotProps): ReactNode {
   const { rounds, trace, showRequest } = useScreen();
   const frame = useRef<HTMLDivElement>(null);
   const width = useSize(frame)?.width ?? 0;
@@ -79,7 +79,7 @@ export function Plot({ at, zoom, sizes, notes, stackOf, window, select }: PlotPr
       <div ref={frame} className="plot-frame" {...handlers}>
         {rounds.length === 0 && <p className="muted">Each request to the model will be a bar here.</p>}
         {width > 0 && rounds.length > 0 && (
-          <Drawing geometry={geometry} rounds={rounds} stackOf={stackOf} window={window} verdicts={verdicts} />
+          <Drawing geometry={geometry} rounds={rounds} layersOf={layersOf} window={window} verdicts={verdicts} />
         )}
         {window && rounds.length > 0 && (
           <span className="plot-window-name" style={{ bottom: `${Math.min(100, percentOf(window.tokens, axis))}%` }}>
@@ -125,7 +125,7 @@ export function Plot({ at, zoom, sizes, notes, stackOf, window, select }: PlotPr
             <RoundTip
               column={pointed}
               notes={notes.get(pointed.chosen)}
-              stack={stackOf(pointed.chosen)}
+              layers={layersOf(pointed.chosen)}
               style={{ left: Math.max(0, Math.min((x ?? 0) - TIP_PX / 2, width - TIP_PX)), width: TIP_PX }}
             />
           </>

@@ -2,18 +2,18 @@ import { figure } from "@context-lab/core";
 import type { CSSProperties, ReactNode } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { type Column, describeRound, type Notes } from "./columns.ts";
+import type { Layer } from "./layers.ts";
 import { lengthOf } from "./scale.ts";
-import { GROUP_NAMES, GROUPS, type Stack } from "./stacks.ts";
 
 interface RoundTipProps {
   column: Column;
   notes: Notes | undefined;
-  stack: Stack | undefined;
+  layers: readonly Layer[];
   style: CSSProperties;
 }
 
 /** Explains the round that a click on the column would select. */
-export function RoundTip({ column, notes, stack, style }: RoundTipProps): ReactNode {
+export function RoundTip({ column, notes, layers, style }: RoundTipProps): ReactNode {
   const { rounds, trace } = useScreen();
   const round = rounds[column.chosen];
   const verdict = trace.data?.requests[column.chosen]?.verdict;
@@ -23,15 +23,11 @@ export function RoundTip({ column, notes, stack, style }: RoundTipProps): ReactN
       <b>Request {figure(column.chosen + 1)}</b>
       <p>{describeRound(round, notes, verdict)}</p>
       <ul className="legend">
-        {GROUPS.toReversed().map(
-          (group) =>
-            stack &&
-            stack[group] > 0 && (
-              <li key={group} data-content={group}>
-                {GROUP_NAMES[group]} <span className="figure">{figure(stack[group])}</span>
-              </li>
-            ),
-        )}
+        {layers.toReversed().map(({ id, label, tokens }) => (
+          <li key={id} data-content={id}>
+            {label} <span className="figure">{figure(tokens)}</span>
+          </li>
+        ))}
       </ul>
       {lengthOf(column) > 1 && (
         <p className="muted">

@@ -23,7 +23,11 @@ function fitted(from: number, length: number, rounds: number): Span {
 
 /** The address counts requests from 1, and names both ends, as in `40-90`. Anything else means the whole conversation. */
 export function spanOfZoom(zoom: string | null, rounds: number): Span {
-  const [first = 0, last = 0] = /^(\d{1,9})-(\d{1,9})$/.exec(zoom ?? "")?.slice(1).map(Number) ?? [];
+  const [first = 0, last = 0] =
+    /^(\d{1,9})-(\d{1,9})$/
+      .exec(zoom ?? "")
+      ?.slice(1)
+      .map(Number) ?? [];
   const isValid = first >= 1 && first <= last && first <= rounds;
   return isValid ? fitted(first - 1, Math.min(last, rounds) - first + 1, rounds) : { from: 0, to: rounds };
 }

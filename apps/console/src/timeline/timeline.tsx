@@ -13,9 +13,9 @@ import { IconButton, LinkButton } from "../ui/controls.tsx";
 import { useShortcuts } from "../ui/shortcuts.ts";
 import { type Notes, notesOf } from "./columns.ts";
 import { Head } from "./head.tsx";
+import { useLayers } from "./layers.ts";
 import { Plot } from "./plot.tsx";
 import { canZoomIn } from "./scale.ts";
-import { GROUP_NAMES, useTimelineStacks } from "./stacks.ts";
 import { useZoom, type Zoom } from "./use-zoom.ts";
 import { WaitList } from "./wait-list.tsx";
 import "./timeline.css";
@@ -38,8 +38,22 @@ function useNotes(): Map<number, Notes> {
 function ZoomControls({ zoom: { span, isZoomed, closer, further, reset } }: { zoom: Zoom }): ReactNode {
   return (
     <div className="line zoom-controls">
-      <IconButton icon={ZoomIn} className="quiet" label="Zoom in" title="Zoom in (+), or drag over the bars" disabled={!canZoomIn(span)} onClick={closer} />
-      <IconButton icon={ZoomOut} className="quiet" label="Zoom out" title="Zoom out (−)" disabled={!isZoomed} onClick={further} />
+      <IconButton
+        icon={ZoomIn}
+        className="quiet"
+        label="Zoom in"
+        title="Zoom in (+), or drag over the bars"
+        disabled={!canZoomIn(span)}
+        onClick={closer}
+      />
+      <IconButton
+        icon={ZoomOut}
+        className="quiet"
+        label="Zoom out"
+        title="Zoom out (−)"
+        disabled={!isZoomed}
+        onClick={further}
+      />
       {isZoomed && (
         <>
           <span className="muted clip">
@@ -61,10 +75,13 @@ export function Timeline(): ReactNode {
   const at = useMemo(() => (selected ? rounds.indexOf(selected) : -1), [rounds, selected]);
   const zoom = useZoom(at);
   const notes = useNotes();
-  const { stackOf, groups } = useTimelineStacks();
+  const { layersOf, legend, error } = useLayers();
   // A bar is as tall as the provider counted, like the peak of the totals. Our estimate stands in where it gave no count.
   const sizes = useMemo(() => rounds.map(({ usage, partTokens }) => usage?.input || totalTokens(partTokens)), [rounds]);
-  const peakAt = useMemo(() => sizes.reduce((best, size, index) => (size > (sizes[best] ?? 0) ? index : best), 0), [sizes]);
+  const peakAt = useMemo(
+    () => sizes.reduce((best, size, index) => (size > (sizes[best] ?? 0) ? index : best), 0),
+    [sizes],
+  );
   const tokens = useTotals(conversation.id).data?.window;
   const model = rounds[peakAt]?.model;
   const window = useMemo(() => (tokens && model !== undefined ? { tokens, model } : null), [tokens, model]);
@@ -90,22 +107,39 @@ export function Timeline(): ReactNode {
     <section className="timeline" aria-label="Rounds">
       <div className="line timeline-head">
         <div className="line round-controls">
-          <IconButton icon={ChevronLeft} label="Previous round" title="Previous round (←)" disabled={at <= 0} onClick={() => select(at - 1)} />
-          <IconButton icon={ChevronRight} label="Next round" title="Next round (→)" disabled={at >= rounds.length - 1} onClick={() => select(at + 1)} />
+          <IconButton
+            icon={ChevronLeft}
+            label="Previous round"
+            title="Previous round (←)"
+            disabled={at <= 0}
+            onClick={() => select(at - 1)}
+          />
+          <IconButton
+            icon={ChevronRight}
+            label="Next round"
+            title="Next round (→)"
+            disabled={at >= rounds.length - 1}
+            onClick={() => select(at + 1)}
+          />
           {!isFile && <BookmarkButton />}
         </div>
         {rounds.length > 0 && <Head at={at} peakAt={peakAt} peak={sizes[peakAt] ?? 0} />}
       </div>
       <TraceBox />
-      <Plot at={at} zoom={zoom} sizes={sizes} notes={notes} stackOf={stackOf} window={window} select={select} />
+      <Plot at={at} zoom={zoom} sizes={sizes} notes={notes} layersOf={layersOf} window={window} select={select} />
       <div className="stack timeline-side">
         <ul className="legend" aria-label="Contents of a bar, from its foot">
-          {groups.map((group) => (
-            <li key={group} data-content={group}>
-              {GROUP_NAMES[group]}
+          {legend.map(({ id, label }) => (
+            <li key={id} data-content={id}>
+              {label}
             </li>
           ))}
         </ul>
+        {error && (
+          <p className="problem clip" title={error.message}>
+            The contents could not be read
+          </p>
+        )}
         {(zoom.isZoomed || canZoomIn(zoom.span)) && <ZoomControls zoom={zoom} />}
       </div>
       <WaitList />

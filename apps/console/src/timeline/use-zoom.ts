@@ -27,7 +27,8 @@ export function useZoom(at: number): Zoom {
   const before = useRef({ at, key });
   const follow = useEffectEvent((now: { at: number; key: string }) => {
     // Back and Reload show the view as it was. A new round moves the view only if that was at the end.
-    const isWanted = now.key === before.current.key ? holds(span, before.current.at) : navigation !== NavigationType.Pop;
+    const isWanted =
+      now.key === before.current.key ? holds(span, before.current.at) : navigation !== NavigationType.Pop;
     if (isWanted && now.at !== before.current.at && now.at >= 0 && !holds(span, now.at))
       go({ zoom: zoomOfSpan(movedTo(span, now.at, count), count) }, "replace");
     before.current = now;

@@ -15,9 +15,10 @@ const SMALLEST_PX = 10;
 
 function elementsOf({ selector, text = "" }: PageElement): Element[] {
   const sought = text.replace(/\s+/g, " ").toLowerCase();
-  return [...document.querySelectorAll(selector)].filter((element) =>
-    // On a narrow screen the panes that are not shown lie under the one that is.
-    !element.closest("[inert]") && element.textContent.toLowerCase().includes(sought),
+  return [...document.querySelectorAll(selector)].filter(
+    (element) =>
+      // On a narrow screen the panes that are not shown lie under the one that is.
+      !element.closest("[inert]") && element.textContent.toLowerCase().includes(sought),
   );
 }
 

@@ -1,0 +1,25 @@
+import { expect, test } from "vitest";
+import { cacheFact, costFact, peakFact, shareWords } from "./head-words.ts";
+
+const said = ({ figure, rest }) => `${figure} ${rest}`.trim();
+const cost = (totals) =>
+  said(costFact({ cost: null, unpriced: [], unbilled: 0, subAgents: { conversations: 0 }, ...totals }));
+
+test("a cost that is not known, or known only in part, says so", () => {
+  expect(cost({ cost: 12.4, subAgents: { conversations: 2 } })).toBe("$12.40 with 2 sub-agents");
+  expect(cost({ cost: 12.4, unbilled: 1 })).toBe("≥ $12.40 in all");
+  expect(cost({ unpriced: ["house-1"] })).toBe("Cost unknown");
+  expect(cost({ unbilled: 3 })).toBe("Cost unknown");
+  expect(cost({})).toBe("Nothing billed");
+});
+
+test("the peak says whether it was counted, and whether the window is known", () => {
+  expect(said(peakFact(166_759, false, 200_000))).toBe("167k peak, 83% of the window");
+  expect(said(peakFact(1840, true, null))).toBe("≈1.84k peak, window unknown");
+});
+
+test("a cache of which nothing was reported is unknown, and not empty", () => {
+  expect(said(cacheFact({ input: 900, cacheRead: 0 }, false))).toBe("Cache unknown");
+  expect(said(cacheFact({ input: 900, cacheRead: 0 }, true))).toBe("0% from the cache");
+  expect([shareWords(1, 1000), shareWords(999, 1000), shareWords(5, 5)]).toEqual(["<1%", "99%", "100%"]);
+});
