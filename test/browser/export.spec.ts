@@ -32,6 +32,13 @@ test("an exported page makes amber go and return, from disk and with no network"
   await ui.button("Replay with this selection").click();
   await expect(ui.answer(ui.region("Replay"))).toHaveText("codeword=amber");
 
+  // The page forgets its replays, and goes back to the round that this one came from.
+  await page.reload();
+  await expect(ui.answer()).toHaveText("codeword=amber");
+  await expect(ui.region("Replay")).toHaveCount(0);
+  await expect(page.getByRole("alert")).toHaveCount(0);
+  await expect(page.locator("main")).not.toContainText("Send");
+
   await ui.button("Previous round").click();
   await page.getByRole("searchbox").fill("AMBER");
   await expect(ui.region("Trace")).toContainText("request 2: sent");
@@ -59,7 +66,7 @@ test("an exported page shows the files of a round", async ({ page, ui, product }
   await page.keyboard.press("Escape");
 
   // What needs a server is not offered.
-  await ui.tab("Projects").click();
+  await ui.openDrawer("Projects");
   await expect(ui.region("Drawer")).toContainText("1 commit");
   await expect(ui.region("Drawer")).not.toContainText("Git repository");
   await ui.tab("Cache").click();
@@ -83,7 +90,7 @@ test("an exported page plays its lab and its bookmarks, and leads to no other co
     ["Lab", /./],
     ["Bookmarks (1)", "The first [redacted 1]."],
   ]) {
-    await ui.tab(tab).click();
+    await ui.openDrawer(tab);
     await expect(page.locator(`a[href*="${other}"]`)).toHaveCount(0);
     await page.getByRole("link", { name: "Play as a tour" }).click();
     await expect(tour.locator(".tour-caption")).toHaveText(caption);

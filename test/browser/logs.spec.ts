@@ -4,7 +4,7 @@ import { ClaudeLog, jsonLines } from "../support/log-writers.ts";
 import { expect, test } from "./support/console.ts";
 import { expectSound } from "./support/soundness.ts";
 
-test("a listed log shows its compaction: the strip falls, and a trace says what was lost there", async ({
+test("a listed log shows its compaction: the timeline falls, and a trace says what was lost there", async ({
   page,
   ui,
   product,
@@ -32,11 +32,7 @@ test("a listed log shows its compaction: the strip falls, and a trace says what 
   await expect(ui.region("Request")).toContainText("Unknown: its system prompt and tools.");
   const bars = ui.region("Rounds").getByRole("button", { name: /^Turn/ });
   await expect(bars.nth(3)).toHaveAccessibleName(/30,000 reported, compaction/);
-  const heightOf = (at) =>
-    bars
-      .nth(at)
-      .locator("[data-part]")
-      .evaluateAll((parts) => parts.reduce((sum, part) => sum + part.getBoundingClientRect().height, 0));
+  const heightOf = async (at) => (await bars.nth(at).boundingBox()).height;
   expect(await heightOf(3)).toBeLessThan((await heightOf(2)) / 3);
 
   await page.keyboard.press("/");
