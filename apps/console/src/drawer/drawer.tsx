@@ -4,13 +4,15 @@ import { type ReactNode, useMemo } from "react";
 import { Link } from "react-router";
 import { BookmarkList } from "../bookmarks/bookmark-list.tsx";
 import { useBookmarks } from "../bookmarks/use-bookmarks.ts";
-import { type Screen, useScreen } from "../conversation/screen.ts";
+import { useScreen } from "../conversation/screen.ts";
 import { useFindings } from "../data/diagnosis.ts";
 import { GridView } from "../grid/grid-view.tsx";
 import { usePlatform } from "../platform.ts";
 import { lazyPart } from "../ui/lazy-part.tsx";
+import { Empty } from "../ui/states.tsx";
 import { type DrawerTab, DrawerTabs } from "./drawer-tabs.tsx";
 import { FindingList } from "./finding-list.tsx";
+import { fittingTabs } from "./fitting-tabs.ts";
 import { FixtureGuide } from "./fixture-guide.tsx";
 import { LabSteps } from "./lab-steps.tsx";
 import { ReplayList } from "./replay-list.tsx";
@@ -23,18 +25,6 @@ const CacheView = lazyPart(async () => (await import("./cache-view.tsx")).CacheV
 const ProjectList = lazyPart(async () => (await import("./project-list.tsx")).ProjectList);
 const SizeView = lazyPart(async () => (await import("./size-view.tsx")).SizeView);
 
-/** With more turns than this, a newcomer no longer needs the fixture's guide. */
-const FIRST_TURNS = 4;
-
-/** The tab that suits the moment, until one is chosen. */
-function fittingTab({ conversation: { lab, origin, turns }, address, replays }: Screen, hasBookmarks: boolean): string {
-  if (lab) return lab.opens ?? "lab";
-  if (hasBookmarks) return "bookmarks";
-  if (address.q) return "grid";
-  if (replays.length > 0) return "replays";
-  return origin === "lab" && turns <= FIRST_TURNS ? "guide" : "grid";
-}
-
 function counted(name: string, count: number): string {
   return count > 0 ? `${name} (${count})` : name;
 }
@@ -42,35 +32,45 @@ function counted(name: string, count: number): string {
 /** `shown` is the tab that a tour points at. */
 export function Drawer({ shown }: { shown?: string }): ReactNode {
   const screen = useScreen();
-  const { conversation, replays, sideCalls, address, go } = screen;
+  const { conversation, hasNext, rounds, selected, replays, sideCalls, address, go } = screen;
   const { id, lab, origin } = conversation;
   const { isFile } = usePlatform();
   const bookmarks = useBookmarks(id).data ?? [];
   const findings = useFindings(id).data;
-  const faults = useMemo(() => new Set(findings?.map(({ group }) => group)).size, [findings]);
+  const faults = useMemo(() => findings && new Set(findings.map(({ group }) => group)).size, [findings]);
   const bisection = useBisect();
+  const guide = hasNext && { guide: { name: "Fixture model", content: <FixtureGuide /> } };
+  // Only the turns that ran here have a workspace.
+  const hasWorkspace = origin !== "capture" && rounds.some(({ fidelity }) => fidelity === "exact");
   // The key is the tab's name in the address. The first six have a place in the bar, and the rest are under More.
   const tabs: Record<string, DrawerTab> = {
-    ...(lab && { lab: { name: "Lab", content: <LabSteps report={lab} /> } }),
-    findings: { name: counted("Findings", faults), content: <FindingList />, fills: true },
+    ...(lab ? { lab: { name: "Lab", content: <LabSteps report={lab} /> } } : origin === "lab" && guide),
+    ...(selected && {
+      findings: { name: counted("Findings", faults ?? 0), content: <FindingList />, fills: true },
 
-    cache: { name: "Cache", content: <CacheView /> },
+      cost: { name: "Cache", content: <CacheView /> },
 
-    grid: { name: "Grid", content: <GridView />, fills: true },
-    replays: { name: counted("Replays", replays.length), content: <ReplayList />, fills: true },
-    bisect: { name: "Bisect", content: <BisectPanel bisection={bisection} /> },
-    size: { name: "Size", content: <SizeView /> },
-    ...((!isFile || bookmarks.length > 0) && {
-      bookmarks: { name: counted("Bookmarks", bookmarks.length), content: <BookmarkList bookmarks={bookmarks} /> },
+      grid: { name: "Grid", content: <GridView />, fills: true },
+      replays: { name: counted("Replays", replays.length), content: <ReplayList />, fills: true },
+      bisect: { name: "Bisect", content: <BisectPanel bisection={bisection} /> },
+
+      size: { name: "Size", content: <SizeView /> },
     }),
+    ...(selected &&
+      (!isFile || bookmarks.length > 0) && {
+        bookmarks: { name: counted("Bookmarks", bookmarks.length), content: <BookmarkList bookmarks={bookmarks} /> },
+      }),
     ...(sideCalls.length > 0 && {
       side: { name: counted("Other calls", sideCalls.length), content: <SideCallList />, fills: true },
     }),
-    ...(origin !== "capture" && { projects: { name: "Projects", content: <ProjectList /> } }),
-    guide: { name: "Fixture model", content: <FixtureGuide /> },
+    ...(hasWorkspace && { projects: { name: "Projects", content: <ProjectList /> } }),
+    ...guide,
   };
-  const wanted = [address.drawer, shown, fittingTab(screen, bookmarks.length > 0)];
-  const tab = wanted.find((name) => name && Object.hasOwn(tabs, name)) ?? "findings";
+  const fitting = fittingTabs(screen, { bookmarks: bookmarks.length, losses: 0, faults });
+  const tab = [address.drawer, shown, ...fitting, ...Object.keys(tabs)].find(
+    (name) => name && Object.hasOwn(tabs, name),
+  );
+  if (!tab) return <Empty title="No request yet" />;
   return (
     <DrawerTabs tabs={tabs} open={tab} onOpen={(drawer) => go({ drawer })}>
       {(tab === "lab" || (tab === "bookmarks" && bookmarks.length > 0)) && (

@@ -4,7 +4,7 @@ import { Bookmark, Hourglass } from "lucide-react";
 import { memo, type ReactNode } from "react";
 import { VERDICTS } from "../trace/verdicts.ts";
 import { type Column, MARKS, type Mark, verdictRuns } from "./columns.ts";
-import type { LayersOf } from "./layers.ts";
+import type { Layer, LayersOf } from "./layers.ts";
 import { type Axis, spacedOut } from "./scale.ts";
 
 export interface Geometry {
@@ -24,10 +24,14 @@ interface DrawingProps {
   verdicts: readonly { verdict: TraceVerdict }[] | undefined;
 }
 
+/** In a wide bar even a layer of a few tokens shows, since that may be all that a lab's rounds differ in. */
+const WIDE_BAR_PX = 16;
+const THINNEST_SHARE = 0.035;
 const MARK_ROOM_PX = 12;
 const TURN_LABEL_ROOM_PX = 44;
 const DIGIT_PX = 6;
 const COMPACTION_LABEL_PX = 72;
+const WINDOW_LABEL_PX = 84;
 const VERDICT_WORDS_PX = 72;
 const VERDICT_SIGN_PX = 9;
 
@@ -42,19 +46,24 @@ const SIGNS: Record<Mark, ReactNode> = {
 export const percentOf = (tokens: number, { top }: Axis): number => (100 * tokens) / top;
 
 /** Columns touch where a gap would take more of the picture than the bar. */
-export const gapOf = (pitch: number): number => (pitch >= 16 ? 4 : pitch >= 5 ? 1 : 0);
+export const gapOf = (pitch: number): number => (pitch >= WIDE_BAR_PX ? 4 : pitch >= 5 ? 1 : 0);
+
+/** The layers are our estimates, so they give only the shares of a bar's height. */
+function sharesOf(layers: readonly Layer[], least: number): [group: string, share: number][] {
+  const sum = layers.reduce((total, { tokens }) => total + tokens, 0);
+  if (sum === 0) return [["pending", 1]];
+  const weightOf = ({ tokens }: Layer): number => Math.max(tokens / sum, least);
+  const whole = layers.reduce((total, layer) => total + weightOf(layer), 0);
+  return layers.map((layer) => [layer.id, weightOf(layer) / whole]);
+}
 
 /** One path for each group of contents, so the page has as many elements for 30,000 rounds as for three. */
 function pathsOf({ columns, pitch, axis }: Geometry, layersOf: LayersOf): Map<string, string> {
   const paths = new Map<string, string>();
   const gap = gapOf(pitch);
   for (const [place, { largest, tokens }] of columns.entries()) {
-    const layers = layersOf(largest);
-    const sum = layers.reduce((total, layer) => total + layer.tokens, 0);
-    // The layers are our estimates, so they give only the shares of a bar's height.
-    const shares = sum > 0 ? layers.map((layer) => [layer.id, layer.tokens / sum] as const) : [["pending", 1] as const];
     let bottom = 100;
-    for (const [group, share] of shares) {
+    for (const [group, share] of sharesOf(layersOf(largest), pitch >= WIDE_BAR_PX ? THINNEST_SHARE : 0)) {
       const height = percentOf(tokens * share, axis);
       const box = `M${place * pitch + gap / 2} ${bottom}v${-height}h${pitch - gap}v${height}z`;
       paths.set(group, (paths.get(group) ?? "") + box);
@@ -69,7 +78,7 @@ function Marks({ geometry: { columns, pitch, width, axis } }: { geometry: Geomet
     columns.flatMap(({ marks, tokens }, place) => (marks.has(mark) ? [{ mark, x: place * pitch, tokens }] : []));
   const compactions = placed("compaction");
   const hasRoom = (x: number, index: number): boolean =>
-    (compactions[index + 1]?.x ?? width) - x >= COMPACTION_LABEL_PX;
+    x >= WINDOW_LABEL_PX && (compactions[index + 1]?.x ?? width) - x >= COMPACTION_LABEL_PX;
   // A bookmark stands at the foot of its bar, so it takes no other mark's room.
   const above = spacedOut(
     MARKS.filter((mark) => mark !== "compaction" && mark !== "bookmark").flatMap(placed),

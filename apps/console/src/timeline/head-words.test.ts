@@ -19,7 +19,7 @@ test("the peak says whether it was counted, and whether the window is known", ()
 });
 
 test("a cache of which nothing was reported is unknown, and not empty", () => {
-  expect(said(cacheFact({ input: 900, cacheRead: 0 }, false))).toBe("Cache unknown");
-  expect(said(cacheFact({ input: 900, cacheRead: 0 }, true))).toBe("0% from the cache");
+  expect(said(cacheFact({ input: 900, cacheRead: 0 }, "unreported"))).toBe("Cache unknown");
+  expect(said(cacheFact({ input: 900, cacheRead: 0 }, "reported"))).toBe("0% from the cache");
   expect([shareWords(1, 1000), shareWords(999, 1000), shareWords(5, 5)]).toEqual(["<1%", "99%", "100%"]);
 });

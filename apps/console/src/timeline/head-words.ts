@@ -41,7 +41,7 @@ export function costFact({
   };
 }
 
-/** `window` is undefined until the totals have come. */
+/** `window` is undefined until the totals have come, and for the fixture, which has none. */
 export function peakFact(peak: number, isEstimate: boolean, window: number | null | undefined): Fact {
   const size = `The largest request has ${figure(peak)} tokens, ${isEstimate ? "by our estimate" : "as the provider counted"}.`;
   const shown = `${isEstimate ? "≈" : ""}${roughly(peak)}`;
@@ -62,13 +62,13 @@ export function peakFact(peak: number, isEstimate: boolean, window: number | nul
   };
 }
 
-/** A provider that says nothing of its cache has not said that it read nothing. */
-export function cacheFact({ input, cacheRead }: Pick<SplitTotals, "input" | "cacheRead">, isReported: boolean): Fact {
-  if (input === 0 || (cacheRead === 0 && !isReported))
+/** A provider that says nothing of its cache has not said that it read nothing. The fixture only acts as if it had a cache. */
+export function cacheFact({ input, cacheRead }: Pick<SplitTotals, "input" | "cacheRead">, cache: "reported" | "simulated" | "unreported"): Fact {
+  if (input === 0 || (cacheRead === 0 && cache === "unreported"))
     return unknown("Cache", "No reply says what was read from the cache.");
   return {
     figure: shareWords(cacheRead, input),
-    rest: "from the cache",
+    rest: cache === "simulated" ? "from the simulated cache" : "from the cache",
     brief: "cached",
     detail: `${figure(cacheRead)} of ${plural(input, "input token")} were read from the cache.`,
   };

@@ -5,6 +5,7 @@ import { type Address, useLinkTo } from "../conversation/address.ts";
 import { useScreen } from "../conversation/screen.ts";
 import { useTotals } from "../data/cost.ts";
 import { useFindings } from "../data/diagnosis.ts";
+import { FIXTURE } from "../data/models.ts";
 import { failureOf } from "./columns.ts";
 import { cacheFact, costFact, type Fact, peakFact } from "./head-words.ts";
 
@@ -41,6 +42,7 @@ export function Head({ at, peakAt, peak }: { at: number; peakAt: number; peak: n
   );
   const failed = useMemo(() => rounds.flatMap((round, index) => (failureOf(round) ? [index] : [])), [rounds]);
   const reportsCache = useMemo(() => rounds.some(({ usage }) => typeof usage?.cacheRead === "number"), [rounds]);
+  const isFixture = rounds.every(({ model }) => model === FIXTURE);
   const requestAt = (index: number | undefined): Partial<Address> => ({
     request: rounds[index ?? -1]?.id ?? null,
     ...{ preview: null, against: null, pane: "request" },
@@ -66,10 +68,10 @@ export function Head({ at, peakAt, peak }: { at: number; peakAt: number; peak: n
         />
       )}
       <FactLink
-        fact={peakFact(peak, !rounds[peakAt]?.usage?.input, totals?.window)}
+        fact={peakFact(peak, !rounds[peakAt]?.usage?.input, isFixture ? undefined : totals?.window)}
         to={{ ...requestAt(peakAt), tab: "contents" }}
       />
-      {totals && <FactLink fact={cacheFact(totals, reportsCache)} to={{ drawer: "cost" }} />}
+      {totals && <FactLink fact={cacheFact(totals, isFixture ? "simulated" : reportsCache ? "reported" : "unreported")} to={{ drawer: "cost" }} />}
       {errors > 0 && (
         <FactLink tone="bad" fact={counted(errors, "error", "The findings")} to={{ drawer: "findings" }} />
       )}

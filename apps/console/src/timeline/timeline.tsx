@@ -20,6 +20,8 @@ import { useZoom, type Zoom } from "./use-zoom.ts";
 import { WaitList } from "./wait-list.tsx";
 import "./timeline.css";
 
+const UNKNOWN_MEANS = "What the provider counted beyond all that is on record, such as a log's missing system prompt";
+
 function useNotes(): Map<number, Notes> {
   const { conversation, rounds, replays, originalOf } = useScreen();
   const bookmarks = useBookmarks(conversation.id).data;
@@ -130,7 +132,7 @@ export function Timeline(): ReactNode {
       <div className="stack timeline-side">
         <ul className="legend" aria-label="Contents of a bar, from its foot">
           {legend.map(({ id, label }) => (
-            <li key={id} data-content={id}>
+            <li key={id} data-content={id} title={id === "unknown" ? UNKNOWN_MEANS : undefined}>
               {label}
             </li>
           ))}
