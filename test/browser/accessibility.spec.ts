@@ -29,7 +29,7 @@ for (const [colorScheme, viewport] of [
       await expect(page.locator(".cache-plot svg")).toBeVisible();
       await expectSound(page);
 
-      await ui.tab("Projects").click();
+      await ui.openDrawer("Projects");
       await ui.checkbox(2).uncheck();
       await ui.tab("Exact bytes").click();
       await expect(ui.region("Preview").locator(".view-lines")).toContainText("fixture");

@@ -69,7 +69,7 @@ test("context that the provider held, a token count and a body that is no reques
   await page.goto(`/c/${items[0].id}`);
   await expect(ui.original).toContainText("The provider held 2 blocks from earlier calls");
   await expect(ui.original.getByRole("button", { name: /remember codeword=amber held/ })).toBeVisible();
-  await ui.tab("Other calls (1)").click();
+  await ui.openDrawer("Other calls (1)");
   await ui
     .region("Drawer")
     .getByRole("button", { name: /token count/ })

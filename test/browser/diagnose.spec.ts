@@ -54,6 +54,7 @@ test("each cache break has its cause, and leads to the difference behind it", as
 
 test("a cell of the grid says what it is, and a click goes there", async ({ page, ui, product }) => {
   await page.goto(`/c/${await captureDriftingAgent(product)}`);
+  await ui.openDrawer("Grid");
   await page.getByLabel("Full size").check();
   await page.locator(".grid-scroller").evaluate((grid) => grid.scrollTo(0, 0));
   const grid = page.getByRole("img", { name: /30 rows by 30 requests/ });
@@ -78,7 +79,7 @@ test("bisect finds the turn that poisoned an answer, says when no set works, and
     "recall tea",
   );
   await page.goto(`/c/${id}`);
-  await ui.tab("Bisect").click();
+  await ui.openDrawer("Bisect");
   const drawer = ui.region("Drawer");
   await expect(drawer).toContainText("at most 16 calls to fixture");
   await drawer.getByRole("textbox").fill("tea=black");
@@ -185,7 +186,7 @@ for (const colorScheme of ["light", "dark"]) {
       Bisect: "Most calls",
     };
     for (const [tab, text] of Object.entries(shown)) {
-      await ui.tab(tab).click();
+      await ui.openDrawer(tab);
       await expect(ui.region("Drawer")).toContainText(text);
       await expectSound(page);
     }

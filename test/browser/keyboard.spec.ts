@@ -44,8 +44,10 @@ test("the keys alone open a finding, and a dialog gives the focus back to its me
   await captureDriftingAgent(product);
   await page.goto("/");
   await reach(page.getByRole("link", { name: "remember codeword=amber" }));
-  await reach(ui.tab("Grid"));
+  await reach(ui.region("Drawer").getByRole("tab", { selected: true }));
   await keyboard.press("ArrowRight");
+  await expect(ui.tab(/^Findings/)).toHaveAttribute("aria-selected", "false");
+  await keyboard.press("Home");
   await reach(ui.region("Drawer").locator(".finding").first());
   await expect(ui.original.locator("ins")).toHaveText("05");
 

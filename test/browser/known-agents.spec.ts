@@ -27,7 +27,7 @@ test("a known agent's capture names the agent and its side calls, and a summary 
   const [{ id }] = (await product.api("/conversations")).items;
   await page.goto(`/c/${id}?q=${encodeURIComponent("gate=42")}`);
   await expect(ui.region("History")).toContainText("opencode in /srv/jam");
-  await page.getByRole("tab", { name: /^Other calls/ }).click();
+  await ui.openDrawer(/^Other calls/);
   await expect(page.getByRole("button", { name: /^before turn 1 · title call/ })).toBeVisible();
 
   await ui.button("Show what the summary replaced").click();

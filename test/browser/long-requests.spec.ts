@@ -112,7 +112,7 @@ test("the sizes of one request are not shown under another that is still being b
 }) => {
   const [{ id }] = (await product.api("/import", chat(3))).conversations;
   await page.goto(`/c/${id}`);
-  await ui.tab("Size").click();
+  await ui.openDrawer("Size");
   const sizes = page.locator(".size-view");
   await expect(sizes).toContainText("Question 3?");
   let release = () => undefined;

@@ -91,7 +91,7 @@ test("markup in a file, its name, a title or a note stays text, in the console a
     await expectInert(page);
     await ui.button("Close").click();
     await expectInertTabs(page, ui);
-    await ui.tab("Bookmarks (1)").click();
+    await ui.openDrawer("Bookmarks (1)");
     await expectShown(page, ["note"]);
   });
 });

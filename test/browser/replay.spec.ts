@@ -85,7 +85,7 @@ test("an offline bisect of a capture tells what the requests held, and stays wit
   provider,
 }) => {
   await openCapture(page, product, provider.url);
-  await ui.tab("Bisect").click();
+  await ui.openDrawer("Bisect");
   const drawer = ui.region("Drawer");
   await expect(drawer.getByRole("radio").first()).toHaveAccessibleName("mock/house-1, which got this request");
   await ui.button("Find the turns").click();
@@ -100,7 +100,7 @@ test("an offline bisect of a capture tells what the requests held, and stays wit
   await ui.button("Next round").click();
   await expect(drawer.getByRole("status")).toContainText(found);
   await page.reload();
-  await ui.tab("Bisect").click();
+  await ui.openDrawer("Bisect");
   await expect(drawer.getByRole("status")).toContainText(found);
   expect(provider.calls).toEqual([]);
 });
@@ -122,7 +122,7 @@ test("an exported page gives the console's figure for a turn that is put back, a
   expect(figures[0]).toMatch(/^\+\d+ tokens$/);
   expect(figures[1]).toBe(figures[0]);
 
-  await ui.tab("Bisect").click();
+  await ui.openDrawer("Bisect");
   await ui.region("Drawer").getByRole("textbox").fill("a=1");
   await ui.button("Find the turns").click();
   await expect(ui.region("Drawer").getByRole("status")).toContainText("with just turn 1");

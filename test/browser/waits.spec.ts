@@ -106,7 +106,7 @@ test("a bisect names the model that it calls, and Cancel, Stop, a reload and lea
   const drawer = ui.region("Drawer");
   await page.goto(`/c/${id}`);
   await chooseModel(page, "mock", "big");
-  await ui.tab("Bisect").click();
+  await ui.openDrawer("Bisect");
   await drawer.getByRole("textbox").fill("a=1");
   await expect(drawer).toContainText(`calls to mock/big at ${provider.url}`);
   await ui.button("Find the turns").dblclick({ delay: 50 });
@@ -125,7 +125,7 @@ test("a bisect names the model that it calls, and Cancel, Stop, a reload and lea
     () => page.getByRole("link", { name: "Agents" }).click(),
   ];
   for (const [at, end] of ends.entries()) {
-    await ui.tab("Bisect").click();
+    await ui.openDrawer("Bisect");
     await ui.button("Find the turns").click();
     await openCalls(provider).toEqual([...Array(at + 1).fill(false), true]);
     await end();

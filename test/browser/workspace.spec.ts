@@ -46,7 +46,7 @@ test("a round marks what changed, and opens files as they were then", async ({ p
     await ui.button("Close").click();
   }
 
-  await ui.tab("Projects").click();
+  await ui.openDrawer("Projects");
   await page.getByRole("button", { name: "Publish site in turn 3" }).click();
   await expect(page.locator('[data-sign="+"]')).toHaveText("+Version 3.0 is coming.");
   await ui.button("Close").click();

@@ -63,7 +63,10 @@ export function peakFact(peak: number, isEstimate: boolean, window: number | nul
 }
 
 /** A provider that says nothing of its cache has not said that it read nothing. The fixture only acts as if it had a cache. */
-export function cacheFact({ input, cacheRead }: Pick<SplitTotals, "input" | "cacheRead">, cache: "reported" | "simulated" | "unreported"): Fact {
+export function cacheFact(
+  { input, cacheRead }: Pick<SplitTotals, "input" | "cacheRead">,
+  cache: "reported" | "simulated" | "unreported",
+): Fact {
   if (input === 0 || (cacheRead === 0 && cache === "unreported"))
     return unknown("Cache", "No reply says what was read from the cache.");
   return {

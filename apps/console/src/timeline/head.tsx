@@ -71,7 +71,12 @@ export function Head({ at, peakAt, peak }: { at: number; peakAt: number; peak: n
         fact={peakFact(peak, !rounds[peakAt]?.usage?.input, isFixture ? undefined : totals?.window)}
         to={{ ...requestAt(peakAt), tab: "contents" }}
       />
-      {totals && <FactLink fact={cacheFact(totals, isFixture ? "simulated" : reportsCache ? "reported" : "unreported")} to={{ drawer: "cost" }} />}
+      {totals && (
+        <FactLink
+          fact={cacheFact(totals, isFixture ? "simulated" : reportsCache ? "reported" : "unreported")}
+          to={{ drawer: "cost" }}
+        />
+      )}
       {errors > 0 && (
         <FactLink tone="bad" fact={counted(errors, "error", "The findings")} to={{ drawer: "findings" }} />
       )}
