@@ -16,6 +16,7 @@ export * from "./conversation/inspector.ts";
 export * from "./conversation/reconstruction.ts";
 export * from "./conversation/reports.ts";
 export * from "./conversation/requests.ts";
+export * from "./cost/report.ts";
 export * from "./cost/spending.ts";
 export { tallyUsage } from "./derived/tally.ts";
 export { extendTextIndex } from "./derived/text-index.ts";

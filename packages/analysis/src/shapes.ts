@@ -52,6 +52,10 @@ export const BreakCause = z.enum([
   "model-changed",
   "settings-changed",
   "expired",
+  // Only a miss that is known from the usage has one of these three, and such a miss is no finding.
+  "compaction",
+  "rewind",
+  "unknown",
 ]);
 export type BreakCause = z.infer<typeof BreakCause>;
 
@@ -68,6 +72,8 @@ export const CacheBreak = z.object({
   /** The same in the provider's own tokens, from the usage of both requests, and what they cost extra in US dollars. */
   missed: z.int().nullable(),
   cost: z.number().nullable(),
+  /** The history got shorter, so some of these tokens may be new ones, which no cache could have held. */
+  atMost: z.boolean().optional(),
   remedy: z.string(),
   detail: z.string(),
   evidence: z.string(),
@@ -78,9 +84,9 @@ export const CacheRow = z.object({
   request: z.string(),
   /** The name of the rules that it was judged by. */
   rules: z.string(),
-  /** These two are our estimates, and are made without looking at any usage. */
+  /** These two are our estimates, and are made without looking at any usage. `eligible` is null for a reconstructed request. */
   tokens: z.int(),
-  eligible: z.int(),
+  eligible: z.int().nullable(),
   /** These three are as the provider reported them. */
   input: z.number().nullable(),
   read: z.number().nullable(),
@@ -89,7 +95,7 @@ export const CacheRow = z.object({
   cost: z.number().nullable(),
   /** The names that need a price in the user's table before the cost can be known. */
   unpriced: z.array(z.string()),
-  /** Null too where the provider reports that it read the prefix all the same. */
+  /** Null too where the provider reports that it read the prefix all the same. For a reconstructed request, it comes from the usage. */
   break: CacheBreak.nullable(),
 });
 export type CacheRow = z.infer<typeof CacheRow>;

@@ -1,14 +1,14 @@
-import type { Conversation } from "@context-lab/core";
 import { z } from "zod";
 import { windowHolding } from "./cache/cost.ts";
 import type { PriceList } from "./cache/prices.ts";
 import type { Diagnoser } from "./conversation/diagnoses.ts";
 import type { Inspector, YieldToEventLoop } from "./conversation/inspector.ts";
-import { billedCalls } from "./cost/billed-calls.ts";
+import { BilledCalls } from "./cost/billed-calls.ts";
 import { Spending, spendingOf } from "./cost/spending.ts";
-import { type CallTally, tallyOf, tallyUsage, type UsageTally } from "./derived/tally.ts";
+import { type ReadCalls, Tallies, talliesAround } from "./cost/tallies.ts";
+import type { CallTally, UsageTally } from "./derived/tally.ts";
 
-/** What a conversation used, with its side calls and all that hangs below it. Replays, and the calls that a fork copied, are left out. */
+/** What a conversation used, with its side calls and all that hangs below it. Replays, and calls that are copies of others, are left out. */
 export const Totals = Spending.pick({
   input: true,
   output: true,
@@ -37,11 +37,13 @@ export const SplitTotals = Totals.extend({
   ...Spending.pick({ paidFor: true, unsplitWrites: true }).shape,
   /** The peak is our estimate, since its request has no usage. */
   isPeakEstimate: z.boolean(),
+  /** Whether any call says what it read from the cache. If none does, `cacheRead` is unknown. */
+  reportsCache: z.boolean(),
   /** These three add up to the totals. `sideCalls` includes side jobs, and `subAgents` the side calls of sub-agents. */
   own: Spending,
   subAgents: Spending.extend({ conversations: z.int() }),
   sideCalls: Spending,
-  /** These two are no part of the totals. A person asked for the replays, and a fork's original paid for the copied calls. */
+  /** These two are no part of the totals. A person asked for the replays, and another conversation paid for the copied calls. */
   replays: Spending,
   copied: Spending,
   /** All that hangs below it, each after its parent and with only its own calls. */
@@ -70,34 +72,26 @@ export async function familyTotals(
   families: readonly (readonly string[])[],
   yieldToEventLoop: YieldToEventLoop,
 ): Promise<Totals[]> {
-  const ids = [...new Set(families.flat())];
-  const tallies = (await sources.store.derived?.tallies<UsageTally>(ids)) ?? new Map<string, UsageTally>();
-  for (const id of ids) if (!tallies.has(id)) tallies.set(id, await tallyUsage(sources, id, yieldToEventLoop));
+  const readCalls: ReadCalls = async (id) => {
+    await yieldToEventLoop();
+    return new BilledCalls(sources, id, yieldToEventLoop).read();
+  };
+  const tallies = await Tallies.open(sources.store, readCalls, [...new Set(families.flat())]);
   const prices = await sources.prices();
-  return families.map((family) => {
-    const members = family.flatMap((id) => tallies.get(id) ?? []);
-    return totalsOf(prices, members, spendingOf(prices, members.flatMap(spentIn)));
-  });
-}
-
-/** The store has no tally of a conversation that keeps changing, so its calls are kept in memory, and only the new ones are read. */
-async function talliesOf(diagnoser: Diagnoser, id: string, family: readonly Conversation[]): Promise<UsageTally[]> {
-  const stored = await diagnoser.store.derived?.tallies<UsageTally>(family.map((member) => member.id));
-  const diagnosis = diagnoser.diagnoses.memo(id);
-  const tallies: UsageTally[] = [];
-  for (const member of family) {
-    const own = member.id === id ? diagnosis : diagnosis.child(member.id);
-    tallies.push(stored?.get(member.id) ?? tallyOf(member, await billedCalls(diagnoser, own)));
+  const totals: Totals[] = [];
+  for (const family of families) {
+    const members = await tallies.ofEach(family);
+    totals.push(totalsOf(prices, members, spendingOf(prices, members.flatMap(spentIn))));
   }
-  return tallies;
+  return totals;
 }
 
 /** One conversation's totals, and who spent them. */
 export async function conversationTotals(diagnoser: Diagnoser, id: string): Promise<SplitTotals> {
   const { store } = diagnoser;
-  const conversation = await store.getConversation(id);
   const below = await store.subAgentsOf(id);
-  const family = await talliesOf(diagnoser, id, [conversation, ...below]);
+  const ids = [id, ...below.map((child) => child.id)];
+  const family = await (await talliesAround(diagnoser, id, ids)).ofEach(ids);
   const [own, ...others] = family;
   const prices = await diagnoser.prices();
   const ofKind = (kind: string): UsageTally[] => others.filter((_, at) => below[at]?.parent?.kind === kind);
@@ -109,11 +103,15 @@ export async function conversationTotals(diagnoser: Diagnoser, id: string): Prom
     paidFor: all.paidFor,
     unsplitWrites: all.unsplitWrites,
     isPeakEstimate: own?.peak?.isEstimate ?? false,
+    reportsCache: family.flatMap(spentIn).some((tally) => tally?.reportsCache),
     own: spendingOf(prices, [own?.rounds]),
     subAgents: { ...spendingOf(prices, subAgents.flatMap(spentIn)), conversations: subAgents.length },
     sideCalls: spendingOf(prices, [own?.sideCalls, ...ofKind("side-job").flatMap(spentIn)]),
     replays: spendingOf(prices, replays),
-    copied: spendingOf(prices, [own?.copied]),
+    copied: spendingOf(
+      prices,
+      family.map((tally) => tally.copied),
+    ),
     children: below.map((child, at) => ({
       conversation: child.id,
       title: child.title,

@@ -32,7 +32,7 @@ export function CachePlot({ rounds, rows, selected, onPick }: CachePlotProps): R
         at: numbers.get(row.request) ?? rounds.length,
         input,
         read: row.read ?? 0,
-        eligible: (input * row.eligible) / Math.max(row.tokens, 1),
+        eligible: (input * (row.eligible ?? 0)) / Math.max(row.tokens, 1),
       };
     });
     type Bar = (typeof bars)[number];

@@ -97,7 +97,7 @@ function RequestCache({ row }: { row: CacheRow }): ReactNode {
       )}
       <dt>Eligible</dt>
       <dd>
-        {figure(eligible)} of {plural(tokens, "token")} <span className="muted">(estimate) · {rules}</span>
+        {figure(eligible ?? 0)} of {plural(tokens, "token")} <span className="muted">(estimate) · {rules}</span>
       </dd>
       <dt>Reported</dt>
       <dd>

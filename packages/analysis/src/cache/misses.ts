@@ -13,7 +13,7 @@ import { type BilledRequest, costAt, queryFor } from "./cost.ts";
 import type { PriceList } from "./prices.ts";
 
 /** Our count of a part of a request may differ from the provider's by this share of the whole. */
-const COUNTING_ERROR = 0.05;
+export const COUNTING_ERROR = 0.05;
 /** A count of the input below this share of ours is not of the whole request, so nothing is concluded from it. */
 const PLAUSIBLE = 0.6;
 
@@ -27,7 +27,7 @@ export interface Judged extends BilledRequest {
   step: number;
 }
 
-interface Figures {
+export interface Figures {
   input: number;
   read: number;
   written: number | null;
@@ -39,8 +39,8 @@ function firstPass(usage: Usage | null): Charge | undefined {
 }
 
 /** What the provider reported of a request's use of the cache, or null. */
-function figuresOf({ usage, tokens }: Judged): Figures | null {
-  if (!usage || usage.cacheRead === null || usage.input < tokens * PLAUSIBLE) return null;
+export function reportedFigures(usage: Usage | null): Figures | null {
+  if (!usage || usage.cacheRead === null) return null;
   const counts = firstPass(usage)?.counts;
   if (!counts) return { input: usage.input, read: usage.cacheRead, written: usage.cacheWritten };
   return {
@@ -48,6 +48,10 @@ function figuresOf({ usage, tokens }: Judged): Figures | null {
     read: countIn(counts, READ_UNITS),
     written: usage.cacheWritten === null ? null : countIn(counts, WRITE_UNITS),
   };
+}
+
+function figuresOf({ usage, tokens }: Judged): Figures | null {
+  return usage && usage.input >= tokens * PLAUSIBLE ? reportedFigures(usage) : null;
 }
 
 /** How much less a request would have cost, had it read these tokens from the cache. Null if that is not known. */

@@ -22,7 +22,7 @@ function keyOf({ kind, part, source, events, piece, tokens }: ManifestBlock): st
 }
 
 /** The block as its event has it. Null where only the body can tell what it says. */
-function blockInEvents({ kind, source, events, piece }: ManifestBlock, { at }: LoadedEvents): Block | null {
+export function blockInEvents({ kind, source, events, piece }: ManifestBlock, { at }: LoadedEvents): Block | null {
   if (kind !== "system" && kind !== "user" && kind !== "model" && kind !== "tool-result") return null;
   // The lab's own additions are never split, so their words do not matter.
   if (source)

@@ -1,3 +1,4 @@
+import { roundCaches } from "../cost/round-caches.ts";
 import { cacheBreak } from "../findings/cache-break.ts";
 import { replyEndings } from "../findings/reply-endings.ts";
 import { serverTruncation, shortfallsOf } from "../findings/server-truncation.ts";
@@ -50,6 +51,6 @@ export async function listFindings(diagnoser: Diagnoser, conversation: string): 
 }
 
 export async function listCache(diagnoser: Diagnoser, conversation: string): Promise<CacheRow[]> {
-  const rounds = await cacheRounds(diagnoser, conversation, await diagnoser.prices());
+  const rounds = await roundCaches(diagnoser, conversation, await diagnoser.prices());
   return rounds.map(({ row }) => row);
 }

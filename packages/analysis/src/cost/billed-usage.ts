@@ -34,7 +34,7 @@ async function billedByResponse(
   }
 }
 
-/** Version 0.1.0 stored only the totals of a usage. The rest is read from the saved response, and a log's totals stand for it. */
+/** Version 0.1.0 stored only the totals of a usage, and some logs have no more. A saved response has the rest, or else the totals are priced. */
 export async function withBilling(
   sources: UsageSources,
   reader: RequestReading,

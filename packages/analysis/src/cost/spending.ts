@@ -44,7 +44,7 @@ export type Spending = z.infer<typeof Spending>;
 
 export function spendingOf(prices: PriceList, groups: readonly (CallTally | undefined)[]): Spending {
   const tallies = groups.filter((tally) => tally !== undefined);
-  const sum = (name: Exclude<keyof CallTally, "charges">): number =>
+  const sum = (name: Exclude<keyof CallTally, "charges" | "reportsCache">): number =>
     tallies.reduce((total, tally) => total + (tally[name] ?? 0), 0);
   const paidFor = { uncached: 0, cacheWrite: 0, cacheRead: 0, output: 0, other: sum("dollars") };
   const unpriced = new Set<string>();

@@ -1,4 +1,11 @@
-import { type Conversation, type RequestSummary, totalTokens, type UnitCounts } from "@context-lab/core";
+import {
+  type Conversation,
+  countIn,
+  INPUT_UNITS,
+  type RequestSummary,
+  totalTokens,
+  type UnitCounts,
+} from "@context-lab/core";
 import { modelOf, queryFor } from "../cache/cost.ts";
 import { type ModelQuery, queryKey } from "../cache/prices.ts";
 import type { YieldToEventLoop } from "../conversation/inspector.ts";
@@ -11,6 +18,7 @@ export interface CallTally {
   input: number;
   output: number;
   cacheRead: number;
+  reportsCache: boolean;
   /** Charges that share a price. They are not summed, since a rate may depend on the size of each call. */
   charges: Map<string, { model: ModelQuery; counts: UnitCounts[] }>;
   /** What gateways say that they charged, or null if none did. */
@@ -21,19 +29,46 @@ export interface CallTally {
   unsplitWrites: number;
 }
 
-/** `copied` are the calls that a fork took over from its original, which paid for them. */
+/** `copied` are calls that another conversation paid for: the original of a fork, or the parent whose replies a sub-agent's log repeats. */
 export type CallGroup = "rounds" | "sideCalls" | "replays" | "copied";
 
 /** What one conversation's own calls used. A group without calls is absent. */
 export interface UsageTally extends Partial<Record<CallGroup, CallTally>> {
   /** The largest round that did not fail, by the provider's count or else by ours. */
   peak: { tokens: number; isEstimate: boolean; model: ModelQuery } | null;
+  /** The conversation that started it, if it is a sub-agent. */
+  parent: string | null;
+  /** The `replyKey` of each reply that is known from a log. */
+  replies: number[];
 }
 
-export function groupOf({ parent }: Pick<Conversation, "parent">, { purpose, upTo }: RequestSummary): CallGroup {
+/** A log's ids are not stored, and a repeated reply may get a new time. So it is known by its exact input, its model and its words. */
+function replyKey({ fidelity, usage, model, outcome }: RequestSummary): number | null {
+  if (fidelity === "exact" || !usage) return null;
+  const text = `${usage.cacheRead} ${usage.cacheWritten} ${model} ${outcome}`;
+  let hash = 0;
+  for (let at = 0; at < text.length; at++) hash = (Math.imul(hash, 31) + text.charCodeAt(at)) >>> 0;
+  return usage.input * 2 ** 32 + hash;
+}
+
+/** `above` has the keys of the replies in the parent's log. */
+export function groupOf(
+  { parent }: Pick<Conversation, "parent">,
+  call: RequestSummary,
+  above: ReadonlySet<number>,
+): CallGroup {
+  const { purpose, upTo } = call;
   if (purpose === "replay") return "replays";
   if (parent?.kind === "fork" && upTo <= parent.seq) return "copied";
+  if (above.size > 0 && above.has(replyKey(call) ?? -1)) return "copied";
   return purpose === "round" ? "rounds" : "sideCalls";
+}
+
+/** The input of a call in which the provider compacted is that of two passes, which were never in the window together. */
+function largestPass({ usage }: RequestSummary): number {
+  const charges = usage?.billing?.charges ?? [];
+  if (charges.length < 2) return usage?.input ?? 0;
+  return Math.max(...charges.map(({ counts }) => countIn(counts, INPUT_UNITS)));
 }
 
 function addCall(tally: CallTally, request: RequestSummary): void {
@@ -42,6 +77,7 @@ function addCall(tally: CallTally, request: RequestSummary): void {
   tally.input += usage?.input ?? 0;
   tally.output += usage?.output ?? 0;
   tally.cacheRead += usage?.cacheRead ?? 0;
+  tally.reportsCache ||= typeof usage?.cacheRead === "number";
   const billing = usage?.billing;
   if (!billing) tally.unbilled += Number(request.status === "answered" || usage !== null);
   if (!billing || billing.simulated) return;
@@ -59,17 +95,26 @@ function addCall(tally: CallTally, request: RequestSummary): void {
   }
 }
 
-export function tallyOf(conversation: Pick<Conversation, "parent">, calls: readonly RequestSummary[]): UsageTally {
-  const tally: UsageTally = { peak: null };
+export function tallyOf(
+  conversation: Pick<Conversation, "parent">,
+  calls: readonly RequestSummary[],
+  above: ReadonlySet<number> = new Set(),
+): UsageTally {
+  const { parent } = conversation;
+  const tally: UsageTally = {
+    peak: null,
+    parent: parent?.kind === "sub-agent" ? parent.id : null,
+    replies: calls.flatMap((call) => replyKey(call) ?? []),
+  };
   for (const call of calls) {
-    const group = groupOf(conversation, call);
+    const group = groupOf(conversation, call, above);
     tally[group] ??= {
       ...{ calls: 0, input: 0, output: 0, cacheRead: 0, unbilled: 0, unsplitWrites: 0 },
-      ...{ charges: new Map(), dollars: null },
+      ...{ charges: new Map(), dollars: null, reportsCache: false },
     };
     addCall(tally[group], call);
     if (call.purpose !== "round" || call.status === "failed") continue;
-    const tokens = call.usage?.input || totalTokens(call.partTokens);
+    const tokens = largestPass(call) || totalTokens(call.partTokens);
     if (tokens > (tally.peak?.tokens ?? 0))
       tally.peak = { tokens, isEstimate: !call.usage?.input, model: modelOf(call) };
   }
