@@ -81,7 +81,7 @@ export async function reconstructedStep(product, id) {
   const steps = await inBrowser(async (page) => {
     const timedSteps = [];
     for (let walk = 0; walk < 3; walk++) {
-      await page.goto(`${product.url}/c/${id}?request=${before}`);
+      await page.goto(`${product.url}/c/${id}?request=${before}&drawer=grid`);
       await page.getByRole("tab", { name: /^Findings \(/ }).waitFor();
       await page.locator(".grid-view").waitFor();
       for (const request of targets) {

@@ -71,6 +71,7 @@ const PAGE_BUNDLE = {
   minify: true,
   format: "esm",
   jsx: "automatic",
+  plugins: [zodInEnglish],
   logLevel: "warning",
 };
 
