@@ -94,6 +94,9 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect(await call("trace", id, undefined, "?q=AMBER")).toMatchObject({ droppedAt: asked });
   expect((await call("listVisibility", id)).items[1]).toMatchObject({ turns: [{ state: "left-out" }] });
   expect((await call("listFindings", id)).items.map(({ kind }) => kind)).toContain("dropped-turn");
+  const losses = await call("listLosses", id);
+  expect(losses).toMatchObject({ items: [{ text: "remember codeword=amber", request: asked }], total: 1, unknown: [] });
+  expect((await call("dropChanges", id, { known: [] })).pieces).toMatchObject([{ items: [{ losses: losses.items }] }]);
   expect(await call("getTotals", id)).toMatchObject({ requests: 2, cost: null, replays: { calls: 1 } });
   expect((await call("listCache", id)).items[1]).toMatchObject({ request: asked, cost: null });
   for (const [changes, list] of Object.entries({ findingChanges: "listFindings", cacheChanges: "listCache" })) {

@@ -159,7 +159,7 @@ export interface Tables {
   /** Each row is derived from a run of events or requests. `version` is that of the code that derived it. */
   derived_pages: {
     conversation: number;
-    kind: "text" | "coverage" | "examination" | "stack";
+    kind: "text" | "coverage" | "examination" | "stack" | "losses";
     first_item: number;
     last_item: number;
     version: string;

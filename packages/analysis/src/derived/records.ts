@@ -1,4 +1,4 @@
-export type PageKind = "text" | "coverage" | "examination" | "stack";
+export type PageKind = "text" | "coverage" | "examination" | "stack" | "losses";
 
 /** What was derived from the items `first` to `last` of a conversation. Its pages of one kind follow on from item 1. */
 export interface DerivedPage<T> {

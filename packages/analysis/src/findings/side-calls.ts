@@ -10,6 +10,10 @@ import { instructionsOf, toolNames } from "./front.ts";
 const ASKS_FOR_SIDE_JOB =
   /\b(summari[sz]e|(write|generate|create|give|suggest|produce|provide|make)\b[^.?!\n]{0,60}?(\b|_)(titles?|summary|recap|snapshot|tags|follow-up questions))\b/i;
 
+export function asksForSideJob(prompt: string): boolean {
+  return ASKS_FOR_SIDE_JOB.test(prompt.slice(0, 400));
+}
+
 /** Whether a captured request asks for a title or a summary, and leaves the front of the agent's last request to do so. */
 export function isSideCall(view: View, lastOwn: View): boolean {
   const asked = view.blocks.at(-1)?.block;

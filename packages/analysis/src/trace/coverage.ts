@@ -56,6 +56,12 @@ export function eventOfKey(key: number): number {
   return Math.floor(key / PIECES);
 }
 
+/** Whether a block is reasoning. One that names its piece does not say so itself, and its event has to. */
+export function isReasoningKey(key: number, event: Event | undefined): boolean {
+  const slot = key % PIECES;
+  return slot === ALL_REASONING || (event !== undefined && "parts" in event && event.parts[slot]?.type === "reasoning");
+}
+
 /** Providers write tools more compactly than JSON. */
 const TOOL_SHARE = 0.25;
 /** They may count neither reasoning nor attachments as we do. */

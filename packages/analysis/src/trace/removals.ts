@@ -69,6 +69,12 @@ export class ProviderRemovals {
     return first;
   }
 
+  /** Whether the reply to a round reports that its provider cleared results. */
+  async clearsResults(inspector: Inspector, { summary }: Round): Promise<boolean> {
+    if (summary.fidelity === "reconstructed") return false;
+    return (await this.reportedFor(inspector, summary)).some((removal) => removal.of === "tool-uses");
+  }
+
   private async reportedFor({ store, decode }: Inspector, { id, format, status }: RequestSummary): Promise<Removal[]> {
     if (status !== "answered") return [];
     let removals = this.reported.get(id);

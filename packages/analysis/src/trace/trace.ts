@@ -53,3 +53,6 @@ export async function trace(
     elsewhere: elsewhere.map(({ conversation, title, requests }) => ({ conversation, title, requests })),
   };
 }
+
+export * from "../losses/losses.ts";
+export * from "../losses/shapes.ts";

@@ -2,6 +2,7 @@ import type { Diagnoser } from "@context-lab/analysis";
 import {
   conversationTotals,
   listCache,
+  listDrops,
   listFindings,
   listStacks,
   listVisibility,
@@ -14,6 +15,7 @@ import type { RouteBody, RouteName, RouteQuery, RouteReply } from "../routes/tab
 import type { Bookmark } from "../shapes/bookmark.ts";
 import type { Outline, OutlineQuery } from "../shapes/outline.ts";
 import { type ChangeRecords, conversationChanges, inPieces } from "./changes.ts";
+import { lossesPage } from "./losses.ts";
 import { listFiles, listProjects, listSources, readCommit } from "./published-work.ts";
 import { blocksAt, blocksOfTurns, requestView, secretKinds } from "./request-view.ts";
 import { selectionSizes } from "./selection-sizes.ts";
@@ -58,6 +60,8 @@ type ReadingRoute =
   | "listFindings"
   | "findingChanges"
   | "getTotals"
+  | "listLosses"
+  | "dropChanges"
   | "listCache"
   | "cacheChanges";
 
@@ -94,6 +98,8 @@ export function readingAnswers(inspector: ApiReader): Answers<ReadingRoute> {
     listVisibility: async ({ id, query }) => pageOf(await listVisibility(inspector, id), query),
     listFindings: async ({ id, query }) => pageOf(await listFindings(inspector, id), query),
     findingChanges: async ({ id, body }) => inPieces(await listFindings(inspector, id), body.known),
+    listLosses: ({ id, query }) => lossesPage(inspector, id, query),
+    dropChanges: async ({ id, body }) => inPieces(await listDrops(inspector, id), body.known),
     getTotals: ({ id }) => conversationTotals(inspector, id),
     listCache: async ({ id, query }) => pageOf(await listCache(inspector, id), query),
     cacheChanges: async ({ id, body }) => inPieces(await listCache(inspector, id), body.known),

@@ -4,6 +4,7 @@ import { CONVERSATION_ROUTES } from "./conversations.ts";
 import { COST_ROUTES } from "./cost.ts";
 import { DIAGNOSIS_ROUTES } from "./diagnosis.ts";
 import { EXPERIMENT_ROUTES } from "./experiments.ts";
+import { LOSS_ROUTES } from "./losses.ts";
 import { REQUEST_ROUTES } from "./requests.ts";
 import { SERVER_ROUTES } from "./server.ts";
 import { SHARING_ROUTES } from "./sharing.ts";
@@ -19,6 +20,7 @@ export const ROUTES = {
   ...CONTENTS_ROUTES,
   ...DIAGNOSIS_ROUTES,
   ...COST_ROUTES,
+  ...LOSS_ROUTES,
   ...SHARING_ROUTES,
   ...EXPERIMENT_ROUTES,
 };

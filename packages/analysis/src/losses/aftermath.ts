@@ -1,0 +1,218 @@
+import { type Event, type EventOf, excerpt, plural, type TokenCounter, textOf } from "@context-lab/core";
+import type { EventAt } from "../conversation/loaded-events.ts";
+import { foldText } from "../trace/fold-text.ts";
+import { searchable } from "../trace/query.ts";
+import { typedIn } from "./candidates.ts";
+import { contentWordsOf, isQuestion } from "./content-words.ts";
+import { type Holdings, type Unit, unitOf } from "./held.ts";
+import type { Probe } from "./request-text.ts";
+import { callLabel, callOf, readsOf, useOf } from "./results.ts";
+import { sentencesIn } from "./sentences.ts";
+import { baseName, isSamePath } from "./spellings.ts";
+import type { Lost } from "./verdict.ts";
+import { Watchlist } from "./watchlist.ts";
+import { textOfArguments } from "./words.ts";
+
+/** A request, with its number among the rounds. */
+export interface Moment {
+  id: string;
+  number: number;
+}
+
+/** What each way of having mattered adds to a loss's weight. A loss tells the strongest, and of equals the first. */
+const SIGNS = { asked: 100, saidAgain: 95, edited: 90, editedUnread: 50, readAgain: 40, used: 35, foundAgain: 15 };
+type Sign = keyof typeof SIGNS;
+
+/** A prompt is compared with this many of the latest losses that share each of its words. */
+const MOST_COMPARED = 50;
+/** A question that fits more losses equally well is about none of them in particular. */
+const MOST_ASKED_ABOUT = 3;
+const MOST_SENTENCES = 40;
+
+interface Followed extends Lost {
+  stems: Set<string>;
+  /** Where each missing probe has been seen since. */
+  seen: Map<Probe, Unit>;
+}
+
+interface Watched {
+  followed: Followed;
+  probe: Probe;
+}
+
+function file<K, V>(index: Map<K, V[]>, key: K, value: V): void {
+  if (!index.get(key)?.push(value)) index.set(key, [value]);
+}
+
+function stemsOf(sentence: string): Set<string> {
+  return new Set(contentWordsOf(sentence).map(({ stem }) => stem));
+}
+
+/** A short number or name turns up by chance. */
+function isDistinctive({ text }: Probe): boolean {
+  return text.length >= 4 && !/^\d+00$/.test(text);
+}
+
+function isOpen({ loss }: Lost): boolean {
+  return loss.back?.whole !== true;
+}
+
+export function tell({ loss, candidate }: Lost, sign: Sign, later: string, event: Event, request: Moment): void {
+  if (loss.weight >= candidate.weight + SIGNS[sign]) return;
+  loss.weight = candidate.weight + SIGNS[sign];
+  loss.later = later;
+  loss.laterAt = { event: event.seq, request: request.id };
+}
+
+/** Follows what was lost through the events after it, and writes into each loss how it mattered and when it came back. */
+export class Aftermath {
+  private readonly holdings: Holdings;
+  private readonly eventAt: EventAt;
+  /** The losses that are whole again once a request holds this event. */
+  private readonly byEvent = new Map<number, Followed[]>();
+  private readonly byFileName = new Map<string, Followed[]>();
+  private readonly byStem = new Map<string, Followed[]>();
+  private readonly words = new Watchlist<Watched>();
+  private rules: Followed[] = [];
+
+  constructor(holdings: Holdings, eventAt: EventAt) {
+    this.holdings = holdings;
+    this.eventAt = eventAt;
+  }
+
+  follow(lost: Lost): void {
+    const { kind, text, event, words, gist } = lost.candidate;
+    const isSentence = kind === "prompt" || kind === "rule";
+    const followed: Followed = { ...lost, stems: isSentence ? stemsOf(text) : new Set(), seen: new Map() };
+    if (!lost.candidate.wasNeverKept) file(this.byEvent, event.seq, followed);
+    for (const stem of followed.stems) file(this.byStem, stem, followed);
+    for (const word of words)
+      if (word.kind === "path" && kind !== "value") file(this.byFileName, baseName(word.text), followed);
+    if (kind === "rule") this.rules.push(followed);
+    if (gist) return;
+    const isPath = (probe: Probe): boolean => probe.key.startsWith("path ");
+    for (const probe of lost.missing)
+      this.words.add(isPath(probe) ? baseName(probe.text) : probe.text, { followed, probe });
+  }
+
+  /** A call that the model made in answer to `request`. */
+  sawCall(call: EventOf<"tool.call">, request: Moment): void {
+    if (this.words.isEmpty) return;
+    const held = searchable(textOfArguments(call));
+    for (const { followed, probe } of this.words.mayBeIn(held.folded)) {
+      const { kind } = followed.candidate;
+      const mayTell = kind === "value" || (kind !== "file" && isOpen(followed) && isDistinctive(probe));
+      if (mayTell && probe.isIn(held)) this.used(followed, probe.text, call, request);
+    }
+  }
+
+  used(lost: Lost, word: string, call: EventOf<"tool.call">, request: Moment): void {
+    const what = lost.candidate.kind === "value" ? "it" : excerpt(word, 40);
+    const how = lost.loss.back ? `came upon ${what} again, and used it` : `used ${what}`;
+    tell(lost, "used", `the agent ${how} in request ${request.number} (${useOf(call).label})`, call, request);
+  }
+
+  /** The result of such a call. One that failed has read and changed nothing. */
+  async sawResult(result: EventOf<"tool.result">, request: Moment, count: TokenCounter): Promise<void> {
+    const call = callOf(result, this.eventAt);
+    if (!call || !result.ok || this.byFileName.size === 0) return;
+    const reads = readsOf(result, this.eventAt);
+    for (const { path } of reads) {
+      for (const followed of this.naming(path).filter(({ candidate }) => candidate.kind === "file")) {
+        const [tokens = 0] = await count([textOf(result.parts)]);
+        const cost = `${plural(tokens, "token")}${reads.length > 1 ? ` for ${reads.length} files` : ""}`;
+        tell(followed, "readAgain", `read again in request ${request.number}, ${cost}`, call, request);
+        file(this.byEvent, result.seq, followed);
+      }
+    }
+    for (const { path } of useOf(call).writes.filter(({ isConditional }) => !isConditional)) {
+      for (const followed of this.naming(path)) {
+        if (followed.candidate.kind !== "file")
+          tell(followed, "edited", `the agent edited ${baseName(path)} in request ${request.number}`, call, request);
+        else if (!followed.loss.later)
+          tell(followed, "editedUnread", `edited in request ${request.number} without being read again`, call, request);
+      }
+    }
+  }
+
+  /** A prompt that `request` is the first to follow. */
+  sawPrompt(event: Event, request: Moment): void {
+    if (this.byStem.size === 0) return;
+    for (const { text } of sentencesIn(typedIn(event)).slice(0, MOST_SENTENCES)) {
+      const stems = stemsOf(text);
+      const shared = new Map<Followed, number>();
+      for (const stem of stems)
+        for (const followed of this.byStem.get(stem)?.slice(-MOST_COMPARED) ?? [])
+          if (isOpen(followed) && followed.candidate.event.seq < event.seq)
+            shared.set(followed, (shared.get(followed) ?? 0) + 1);
+      if (isQuestion(text)) this.asked(text, stems.size, shared, event, request);
+      else this.saidAgain(text, shared, event, request);
+    }
+  }
+
+  /** What `request` holds and the one before it did not. */
+  sawAdded(units: readonly Unit[], request: Moment): void {
+    if (this.byEvent.size === 0 && this.words.isEmpty) return;
+    for (const unit of units) {
+      const seq = unit / 2;
+      for (const followed of this.byEvent.get(seq) ?? []) this.cameBack(followed, request, true);
+      this.byEvent.delete(seq);
+      if (!this.words.isEmpty || this.rules.length > 0) this.search(unit, request);
+    }
+  }
+
+  private search(unit: Unit, request: Moment): void {
+    for (const passage of this.holdings.passages(unit)) {
+      for (const rule of this.rules)
+        if (passage.folded.includes(foldText(rule.candidate.text))) this.cameBack(rule, request, true);
+      this.rules = this.rules.filter(isOpen);
+      for (const watched of this.words.mayBeIn(passage.folded)) {
+        const { followed, probe } = watched;
+        const { kind } = followed.candidate;
+        const hasToldAll =
+          followed.loss.back !== null && followed.loss.weight >= followed.candidate.weight + SIGNS.used;
+        if (hasToldAll || (kind !== "value" && !isOpen(followed))) this.words.delete(watched);
+        if (followed.loss.back || !probe.isIn(passage)) continue;
+        followed.seen.set(probe, unit);
+        if (!followed.missing.every((each) => this.holdings.units.has(followed.seen.get(each) ?? unitOf(0)))) continue;
+        this.cameBack(followed, request, kind === "value" || kind === "file");
+        const call = kind === "value" ? callOf(passage.about, this.eventAt) : undefined;
+        if (call) tell(followed, "foundAgain", `found again by ${callLabel(call)}`, call, request);
+      }
+    }
+  }
+
+  private cameBack({ loss }: Lost, request: Moment, whole: boolean): void {
+    if (!loss.back || (whole && !loss.back.whole)) loss.back = { request: request.id, whole };
+  }
+
+  private naming(path: string): Followed[] {
+    const open = (this.byFileName.get(baseName(path)) ?? []).filter(isOpen);
+    if (open.length > 0) this.byFileName.set(baseName(path), open);
+    else this.byFileName.delete(baseName(path));
+    return open.filter(({ candidate }) =>
+      candidate.words.some((word) => word.kind === "path" && isSamePath(word.text, path)),
+    );
+  }
+
+  private asked(question: string, size: number, shared: Map<Followed, number>, event: Event, request: Moment): void {
+    const most = Math.max(0, ...shared.values());
+    const best = [...shared].filter(([, count]) => count === most);
+    if (most < Math.min(size, Math.max(2, size / 2)) || best.length > MOST_ASKED_ABOUT) return;
+    for (const [followed] of best)
+      if (!isQuestion(followed.candidate.text))
+        tell(followed, "asked", `asked in turn ${event.turn}: “${excerpt(question, 80)}”`, event, request);
+  }
+
+  private saidAgain(sentence: string, shared: Map<Followed, number>, event: Event, request: Moment): void {
+    const said = searchable(sentence);
+    for (const [followed, count] of shared) {
+      const { gist } = followed.candidate;
+      const hasWords = gist !== undefined || followed.missing.every((probe) => probe.isIn(said));
+      if (!hasWords || count < followed.stems.size * (gist ? 0.75 : 0.5) || followed.loss.request === request.id)
+        continue;
+      tell(followed, "saidAgain", `said again in turn ${event.turn}: “${excerpt(sentence, 80)}”`, event, request);
+      this.cameBack(followed, request, true);
+    }
+  }
+}

@@ -1,0 +1,92 @@
+import { type Event, type EventOf, excerpt } from "@context-lab/core";
+import { type ToolUse, toolUse } from "@context-lab/profiles";
+import type { EventAt } from "../conversation/loaded-events.ts";
+import { decodeEscapes } from "../trace/fold-text.ts";
+import { type Candidate, probesOf, WEIGHTS } from "./candidates.ts";
+import { lineProbe } from "./probes.ts";
+import type { ExactWord } from "./words.ts";
+
+type Call = EventOf<"tool.call">;
+
+const SAMPLED_LINES = 5;
+const SHORTEST_SAMPLE = 12;
+const LONGEST_SAMPLE = 120;
+const LINE_NUMBER = /^\s*L?\d+(?:\t|→|: ?|\s?[|│] ?| {2})/;
+/** The lines that agents put around what a command printed or a file holds. */
+const WRAPPING =
+  /^(?:<\/?[\w-]+>|\(End of file|(?:Chunk ID|Wall time|Process exited|Exit [Cc]ode|Original token count|Total output lines|Process Group PGID)\b)/;
+
+const uses = new WeakMap<Call, ToolUse>();
+
+export function useOf(call: Call): ToolUse {
+  const use = uses.get(call) ?? toolUse(call);
+  uses.set(call, use);
+  return use;
+}
+
+export function callOf(event: Event, eventAt: EventAt): Call | undefined {
+  const call = event.type === "tool.result" && event.call !== null ? eventAt(event.call) : undefined;
+  return call?.type === "tool.call" ? call : undefined;
+}
+
+/** The files whose text a result surely gave. */
+export function readsOf(event: Event, eventAt: EventAt): ToolUse["reads"] {
+  const call = event.type === "tool.result" && event.ok ? callOf(event, eventAt) : undefined;
+  return call ? useOf(call).reads.filter(({ isConditional, hidesErrors }) => !isConditional && !hidesErrors) : [];
+}
+
+export function callLabel(call: Call): string {
+  const { label, subject } = useOf(call);
+  return excerpt(`${label} ${subject}`, 60);
+}
+
+/** The longest line of each stretch of a text. A short line, such as an import, is in many files. */
+function sampleLines(text: string): string[] {
+  const lines = decodeEscapes(text)
+    .split("\n")
+    .map((line) => line.replace(LINE_NUMBER, "").trim().slice(0, LONGEST_SAMPLE).toWellFormed())
+    .filter((line) => line.length >= SHORTEST_SAMPLE && /\p{L}/u.test(line) && !WRAPPING.test(line));
+  const stretch = Math.ceil(lines.length / SAMPLED_LINES);
+  const samples = new Set<string>();
+  for (let from = 0; from < lines.length; from += stretch)
+    samples.add(lines.slice(from, from + stretch).reduce((best, line) => (line.length > best.length ? line : best)));
+  return [...samples];
+}
+
+/** A summary may quote a line or two of a file, so the file is gone when most of its sampled lines are. */
+export function fileCandidates(result: Event, call: Call, text: string, reads: ToolUse["reads"]): Candidate[] {
+  const probes = sampleLines(text).map(lineProbe);
+  if (probes.length === 0) return [];
+  const needed = Math.floor(probes.length / 2) + 1;
+  const weight = WEIGHTS.file + Math.min(9, Math.floor(text.length / 2000));
+  return reads.map(({ path }) => ({
+    kind: "file",
+    text: path,
+    event: result,
+    source: useOf(call).label,
+    probes,
+    needed,
+    words: [{ kind: "path", text: path, at: 0 }],
+    weight,
+  }));
+}
+
+export function valueCandidate(result: Event, call: Call | undefined, value: ExactWord): Candidate {
+  const words = [{ ...value, at: 0 }];
+  const source = call ? callLabel(call) : null;
+  return {
+    kind: "value",
+    text: value.text,
+    event: result,
+    source,
+    probes: probesOf(words),
+    needed: 1,
+    words,
+    weight: WEIGHTS.value,
+  };
+}
+
+/** An address, or a code such as a ticket's or an order's. Other values are listed only once the agent has used them. */
+export function isNotable({ kind, text }: ExactWord): boolean {
+  return kind === "url" || (kind === "id" && /^[A-Z]{1,10}[-_]?\d{2,}[A-Z\d-]*$/.test(text));
+}
