@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { cacheFact, costFact, peakFact, shareWords } from "./head-words.ts";
+import { cacheFact, costFact, lossFact, peakFact, shareWords } from "./head-words.ts";
 
 const said = ({ figure, rest }) => `${figure} ${rest}`.trim();
 const cost = (totals) =>
@@ -22,4 +22,15 @@ test("a cache of which nothing was reported is unknown, and not empty", () => {
   expect(said(cacheFact({ input: 900, cacheRead: 0 }, "unreported"))).toBe("Cache unknown");
   expect(said(cacheFact({ input: 900, cacheRead: 0 }, "reported"))).toBe("0% from the cache");
   expect([shareWords(1, 1000), shareWords(999, 1000), shareWords(5, 5)]).toEqual(["<1%", "99%", "100%"]);
+});
+
+test("losses name their compaction, and a summary that cannot be read leaves them unknown", () => {
+  const drop = { cause: "compaction", losses: [], unknown: [] };
+  expect(said(lossFact({ drops: [{ ...drop, losses: [{}, {}] }], count: 2, inCompactions: 2 }))).toBe(
+    "2 things lost in a compaction",
+  );
+  expect(
+    said(lossFact({ drops: [{ ...drop, unknown: [{ reason: "It is encrypted." }] }], count: 0, inCompactions: 0 })),
+  ).toBe("Losses unknown");
+  expect(lossFact({ drops: [drop], count: 0, inCompactions: 0 })).toBeNull();
 });

@@ -1,5 +1,6 @@
 import type { SplitTotals } from "@context-lab/analysis";
 import { dollars, figure, plural } from "@context-lab/core";
+import type { Losses } from "../data/losses.ts";
 import { roughly } from "../ui/words.ts";
 
 /** One fact of the head. A narrow screen shows `brief` in place of `rest`. */
@@ -50,7 +51,7 @@ export function peakFact(peak: number, isEstimate: boolean, window: number | nul
     return {
       figure: shown,
       rest: "peak, window unknown",
-      brief: "peak",
+      brief: "peak, window unknown",
       detail: `${size} Its model's window is unknown.`,
     };
   const share = shareWords(peak, window);
@@ -74,5 +75,22 @@ export function cacheFact(
     rest: cache === "simulated" ? "from the simulated cache" : "from the cache",
     brief: "cached",
     detail: `${figure(cacheRead)} of ${plural(input, "input token")} were read from the cache.`,
+  };
+}
+
+/** Null where nothing was lost and nothing is in doubt. What may have been lost is never counted as a loss, or as none. */
+export function lossFact({ drops, count, inCompactions }: Losses): Fact | null {
+  if (count === 0) {
+    const doubt = drops.flatMap(({ unknown }) => unknown)[0];
+    return doubt ? unknown("Losses", doubt.reason) : null;
+  }
+  const compactions = drops.filter(({ cause, losses }) => cause === "compaction" && losses.length > 0).length;
+  const where =
+    inCompactions < count ? "" : compactions === 1 ? " in a compaction" : ` in ${figure(compactions)} compactions`;
+  return {
+    figure: "",
+    rest: `${plural(count, "thing")} lost${where}`,
+    brief: `${figure(count)} lost`,
+    detail: "What a request no longer held",
   };
 }

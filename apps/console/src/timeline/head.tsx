@@ -5,9 +5,10 @@ import { type Address, useLinkTo } from "../conversation/address.ts";
 import { useScreen } from "../conversation/screen.ts";
 import { useTotals } from "../data/cost.ts";
 import { useFindings } from "../data/diagnosis.ts";
+import { useLosses } from "../data/losses.ts";
 import { FIXTURE } from "../data/models.ts";
 import { failureOf } from "./columns.ts";
-import { cacheFact, costFact, type Fact, peakFact } from "./head-words.ts";
+import { cacheFact, costFact, type Fact, lossFact, peakFact } from "./head-words.ts";
 
 function FactLink({ fact, to, tone }: { fact: Fact; to: Partial<Address>; tone?: "warn" | "bad" }): ReactNode {
   const linkTo = useLinkTo();
@@ -36,6 +37,8 @@ export function Head({ at, peakAt, peak }: { at: number; peakAt: number; peak: n
   const { conversation, rounds } = useScreen();
   const { data: totals, error } = useTotals(conversation.id);
   const findings = useFindings(conversation.id).data;
+  const losses = useLosses(conversation.id).data;
+  const lost = useMemo(() => losses && lossFact(losses), [losses]);
   const errors = useMemo(
     () => new Set(findings?.filter(({ severity }) => severity === "error").map(({ group }) => group)).size,
     [findings],
@@ -77,6 +80,7 @@ export function Head({ at, peakAt, peak }: { at: number; peakAt: number; peak: n
           to={{ drawer: "cost" }}
         />
       )}
+      {lost && <FactLink tone="warn" fact={lost} to={{ drawer: "lost" }} />}
       {errors > 0 && (
         <FactLink tone="bad" fact={counted(errors, "error", "The findings")} to={{ drawer: "findings" }} />
       )}

@@ -31,7 +31,7 @@ export function RoundTip({ column, notes, layers, style }: RoundTipProps): React
       </ul>
       {lengthOf(column) > 1 && (
         <p className="muted">
-          This bar is the largest of requests {figure(column.from + 1)}–{figure(column.to)}. Drag to zoom.
+          This bar stands for requests {figure(column.from + 1)}–{figure(column.to)}. Drag to zoom.
         </p>
       )}
     </div>
