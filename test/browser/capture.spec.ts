@@ -66,8 +66,10 @@ test("context that the provider held, a token count and a body that is no reques
   await product.proxied("/responses", '{"model": ');
   const { items } = await product.api("/conversations");
 
-  await page.goto(`/c/${items[0].id}`);
-  await expect(ui.original).toContainText("The provider held 2 blocks from earlier calls");
+  await page.goto(`/c/${items[0].id}?tab=blocks`);
+  await ui.button("2 blocks held").click();
+  await expect(page.getByRole("dialog")).toContainText("The provider held 2 blocks from earlier calls");
+  await page.keyboard.press("Escape");
   await expect(ui.original.getByRole("button", { name: /remember codeword=amber held/ })).toBeVisible();
   await ui.openDrawer("Other calls (1)");
   await ui

@@ -106,6 +106,7 @@ test("only a request has a front, and the row before turn 1 says what its size l
   const [{ id }] = (await product.api("/import", TRANSCRIPT)).conversations;
   await page.goto(`/c/${id}`);
   await expect(ui.turn(0)).toHaveText(/^Before turn 1\d+ tok without tools$/);
+  await ui.tab("Blocks").click();
   await expect(ui.original).toContainText("Front");
   await expect(ui.history).not.toContainText("Front");
 });

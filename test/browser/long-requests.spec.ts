@@ -21,7 +21,7 @@ test("a long reconstructed request reads its turns as they come on screen, and i
   const [{ id }] = (await product.api("/import", chat(300))).conversations;
   const asked = routesAskedBy(page);
   const pagesAsked = () => asked.filter((route) => route.startsWith("turn-blocks"));
-  await page.goto(`/c/${id}`);
+  await page.goto(`/c/${id}?tab=blocks`);
   await expect(ui.original).toContainText("Question 300?");
   await expect(ui.original).toContainText("size and sha256 pending");
   await expect(ui.original).toContainText("not known until the whole request is built");
@@ -35,7 +35,7 @@ test("a long reconstructed request reads its turns as they come on screen, and i
   expect(pagesAsked().length).toBeLessThan(6);
 
   const { firstSeq } = (await product.api(`/conversations/${id}/turns`)).items.find(({ turn }) => turn === 217);
-  await page.goto(`/c/${id}?event=${firstSeq}`);
+  await page.goto(`/c/${id}?tab=blocks&event=${firstSeq}`);
   await expect(ui.original.locator('[aria-current="true"]')).toContainText("Question 217?");
   expect(asked).not.toContain("body");
 
@@ -63,7 +63,7 @@ test("a large captured request reads its blocks by page, and a live call brings 
   await call("remember shelf=north");
   const [{ id, events }] = (await product.api("/conversations")).items;
   const asked = routesAskedBy(page);
-  await page.goto(`/c/${id}`);
+  await page.goto(`/c/${id}?tab=blocks`);
   await expect(ui.original).toContainText("remember shelf=north");
   await page.locator(".grid-view").waitFor();
   await ui.original.getByRole("button", { name: "216 more blocks" }).click();
@@ -82,7 +82,7 @@ test("a large captured request reads its blocks by page, and a live call brings 
 test("a page of blocks that cannot be read says so, and can be tried again", async ({ page, ui, product }) => {
   const [{ id }] = (await product.api("/import", chat(110))).conversations;
   await page.route("**/turn-blocks?from=0&*", (route) => route.abort(), { times: 1 });
-  await page.goto(`/c/${id}`);
+  await page.goto(`/c/${id}?tab=blocks`);
   await ui.original.getByRole("button", { name: "107 more turns" }).click();
   await expect(ui.original).toContainText("The server does not answer");
   await ui.button("Try again").first().click();
@@ -105,24 +105,24 @@ test("the grid of a long conversation writes no number that its edge would cut",
   expect(overhangs.filter(([text, pixels]) => /^\d+$/.test(text) && pixels > 0)).toEqual([]);
 });
 
-test("the sizes of one request are not shown under another that is still being built", async ({
+test("the contents of one request are not shown under another that is still being built", async ({
   page,
   ui,
   product,
 }) => {
   const [{ id }] = (await product.api("/import", chat(3))).conversations;
   await page.goto(`/c/${id}`);
-  await ui.openDrawer("Size");
-  const sizes = page.locator(".size-view");
+  const sizes = ui.original.getByRole("tree");
+  await sizes.getByRole("treeitem", { name: "Prompts" }).click();
   await expect(sizes).toContainText("Question 3?");
   let release = () => undefined;
   const released = new Promise((resolve) => {
     release = resolve;
   });
-  await page.route("**/body", (route) => released.then(() => route.continue()));
+  await page.route("**/contents", (route) => released.then(() => route.continue()));
   await ui.button("Previous round").click();
   await expect(ui.answer()).toHaveText("Answer 2.");
-  await expect(sizes).toBeHidden();
+  await expect(ui.original.locator(".contents")).toHaveCSS("opacity", "0");
   release();
   await expect(sizes).toContainText("Question 2?");
   await expect(sizes).not.toContainText("Question 3?");

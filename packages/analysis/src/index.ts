@@ -1,6 +1,5 @@
 export * from "./answerer.ts";
 export * from "./bisect/bisect.ts";
-export * from "./breakdown.ts";
 export * from "./cache/cost.ts";
 export * from "./cache/prices.ts";
 export { requestContents } from "./contents/contents.ts";
@@ -29,6 +28,7 @@ export * from "./search.ts";
 export * from "./secrets/blocks.ts";
 export * from "./secrets/find.ts";
 export * from "./secrets/forms.ts";
+export * from "./secrets/in-history.ts";
 export * from "./secrets/names.ts";
 export * from "./secrets/source-text.ts";
 export * from "./secrets/words.ts";

@@ -17,7 +17,8 @@ const BY_PLACE = {
 
 /** What known agents have marked in a text: rule files, lists of skills and the like. They need not cover the text. */
 export function sectionsIn(text: string, place: TextPlace): Section[] {
-  return findSections(text, BY_PLACE[place.in], place);
+  const rules = BY_PLACE[place.in].filter(({ tools }) => place.in !== "result" || tools?.includes(place.call.name));
+  return rules.length > 0 ? findSections(text, rules, place) : [];
 }
 
 /** The MCP server that a tool comes from, where its name says so. */

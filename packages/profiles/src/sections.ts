@@ -20,8 +20,10 @@ export interface SectionRule {
   inner?: readonly SectionRule[];
   /** An injected text is read as one section after another. This lets the section follow text that no rule knows. */
   followsAnyText?: boolean;
-  /** For a result: whether the agent can have added the section to what this call returned. */
-  isAddedTo?(call: { name: string; arguments: string }, section: { text: string; endsResult: boolean }): boolean;
+  /** In a result, it counts only where one of these tools was called. */
+  tools?: readonly string[];
+  /** A further check, for a result in which a file could hold the same marks. */
+  isAddedTo?(call: { arguments: string }, section: { text: string; endsResult: boolean }): boolean;
 }
 
 export interface Section {
@@ -103,7 +105,7 @@ export function findSections(text: string, rules: readonly SectionRule[], place:
     const sections = sectionsAt(first.rule, first.opening, text);
     at = Math.max(sections.at(-1)?.end ?? 0, from + 1);
     const added = { text: text.slice(first.opening.index, at), endsResult: !search(/\S/, text, at, "g") };
-    if (place?.in !== "result" || first.rule.isAddedTo?.(place.call, added)) found.push(...sections);
+    if (place?.in !== "result" || first.rule.isAddedTo?.(place.call, added) !== false) found.push(...sections);
   }
 }
 

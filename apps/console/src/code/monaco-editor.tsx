@@ -1,3 +1,4 @@
+import { sharedEnds } from "@context-lab/analysis";
 import * as monaco from "monaco-editor/editor";
 import EditorWorker from "monaco-editor/editor/editor.worker?worker";
 import "monaco-editor/features/register.all";
@@ -120,7 +121,18 @@ function DiffEditor({ text, original, language, label }: CodeViewProps & { origi
     // Setting the model clears the labels.
     editor.getOriginalEditor().updateOptions({ ariaLabel: `${label}, before` });
     editor.getModifiedEditor().updateOptions({ ariaLabel: `${label}, after` });
+    let frame = 0;
+    // The place is known only once the unchanged lines are folded. It is a character, since a body can be one long line.
+    const diffed = editor.onDidUpdateDiff(() => {
+      diffed.dispose();
+      const firstChange = models.modified.getPositionAt(sharedEnds(original, text).start);
+      editor.setPosition(firstChange);
+      frame = requestAnimationFrame(() =>
+        editor.revealPositionInCenter(firstChange, monaco.editor.ScrollType.Immediate),
+      );
+    });
     return () => {
+      cancelAnimationFrame(frame);
       editor.setModel(null);
       for (const part of [editor, models.original, models.modified]) part.dispose();
     };

@@ -24,6 +24,8 @@ export interface Address {
   /** The requests that the timeline shows, such as `40-90`. */
   zoom: string | null;
   event: number | null;
+  /** A block of the request, by its index in the manifest, for one that no event leads to. */
+  block: number | null;
   /** The text that is traced. */
   q: string | null;
   /** The request that the selected one is compared with, in place of the round before. */
@@ -39,18 +41,16 @@ const SET_BY_TOUR = ["request", "preview", "q"];
 export type Go = (changes: Partial<Address>, how?: "push" | "replace") => void;
 
 /** The pane that a change is meant to be seen in, if any. */
-function paneOf(changes: Partial<Address>, search: URLSearchParams): Pane | undefined {
+function paneOf(changes: Partial<Address>): Pane | undefined {
   if (changes.pane) return changes.pane;
   if (changes.drawer) return "drawer";
   if (changes.tab) return "request";
-  // To select a block's event is also how its text is opened, and the reader stays with that text.
-  const isInBlocks = search.get("pane") === "request" && !search.has("tab");
-  return changes.event && !isInBlocks ? "history" : undefined;
+  return changes.event ? "history" : undefined;
 }
 
 export function changedSearch(search: URLSearchParams, changes: Partial<Address>, narrow: boolean): URLSearchParams {
   const next = new URLSearchParams(search);
-  const pane = paneOf(changes, search);
+  const pane = paneOf(changes);
   const implied: Partial<Address> = {
     ...(pane && { pane: narrow ? pane : null }),
     ...((pane === "request" || pane === "files") && { wide: false }),
@@ -59,6 +59,8 @@ export function changedSearch(search: URLSearchParams, changes: Partial<Address>
     if (value === null || value === false) next.delete(key);
     else next.set(key, String(value));
   }
+  // An index means another block in another request.
+  if (next.get("request") !== search.get("request")) next.delete("block");
   if (SET_BY_TOUR.some((key) => next.get(key) !== search.get(key))) {
     next.delete("tour");
     next.delete("step");
@@ -90,6 +92,7 @@ export function useAddress(): [Address, Go] {
     q: search.get("q"),
     against: search.get("against"),
     event: Number(search.get("event")) || null,
+    block: /^\d+$/.test(search.get("block") ?? "") ? Number(search.get("block")) : null,
     tour: tour === "lab" || tour === "bookmarks" ? tour : null,
     step: Math.trunc(Number(search.get("step"))) || null,
   };

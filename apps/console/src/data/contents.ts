@@ -1,5 +1,5 @@
 import type { Contents, Stack } from "@context-lab/analysis";
-import { skipToken, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, skipToken, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { usePlatform } from "../platform.ts";
 import { afterTheScreen, diagnosisKey } from "./diagnosis.ts";
 
@@ -24,6 +24,7 @@ export function useContents(conversation: string, request: string | null): UseQu
   return useQuery({
     queryKey: [...diagnosisKey(conversation), "contents", request],
     queryFn: request ? ({ signal }) => source.call("getContents", { id: request, signal }) : skipToken,
+    placeholderData: request ? keepPreviousData : undefined,
     structuralSharing: false,
   });
 }

@@ -95,16 +95,17 @@ export const SECRET_KINDS_KEY = "secret kinds";
 const SEARCH_AFTER_MS = 400;
 const SEARCHED_AT_ONCE_BYTES = 50_000;
 
-/** The search reads all of the bytes. So it waits until they are built, and skips a large request that is only stepped over. */
+/** The search reads all of the bytes. So it skips a large request that is only stepped over. One that is not built is large. */
 export function useSecretKinds({ id, bytes }: ShownManifest): string[] | undefined {
   const { source } = usePlatform();
   return useQuery({
     queryKey: [SECRET_KINDS_KEY, id],
     queryFn:
-      id === null || bytes === null
+      id === null
         ? skipToken
         : async ({ signal }) => {
-            if (bytes > SEARCHED_AT_ONCE_BYTES) await new Promise((resolve) => setTimeout(resolve, SEARCH_AFTER_MS));
+            if (bytes === null || bytes > SEARCHED_AT_ONCE_BYTES)
+              await new Promise((resolve) => setTimeout(resolve, SEARCH_AFTER_MS));
             signal.throwIfAborted();
             return (await source.call("getSecretKinds", { id, signal })).kinds;
           },

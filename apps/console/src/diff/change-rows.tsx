@@ -6,6 +6,7 @@ import { BLOCK_LABELS } from "../request/block-row.tsx";
 import { Chip } from "../ui/chip.tsx";
 import { EntryButton, LinkButton } from "../ui/controls.tsx";
 import { FullText, Gist } from "../ui/entry.tsx";
+import { LongText } from "../ui/long-text.tsx";
 import { capitalised } from "../ui/words.ts";
 
 const LISTED_AT_FIRST = 4;
@@ -29,17 +30,20 @@ function BlockLine({ block, traced }: DiffBlock): ReactNode {
 function Words({ before, after }: { before: DiffBlock; after: DiffBlock }): ReactNode {
   const words = useMemo(() => {
     let at = 0;
-    return diffWords(before.block, after.block).map((word) => ({
-      ...word,
-      text: word.text.slice(0, 20_000),
-      key: at++,
-    }));
+    return diffWords(before.block, after.block).map((word) => ({ ...word, key: at++ }));
   }, [before, after]);
   return (
     <pre className="words">
-      {words.map(({ kind, text, key }) =>
-        kind === "same" ? text : kind === "added" ? <ins key={key}>{text}</ins> : <del key={key}>{text}</del>,
-      )}
+      {words.map(({ kind, text, key }) => {
+        const Element = kind === "added" ? "ins" : "del";
+        return kind === "same" ? (
+          text
+        ) : (
+          <LongText key={key} text={text}>
+            {(shown) => <Element>{shown}</Element>}
+          </LongText>
+        );
+      })}
     </pre>
   );
 }

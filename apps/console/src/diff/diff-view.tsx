@@ -1,6 +1,6 @@
 import { type DiffBlock, diffBlocks, diffSettings } from "@context-lab/analysis";
 import type { RequestOutline } from "@context-lab/api";
-import { excerpt, fromBytes, type TurnEntry } from "@context-lab/core";
+import { fromBytes, type TurnEntry } from "@context-lab/core";
 import { indentJson, parseBody } from "@context-lab/formats";
 import { useVirtualizer } from "@tanstack/react-virtual";
 import { type ReactNode, useMemo, useRef, useState } from "react";
@@ -9,11 +9,14 @@ import { useWholeRequest, type WholeRequest } from "../data/requests.ts";
 import { turnAt } from "../history/rows.ts";
 import { usePlatform } from "../platform.ts";
 import { Checkbox } from "../ui/controls.tsx";
+import { LongText } from "../ui/long-text.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { VirtualRows } from "../ui/virtual-rows.tsx";
 import { placeOf } from "../ui/words.ts";
 import { ChangeRow } from "./change-rows.tsx";
 import "./diff.css";
+
+const SETTING_CHARS = 300;
 
 interface Pair {
   before: WholeRequest;
@@ -56,7 +59,16 @@ function BlockChanges({ before, after }: Pair): ReactNode {
         <div key={name} className="change" data-kind="changed">
           <b>Setting {name} changed</b>
           <pre className="words">
-            {was && <del>{excerpt(was, 300)}</del>} {is && <ins>{excerpt(is, 300)}</ins>}
+            {was && (
+              <LongText text={was} length={SETTING_CHARS}>
+                {(shown) => <del>{shown}</del>}
+              </LongText>
+            )}{" "}
+            {is && (
+              <LongText text={is} length={SETTING_CHARS}>
+                {(shown) => <ins>{shown}</ins>}
+              </LongText>
+            )}
           </pre>
         </div>
       ))}

@@ -23,7 +23,6 @@ import "./drawer.css";
 const BisectPanel = lazyPart(async () => (await import("./bisect-panel.tsx")).BisectPanel);
 const CacheView = lazyPart(async () => (await import("./cache-view.tsx")).CacheView);
 const ProjectList = lazyPart(async () => (await import("./project-list.tsx")).ProjectList);
-const SizeView = lazyPart(async () => (await import("./size-view.tsx")).SizeView);
 
 function counted(name: string, count: number): string {
   return count > 0 ? `${name} (${count})` : name;
@@ -53,8 +52,6 @@ export function Drawer({ shown }: { shown?: string }): ReactNode {
       grid: { name: "Grid", content: <GridView />, fills: true },
       replays: { name: counted("Replays", replays.length), content: <ReplayList />, fills: true },
       bisect: { name: "Bisect", content: <BisectPanel bisection={bisection} /> },
-
-      size: { name: "Size", content: <SizeView /> },
     }),
     ...(selected &&
       (!isFile || bookmarks.length > 0) && {

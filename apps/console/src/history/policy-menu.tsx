@@ -5,6 +5,7 @@ import type { ReactNode } from "react";
 import { asksModel, hasPolicy, type Policy, recalls } from "../conversation/draft.ts";
 import { useScreen } from "../conversation/screen.ts";
 import { FIXTURE } from "../data/models.ts";
+import { LongText } from "../ui/long-text.tsx";
 
 const KEYS = [
   { key: "recent", label: "Recent turns", least: 0 },
@@ -78,7 +79,11 @@ export function PolicyMenu(): ReactNode {
           {draft.off.length > 0 ? ` (now ${turnsLabel(toRanges(draft.off))})` : ""}. Retrieval goes by the prompt. A
           budget is spent on pins, then the window, retrieved turns and the summary.
         </p>
-        <pre>{JSON.stringify(selection).slice(0, 400)}</pre>
+        <pre>
+          <LongText text={JSON.stringify(selection)} length={400}>
+            {(shown) => shown}
+          </LongText>
+        </pre>
       </Popover.Content>
     </Popover.Root>
   );

@@ -1,9 +1,13 @@
-import { diffTextLines } from "@context-lab/analysis";
+import { diffTextLines, sharedEnds } from "@context-lab/analysis";
 import { type ReactNode, useMemo } from "react";
 import type { CodeViewProps } from "../platform.ts";
 
 function scrollTo(element: HTMLElement | null): void {
   element?.scrollIntoView({ block: "nearest" });
+}
+
+function scrollToMiddle(element: HTMLElement | null): void {
+  element?.scrollIntoView({ block: "center" });
 }
 
 function Changes({ before, after }: { before: string; after: string }): ReactNode {
@@ -12,13 +16,18 @@ function Changes({ before, after }: { before: string; after: string }): ReactNod
     [before, after],
   );
   const first = changes.find(({ kind }) => kind !== "same");
+  // A body can be one long line, so the view opens at the first character that differs, and not at the start of its line.
+  const lineStart = first?.key === 0 ? 0 : (changes[0]?.text.length ?? 0);
+  const column = useMemo(() => Math.max(sharedEnds(before, after).start - lineStart, 0), [before, after, lineStart]);
   return changes.map(({ kind, text, key }) => {
+    if (kind === "same") return text;
     const Element = kind === "added" ? "ins" : "del";
-    return kind === "same" ? (
-      text
-    ) : (
-      <Element key={key} ref={key === first?.key ? scrollTo : undefined}>
-        {text}
+    if (key !== first?.key) return <Element key={key}>{text}</Element>;
+    return (
+      <Element key={key}>
+        {text.slice(0, column)}
+        <span key={`${before.length} ${after.length} ${column}`} ref={scrollToMiddle} />
+        {text.slice(column)}
       </Element>
     );
   });

@@ -13,6 +13,7 @@ import {
   type TurnDecision,
   turnsLabel,
 } from "@context-lab/core";
+import type { Address } from "../conversation/address.ts";
 import { pageAt, type ReadPages, type Span, spanKey } from "../data/request-pages.ts";
 import type { ShownRequest } from "../data/requests.ts";
 
@@ -32,6 +33,11 @@ export type BlockRow = { key: string; section: Section } & (
 );
 /** A block, or what stands for a block or a page of turns that is not read yet. */
 export type ContentRow = Extract<BlockRow, { kind: "block" | "unread" }>;
+
+/** Whether the address leads to this block by its index. A selected event goes before that. */
+export function isAtAddress({ key }: BlockRow, { block, event }: Pick<Address, "block" | "event">): boolean {
+  return block !== null && event === null && (key === `block${block}` || key === `block${block}.0`);
+}
 
 function detailOf(part: RequestPart, { manifest, front }: ShownRequest): string {
   switch (part) {

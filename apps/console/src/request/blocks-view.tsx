@@ -10,7 +10,7 @@ import { EntryButton } from "../ui/controls.tsx";
 import { VirtualRows } from "../ui/virtual-rows.tsx";
 import { PART_NAMES } from "../ui/words.ts";
 import { BlockEntry, eventsLabel } from "./block-row.tsx";
-import { type BlockRow, blockRows, contentRows, type Fold, type Section } from "./block-rows.ts";
+import { type BlockRow, blockRows, contentRows, type Fold, isAtAddress, type Section } from "./block-rows.ts";
 import { GapRow } from "./gap-row.tsx";
 import { PendingChanges, ROW_HEIGHT, UnreadRow, unreadHeight } from "./unread-row.tsx";
 
@@ -55,7 +55,11 @@ export function BlocksView({
   const all = useMemo(() => contentRows(request, pages), [request, pages]);
   const turnOf = useCallback((seq: number) => turnAt(turns, seq)?.turn ?? 0, [turns]);
   const litTurn = turnOf(address.event ?? 0);
-  const isLit = useCallback((row: BlockRow) => holds(row, address.event, litTurn), [address.event, litTurn]);
+  const { event, block } = address;
+  const isLit = useCallback(
+    (row: BlockRow) => holds(row, event, litTurn) || isAtAddress(row, { event, block }),
+    [event, block, litTurn],
+  );
   const litRow = useMemo(() => all.find(isLit), [all, isLit]);
   const litSection = litRow?.section;
   const isAdded = useMemo(() => {
@@ -85,14 +89,14 @@ export function BlocksView({
     overscan: 12,
     paddingEnd: 8,
   });
-  const reveal = useEffectEvent((seq: number | null) => {
-    const index = rows.findIndex((row) => holds(row, seq, litTurn));
+  const reveal = useEffectEvent(() => {
+    const index = rows.findIndex(isLit);
     if (index >= 0) list.scrollToIndex(index);
   });
   // Once its page has come, the selected event's block may be far from where its placeholder was.
   const awaitsPage = litRow?.kind === "unread";
   // biome-ignore lint/correctness/useExhaustiveDependencies: the scroll has to be repeated when the page comes.
-  useEffect(() => reveal(address.event), [address.event, awaitsPage]);
+  useEffect(() => reveal(), [event, block, awaitsPage]);
 
   const range = list.calculateRange();
   const inView = range ? rows.slice(range.startIndex, range.endIndex + 1) : [];
@@ -101,7 +105,7 @@ export function BlocksView({
       case "head": {
         const toggle = (): void => {
           setOpen({ ...open, [row.section]: row.open ? "closed" : "abridged" });
-          if (row.section === litSection) go({ event: null }, "replace");
+          if (row.section === litSection) go({ event: null, block: null }, "replace");
         };
         return (
           <button type="button" className="line part-head" aria-expanded={row.open} onClick={toggle}>
@@ -139,7 +143,10 @@ export function BlocksView({
         return <GapRow decision={row.decision} manifest={manifest} lit={isLit(row)} />;
       case "note":
         return (
-          <EntryButton className="note" onClick={() => go({ event: row.note.events[0] ?? null }, "replace")}>
+          <EntryButton
+            className="note"
+            onClick={() => go({ event: row.note.events[0] ?? null, pane: "request" }, "replace")}
+          >
             <span className="entry-label">{row.note.kind}</span>
             <span className="grow">{row.note.reason}</span>
             <span className="entry-number">{eventsLabel(row.note.events)}</span>

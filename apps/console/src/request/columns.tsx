@@ -19,8 +19,7 @@ import { Chip } from "../ui/chip.tsx";
 import { Button, IconButton, LinkButton } from "../ui/controls.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { placeOf, tokenChange } from "../ui/words.ts";
-import { CaptureCaveats } from "./capture-caveats.tsx";
-import { CompactionCaveat, ReconstructedCaveats } from "./reconstructed-caveats.tsx";
+import { RequestCaveats } from "./caveats.tsx";
 import { Answer } from "./reply.tsx";
 import { needsWhole, RequestBody, RequestFacts, tabOf } from "./request-body.tsx";
 import { RequestMenu } from "./request-menu.tsx";
@@ -89,14 +88,16 @@ function Original({ summary, paired, query }: OriginalProps & { query: UseQueryR
         {(request) => (
           <>
             <div className="line column-head">
-              {paired ? <h3 className="grow">Original</h3> : <RequestFacts request={request} />}
+              <div className="request-about">
+                {paired && <h3>Original</h3>}
+                <span className="request-place">{placeOf(summary)}</span>
+                <RequestCaveats request={request} summary={summary} />
+                {!paired && <RequestFacts request={request} />}
+              </div>
               {address.preview !== "replay" && request.entries.length > 0 && <ReplayButton primary={false} />}
               <RequestMenu id={summary.id} request={request} />
             </div>
             {paired && <RequestFacts request={request} />}
-            {summary.fidelity === "reconstructed" && <ReconstructedCaveats request={request} summary={summary} />}
-            <CompactionCaveat request={request} />
-            <CaptureCaveats request={request} />
             <RequestBody request={request} summary={summary} />
             <Answer request={summary} />
           </>
@@ -121,8 +122,7 @@ function OriginalWhole(props: OriginalProps): ReactNode {
 }
 
 export function OriginalColumn(props: OriginalProps): ReactNode {
-  const { address } = useScreen();
-  return needsWhole(tabOf(address.tab)) ? <OriginalWhole {...props} /> : <OriginalInView {...props} />;
+  return needsWhole(tabOf(useScreen())) ? <OriginalWhole {...props} /> : <OriginalInView {...props} />;
 }
 
 export function ReplayColumn({ summary, onClose }: { summary: RequestOutline; onClose(): void }): ReactNode {

@@ -6,6 +6,7 @@ import { arriving } from "../data/live-updates.ts";
 import { FIXTURE } from "../data/models.ts";
 import { useRequest, useResponse } from "../data/requests.ts";
 import { CitedText } from "../files/cited-text.tsx";
+import { LongText } from "../ui/long-text.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { replyFault } from "../ui/words.ts";
 import { BytesView } from "./bytes-view.tsx";
@@ -52,7 +53,9 @@ export function Answer({ request }: { request: RequestOutline }): ReactNode {
       {/* biome-ignore lint/a11y/noNoninteractiveTabindex: a region that scrolls has to be reachable by keyboard. */}
       <pre tabIndex={0}>
         {(status === "saved" ? soFar : retry) ?? whyNoReply(request) ?? (
-          <CitedText text={(answer || outcome || "").slice(0, 20_000)} />
+          <LongText key={request.id} text={answer || outcome || ""}>
+            {(shown) => <CitedText text={shown} />}
+          </LongText>
         )}
       </pre>
     </div>

@@ -2,8 +2,8 @@ import type { RequestOutline } from "@context-lab/api";
 import { byteSize, figure, fromBytes } from "@context-lab/core";
 import { CODECS } from "@context-lab/formats";
 import { type ReactNode, Suspense, useMemo } from "react";
-import { useScreen } from "../conversation/screen.ts";
-import { isWhole, type ShownRequest, type WholeRequest } from "../data/requests.ts";
+import { type Screen, useScreen } from "../conversation/screen.ts";
+import { isWhole, type ShownManifest, type ShownRequest, type WholeRequest } from "../data/requests.ts";
 import { lazyPart } from "../ui/lazy-part.tsx";
 import { Empty, Loading } from "../ui/states.tsx";
 import { capitalised } from "../ui/words.ts";
@@ -12,10 +12,12 @@ import { BytesView } from "./bytes-view.tsx";
 import { ExchangeView } from "./exchange-view.tsx";
 import { ResponseView } from "./reply.tsx";
 
+const ContentsView = lazyPart(async () => (await import("./contents-view.tsx")).ContentsView);
 const DiffView = lazyPart(async () => (await import("../diff/diff-view.tsx")).DiffView);
 
 export const REQUEST_TABS = {
   blocks: "Blocks",
+  contents: "Contents",
   bytes: "Exact bytes",
   diff: "Diff",
   response: "Response",
@@ -29,8 +31,18 @@ const BYTES_CAPTIONS = {
   reconstructed: "Reconstructed: the real bytes are unknown",
 };
 
-export function tabOf(name: string | null): RequestTab {
-  return name === "bytes" || name === "diff" || name === "response" || name === "http" ? name : "blocks";
+/**
+ * The tab while none is chosen. Blocks show turns that are left out, and what a replay adds, which is what a lab, a tour and a
+ * comparison are about. Of a real agent's request, the first question is what fills it.
+ */
+export function defaultTab({ conversation, address, compared }: Screen): RequestTab {
+  const isLab = conversation.origin === "lab" || conversation.lab !== null;
+  return isLab || address.tour || address.preview || compared ? "blocks" : "contents";
+}
+
+export function tabOf(screen: Screen): RequestTab {
+  const { tab } = screen.address;
+  return tab !== null && Object.hasOwn(REQUEST_TABS, tab) ? (tab as RequestTab) : defaultTab(screen);
 }
 
 /** These tabs show or compare all of a request. */
@@ -38,31 +50,36 @@ export function needsWhole(tab: RequestTab): boolean {
   return tab === "bytes" || tab === "diff";
 }
 
+function BytesFacts({ manifest: { sha256, bytes, format } }: { manifest: ShownManifest }): ReactNode {
+  return (
+    <>
+      {sha256 === null || bytes === null ? (
+        <li title="The bytes are not built yet. The Bytes tab builds them">size and sha256 pending</li>
+      ) : (
+        <>
+          <li>{byteSize(bytes)}</li>
+          <li>
+            <code title={`SHA-256 ${sha256}`}>sha256 {sha256.slice(0, 6)}…</code>
+          </li>
+        </>
+      )}
+      <li className="when-wide">{CODECS[format].title}</li>
+    </>
+  );
+}
+
 export function RequestFacts({ request: { manifest } }: { request: ShownRequest }): ReactNode {
   const exact = manifest.id !== null && manifest.fidelity === "exact";
+  const isContents = tabOf(useScreen()) === "contents" && manifest.id !== null;
   return (
     <ul className="request-facts">
       <li>
         {figure(manifest.tokens.input)} tok ({manifest.margin ? "rough" : "estimate"})
       </li>
-      {manifest.sha256 === null || manifest.bytes === null ? (
-        <li title="The bytes are not built yet. The Bytes tab builds them">size and sha256 pending</li>
-      ) : (
-        <>
-          <li>{byteSize(manifest.bytes)}</li>
-          <li>
-            <code title={`SHA-256 ${manifest.sha256}`}>sha256 {manifest.sha256.slice(0, 6)}…</code>
-          </li>
-        </>
-      )}
-      <li className="when-wide">{CODECS[manifest.format].title}</li>
-
+      {!isContents && <BytesFacts manifest={manifest} />}
       {manifest.attempt > 1 && <li>attempt {manifest.attempt}</li>}
       {manifest.redacted && <li className="problem">altered by redaction</li>}
       {exact && !manifest.redacted && <li>{manifest.exchange?.grouping ? "captured" : "saved before the call"}</li>}
-      {manifest.fidelity === "logged" && !manifest.redacted && (
-        <li>content from the log, checked against its digest</li>
-      )}
     </ul>
   );
 }
@@ -108,9 +125,9 @@ interface RequestBodyProps {
 }
 
 export function RequestBody({ request, summary, beside }: RequestBodyProps): ReactNode {
-  const { address } = useScreen();
+  const tab = tabOf(useScreen());
   const { fidelity, exchange } = request.manifest;
-  switch (tabOf(address.tab)) {
+  switch (tab) {
     case "diff":
       if (!isWhole(request)) return <Loading />;
       return (
@@ -122,12 +139,19 @@ export function RequestBody({ request, summary, beside }: RequestBodyProps): Rea
       if (fidelity === "logged") return <Empty title="A log does not record the HTTP of a call" />;
       return summary ? <ExchangeView request={summary} /> : <Empty title="No call">A preview is not sent.</Empty>;
     case "blocks":
+    case "contents":
       if (exchange?.unreadable !== undefined) {
         return (
           <Empty title="This body cannot be read as a request">{`${capitalised(exchange.unreadable)}. It was saved and passed on all the same: see Exact bytes.`}</Empty>
         );
       }
-      return <BlocksView request={request} beside={beside} />;
+      // A preview is saved nowhere, so it has only its blocks to show.
+      if (tab === "blocks" || !summary) return <BlocksView request={request} beside={beside} />;
+      return (
+        <Suspense fallback={<Loading />}>
+          <ContentsView request={request} summary={summary} />
+        </Suspense>
+      );
     case "bytes":
       return isWhole(request) ? <RequestBytes request={request} /> : <Loading />;
     case "response":

@@ -1,37 +1,32 @@
+import { excerpt } from "@context-lab/core";
 import { Tabs } from "radix-ui";
 import type { ReactNode } from "react";
 import { useScreen } from "../conversation/screen.ts";
-import { Chip } from "../ui/chip.tsx";
 import { useShortcuts } from "../ui/shortcuts.ts";
 import { Empty } from "../ui/states.tsx";
 import { TabList } from "../ui/tab-list.tsx";
-import { placeOf } from "../ui/words.ts";
 import { OriginalColumn, PreviewColumn, ReplayColumn } from "./columns.tsx";
-import { REQUEST_TABS, tabOf } from "./request-body.tsx";
+import { defaultTab, REQUEST_TABS, tabOf } from "./request-body.tsx";
 import "./request.css";
 
 export function RequestPane(): ReactNode {
-  const { conversation, selected, compared, rounds, replays, sideCalls, address, go, replay } = useScreen();
-  const tab = tabOf(address.tab);
+  const screen = useScreen();
+  const { conversation, selected, compared, rounds, replays, sideCalls, address, go, replay } = screen;
+  const tab = tabOf(screen);
   const { http, ...always } = REQUEST_TABS;
   const overHttp =
     tab === "http" ||
     conversation.origin === "capture" ||
     [selected, compared].some((each) => each?.fidelity !== "logged" && each?.model.includes("/"));
-  const reconstructed = selected?.fidelity === "reconstructed";
-  const logged = selected?.fidelity === "logged";
-  const exact = !reconstructed && !logged;
+  const exact = (selected?.fidelity ?? "exact") === "exact";
   const paired = compared !== undefined || address.preview !== null;
   const close = (): void => go({ preview: null, request: address.request && (selected?.id ?? null) });
   useShortcuts({ r: () => replay(), Escape: close });
   return (
-    <Tabs.Root asChild value={tab} onValueChange={(value) => go({ tab: value === "blocks" ? null : value })}>
+    <Tabs.Root asChild value={tab} onValueChange={(value) => go({ tab: value === defaultTab(screen) ? null : value })}>
       <section className="pane request" aria-label="Request">
         <div className="pane-head">
           <h2 className="pane-title request-title">{exact && "Saved "}Request</h2>
-          {selected && <span className="muted clip">{placeOf(selected)}</span>}
-          {reconstructed && <Chip tone="warn">reconstructed</Chip>}
-          {logged && <Chip>logged</Chip>}
           <span className="grow" />
           <TabList
             label="Views of the request"
@@ -41,7 +36,7 @@ export function RequestPane(): ReactNode {
         {address.request !== null &&
           ![...rounds, ...replays, ...sideCalls].some(({ id }) => id === address.request) && (
             <p className="connection" role="alert">
-              This conversation has no request {address.request.slice(0, 60)}. Its latest round is shown instead.
+              This conversation has no request {excerpt(address.request, 60)}. Its latest round is shown instead.
             </p>
           )}
         <Tabs.Content className="columns" value={tab} tabIndex={-1}>

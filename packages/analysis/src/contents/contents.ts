@@ -1,33 +1,36 @@
-import { type Event, sortedUnique } from "@context-lab/core";
+import { type Derivation, type Event, sortedUnique } from "@context-lab/core";
 import { compactionIn } from "@context-lab/formats";
 import { mcpServerOf } from "@context-lab/profiles";
 import { costOf, modelOf, windowHolding } from "../cache/cost.ts";
 import type { Diagnoser } from "../conversation/diagnoses.ts";
+import type { Diagnosis } from "../conversation/diagnosis.ts";
+import type { Records } from "../conversation/inspector.ts";
+import type { EventAt } from "../conversation/loaded-events.ts";
 import { openRequest } from "../conversation/requests.ts";
-import { viewOf } from "../view.ts";
+import { type CallCounter, countCalls } from "./call-counts.ts";
 import { unknownTokens } from "./groups.ts";
 import type { ContentItem, Contents } from "./kinds.ts";
-import { loadOrigins, withOrigins } from "./origins.ts";
+import { accountedBlocks, withOrigins } from "./origins.ts";
 import { sizedPieces } from "./pieces.ts";
 
-/** Tools travel under names with fewer kinds of character than events have, and a namespace is written in several ways. */
-function toolKey(name: string): string {
-  return name.replace(/[^\w-]|_+/g, "_").replace(/_+/g, "_");
+/** The events behind some blocks, and the calls of their results. This does not wait for a diagnosis, which reads every manifest. */
+async function eventsOfOrigins(
+  store: Records,
+  { id, events }: Diagnosis,
+  blocks: Derivation["blocks"],
+): Promise<EventAt> {
+  const found = new Map<number, Event>();
+  const read = async (seqs: number[]): Promise<void> => {
+    for (const event of seqs.flatMap((seq) => events.peek(seq) ?? [])) found.set(event.seq, event);
+    const missing = sortedUnique(seqs.filter((seq) => !found.has(seq)));
+    for (const event of await store.history(id).eventsAt(missing)) found.set(event.seq, events.keep(event));
+  };
+  await read(blocks.flatMap(({ events: [first] }) => first ?? []));
+  await read([...found.values()].flatMap((event) => (event.type === "tool.result" ? (event.call ?? []) : [])));
+  return (seq) => found.get(seq);
 }
 
-function callCounter(calls: readonly Extract<Event, { type: "tool.call" }>[]): (tool: string) => number {
-  const counts = new Map<string, number>();
-  for (const { name, namespace } of calls) {
-    const key = toolKey(namespace ? `${namespace}.${name}` : name);
-    counts.set(key, (counts.get(key) ?? 0) + 1);
-  }
-  // A call of a tool in the default namespace does not name it.
-  return (tool) =>
-    (counts.get(toolKey(tool)) ?? 0) +
-    (tool.startsWith("functions.") ? (counts.get(toolKey(tool.slice("functions.".length))) ?? 0) : 0);
-}
-
-function itemsOf(blocks: ReturnType<typeof withOrigins>, callsOf: (tool: string) => number): ContentItem[] {
+function itemsOf(blocks: ReturnType<typeof withOrigins>, callsOf: CallCounter): ContentItem[] {
   const items = new Map<string, ContentItem>();
   const largest = new Map<ContentItem, { tokens: number; lastBlock: number }>();
   for (const { block, traced, index, deferred, origin } of blocks) {
@@ -40,7 +43,7 @@ function itemsOf(blocks: ReturnType<typeof withOrigins>, callsOf: (tool: string)
         ...{ kind, name, tokens: 0, events: [], blocks: 0, block: index },
         ...(tool && { tool }),
         ...(server && { server }),
-        ...(isDefinition && { calls: callsOf(name), ...(deferred && { deferred }) }),
+        ...(isDefinition && { calls: callsOf(block), ...(deferred && { deferred }) }),
       };
       items.set(key, item);
       const seen = largest.get(item);
@@ -50,7 +53,8 @@ function itemsOf(blocks: ReturnType<typeof withOrigins>, callsOf: (tool: string)
       largest.set(item, { tokens: Math.max(tokens, seen?.tokens ?? 0), lastBlock: index });
       // A later copy of a list takes the place of the earlier one, or adds a few entries to it.
       if (entries) item.entries = Math.max(item.entries ?? 0, entries);
-      item.events.push(...(block.kind === "tool-call" ? traced.events.slice(-1) : traced.events));
+      // A call may list its silent message first, and a revised block lists its revision last.
+      item.events.push(...(block.kind === "tool-call" ? traced.events.slice(-1) : traced.events.slice(0, 1)));
     }
   }
   return [...items.values()].map((item) => ({ ...item, events: sortedUnique(item.events) }));
@@ -61,12 +65,10 @@ export async function requestContents(diagnoser: Diagnoser, id: string): Promise
   const request = await openRequest(diagnoser, id);
   const { summary, derivation } = request;
   const diagnosis = diagnoser.diagnoses.memo(summary.conversation);
-  await diagnosis.sight();
-  await loadOrigins(derivation.blocks, diagnosis.events);
-  const blocks = withOrigins(viewOf(request)?.blocks ?? [], diagnosis.events.at);
+  const eventAt = await eventsOfOrigins(diagnoser.store, diagnosis, derivation.blocks);
+  const blocks = withOrigins(accountedBlocks(request), eventAt);
   const hasTools = blocks.some(({ block }) => block.kind === "tool-definition");
-  const calls = hasTools ? await diagnoser.store.eventsOfTypes(summary.conversation, ["tool.call"]) : [];
-  const items = itemsOf(blocks, callCounter(calls));
+  const items = itemsOf(blocks, hasTools ? await countCalls(diagnoser.store, diagnosis) : () => undefined);
 
   const estimated = derivation.blocks.reduce((sum, { tokens }) => sum + tokens, 0);
   const reported = summary.usage?.input ?? null;

@@ -33,7 +33,7 @@ export const ContentItem = z.object({
   tool: z.string().optional(),
   /** The MCP server of that tool, where its name says so. */
   server: z.string().optional(),
-  /** For a tool's definition: how often the whole conversation calls it, later requests included. */
+  /** For a tool's definition: how often the whole conversation calls it, later requests included. Absent where that is not known. */
   calls: z.int().optional(),
   /** The tool is no part of the model's input until the model searches for it. */
   deferred: z.boolean().optional(),

@@ -1,6 +1,7 @@
-import type { Block, Derivation, ManifestBlock } from "@context-lab/core";
+import { type Block, type Derivation, fromBytes, type ManifestBlock } from "@context-lab/core";
+import { listedBlocks, parseBody } from "@context-lab/formats";
 import type { EventAt, LoadedEvents } from "../conversation/loaded-events.ts";
-import type { SeenBlock } from "../view.ts";
+import type { SeenBlock, ViewSources } from "../view.ts";
 import type { BlockOrigin } from "./pieces.ts";
 
 /** A call that stands for its silent message lists that message first. Any other block lists its own event first. */
@@ -33,4 +34,12 @@ export function withOrigins(blocks: readonly SeenBlock[], eventAt: EventAt): (Se
     if (block.kind === "tool-result" && !origin.event) origin.call = calls.get(block.id);
     return { ...seen, origin };
   });
+}
+
+/** Every block that a request's manifest counts. A body that could not be read has none. */
+export function accountedBlocks({ summary, derivation: { blocks }, body, context }: ViewSources): SeenBlock[] {
+  const decoded = blocks.length > 0 ? listedBlocks(summary.format, parseBody(fromBytes(context ?? body)), blocks) : [];
+  return decoded.flatMap(({ block, item, deferred }, index) =>
+    blocks[index] ? [{ block, traced: blocks[index], index, item, deferred }] : [],
+  );
 }

@@ -5,12 +5,13 @@ import {
   blockText,
   type Event,
   type EventOf,
+  excerpt,
   MARKERS,
   nativeType,
   textOf,
 } from "@context-lab/core";
 import { compactionIn, mediaIn, serverCallOf } from "@context-lab/formats";
-import { isInjectedText } from "@context-lab/profiles";
+import { isInjectedText, toolUse } from "@context-lab/profiles";
 import { type Host, type Piece, piecesOfText, shareTokens, wholePiece } from "./text-pieces.ts";
 
 type Call = Pick<EventOf<"tool.call">, "name" | "arguments">;
@@ -26,6 +27,9 @@ export interface BlockOrigin {
   call?: Call | undefined;
 }
 
+const SUBJECT_CHARS = 100;
+const PATH_CHARS = 500;
+
 const OF_SOURCE: Partial<Record<BlockSource, Host>> = {
   "sources-pool": { kind: "injected", name: "Sources pool" },
   "live-view": { kind: "injected", name: "Live view" },
@@ -35,7 +39,12 @@ const OF_SOURCE: Partial<Record<BlockSource, Host>> = {
 };
 
 function callName(call: Call | undefined): string {
-  return call?.name ?? "Result without a call";
+  if (!call) return "Result without a call";
+  const { action, label, subject } = toolUse(call);
+  if (subject.trim() === "") return label;
+  // A path stays whole, since two files may differ only at its end.
+  const isPath = action === "read" || action === "edit" || action === "write";
+  return `${label} ${excerpt(subject, isPath ? PATH_CHARS : SUBJECT_CHARS)}`;
 }
 
 function turnName({ event }: BlockOrigin, what: string): string {

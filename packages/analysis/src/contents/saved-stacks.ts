@@ -1,9 +1,8 @@
 import { type Block, type Derivation, type ManifestBlock, textOf } from "@context-lab/core";
 import type { RequestReading } from "../conversation/inspector.ts";
 import type { LoadedEvents } from "../conversation/loaded-events.ts";
-import { viewOf } from "../view.ts";
 import { addStack, groupIndexOf, type Stack, stackOf } from "./groups.ts";
-import { loadOrigins, originOf, withOrigins } from "./origins.ts";
+import { accountedBlocks, loadOrigins, originOf, withOrigins } from "./origins.ts";
 import { sizedPieces } from "./pieces.ts";
 
 const FRONT = groupIndexOf("tools");
@@ -74,7 +73,7 @@ export class SavedStacks {
       else untold.add(keyOf(traced));
     }
     const saved = untold.size > 0 ? await reader.saved(id) : null;
-    const seen = (saved && viewOf(saved)?.blocks) ?? [];
+    const seen = saved ? accountedBlocks(saved) : [];
     const wanted = seen.filter(
       ({ block, traced }) => untold.has(keyOf(traced)) || (block.kind === "tool-call" && traced.source),
     );

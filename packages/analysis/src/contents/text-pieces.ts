@@ -16,6 +16,8 @@ export interface Piece {
   end: number;
   /** For a list, such as that of the skills. */
   entries?: number;
+  /** Nothing says what it is, so its name is its first words. */
+  isNamedByText?: boolean;
 }
 
 /** What a text is apart from the sections that an agent marks in it. Without a name, it is named by its first words. */
@@ -30,8 +32,8 @@ export function gistOf(text: string): string {
   return excerpt(/\S[^\n]*/.exec(words)?.[0].replace(/<\/[\w -]+>\s*$/, "") ?? text, NAME_CHARS) || "Empty text";
 }
 
-export function wholePiece(text: string, { kind, name = gistOf(text) }: Host): Piece {
-  return { kind, name, text, start: 0, end: text.length };
+export function wholePiece(text: string, { kind, name }: Host): Piece {
+  return { kind, name: name ?? gistOf(text), text, start: 0, end: text.length, ...(!name && { isNamedByText: true }) };
 }
 
 /** Splits a text at the marks of known agents. Which marks count depends on the place, so that quoting one makes no rule file. */
@@ -44,9 +46,14 @@ export function piecesOfText(text: string, place: TextPlace, host: Host): Piece[
     pieces.push({ ...wholePiece(rest.trim(), host), start: at, end });
     at = end;
   };
-  for (const { body, start, end, name, ...section } of sectionsIn(text, place)) {
+  for (const { kind, name, body, start, end, entries } of sectionsIn(text, place)) {
     keepRest(start);
-    pieces.push({ ...section, name: name || gistOf(body), text: body, start: at, end });
+    pieces.push({
+      ...wholePiece(body, { kind, name: name || undefined }),
+      start: at,
+      end,
+      ...(entries && { entries }),
+    });
     at = end;
   }
   if (pieces.length === 0) return [wholePiece(text, host)];

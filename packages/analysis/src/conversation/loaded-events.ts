@@ -40,6 +40,11 @@ export class LoadedEvents {
     return event;
   };
 
+  /** An event if it happens to be loaded. */
+  peek(seq: number): Event | undefined {
+    return this.known.get(seq);
+  }
+
   /** Learns how far the history has grown. No two of these may run at once. */
   async refresh(): Promise<void> {
     const { events: count } = await this.store.getConversation(this.conversation);

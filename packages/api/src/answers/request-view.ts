@@ -1,4 +1,11 @@
-import { type Diagnoser, describeRequest, openRequest, requestManifest, secretsIn } from "@context-lab/analysis";
+import {
+  type Diagnoser,
+  describeRequest,
+  openRequest,
+  requestManifest,
+  secretsIn,
+  secretsInHistory,
+} from "@context-lab/analysis";
 import { fromBytes, type Manifest, type Range, type RequestSummary, totalTokens, UserError } from "@context-lab/core";
 import { listedBlocks, parseBody } from "@context-lab/formats";
 import type { ManifestHead, ReadBlock, RequestView, TurnBlock, ViewEntry } from "../shapes/request-view.ts";
@@ -87,12 +94,15 @@ async function summaryOf({ store }: Diagnoser, id: string): Promise<RequestSumma
   return (await store.getResponse(id)).summary;
 }
 
+function isTooLongToBuild({ plain }: RequestTurns): boolean {
+  return plain.reduce((sum, { from, to }) => sum + to - from + 1, 0) > MOST_BUILT_TURNS;
+}
+
 export async function requestView(inspector: Diagnoser, id: string): Promise<RequestView> {
   const summary = await summaryOf(inspector, id);
   if (summary.fidelity !== "reconstructed") return wholeView(inspector, id);
   const request = await turnsOfRequest(inspector, summary);
-  const turns = request.plain.reduce((sum, { from, to }) => sum + to - from + 1, 0);
-  return turns > MOST_BUILT_TURNS ? partialView(inspector, request) : wholeView(inspector, id);
+  return isTooLongToBuild(request) ? partialView(inspector, request) : wholeView(inspector, id);
 }
 
 /** By their indexes in the manifest. */
@@ -114,6 +124,9 @@ export async function blocksOfTurns(inspector: Diagnoser, id: string, turns: Ran
 }
 
 export async function secretKinds(inspector: Diagnoser, id: string): Promise<string[]> {
+  const summary = await summaryOf(inspector, id);
+  if (summary.fidelity === "reconstructed" && isTooLongToBuild(await turnsOfRequest(inspector, summary)))
+    return secretsInHistory(inspector.diagnoses.memo(summary.conversation), summary);
   const { context, body } = await openRequest(inspector, id);
   return secretsIn(fromBytes(context ?? body));
 }

@@ -81,8 +81,8 @@ export const claudeCodeSections: SectionRule[] = [
   reminder("Attribution for git commits", { name: "Attribution for commits" }),
   reminder("", { followsAnyText: true }),
   // A read's lines are numbered, so a line that starts with the tag is not the file's. Other tools give no such proof.
-  reminder(ANY_FILE_HEADING, { in: ["result"], inner: [RULE_FILE], isAddedTo: (call) => call.name === "Read" }),
-  reminder("", { in: ["result"], isAddedTo: (call) => call.name === "Read" }),
+  reminder(ANY_FILE_HEADING, { in: ["result"], inner: [RULE_FILE], tools: ["Read"] }),
+  reminder("", { in: ["result"], tools: ["Read"] }),
   ...LISTS,
   { ...injected("Environment", /^# Environment\n(?=You have been invoked)/m, /\n\n/), followsAnyText: true },
   injected("Notice of a background task", /<task-notification>/, /<\/task-notification>/),

@@ -17,16 +17,12 @@ const LOADED: SectionRule = {
 };
 
 /** The tools after which it loads the rule files of the folders that they touched. */
-const DISCOVERING = new Set(["read_file", "read_many_files", "list_directory", "write_file", "replace"]);
+const DISCOVERING = ["read_file", "read_many_files", "list_directory", "write_file", "replace"];
 
 /** A read is not numbered, so a file could end with the same marks. The call must also name the folder of each rule file. */
-function isDiscovered(call: { name: string; arguments: string }, text: string): boolean {
+function isDiscovered(call: { arguments: string }, text: string): boolean {
   const folders = [...text.matchAll(/^--- Context from: [^\n]*?([^\n\\/]+)[\\/][^\n\\/]+ ---$/gm)];
-  return (
-    DISCOVERING.has(call.name) &&
-    folders.length > 0 &&
-    folders.every(([, folder = ""]) => call.arguments.includes(folder))
-  );
+  return folders.length > 0 && folders.every(([, folder = ""]) => call.arguments.includes(folder));
 }
 
 export const geminiCliSections: SectionRule[] = [
@@ -47,6 +43,7 @@ export const geminiCliSections: SectionRule[] = [
     opening: /^--- Newly Discovered Project Context ---$/m,
     closing: /^--- End Project Context ---$/m,
     inner: [RULE_FILE],
+    tools: DISCOVERING,
     isAddedTo: (call, { text, endsResult }) => endsResult && isDiscovered(call, text),
   },
   {
@@ -54,7 +51,7 @@ export const geminiCliSections: SectionRule[] = [
     in: ["result"],
     name: "Skill",
     opening: /^<activated_skill name="(?<name>[^"\n]+)">/,
-    isAddedTo: (call) => call.name === "activate_skill",
+    tools: ["activate_skill"],
   },
   {
     kind: "tools",

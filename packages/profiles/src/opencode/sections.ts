@@ -31,13 +31,13 @@ export const opencodeSections: SectionRule[] = [
     opening: /(?<=^<\/content>\n\n)<system-reminder>\n(?=Instructions from: )/m,
     closing: /<\/system-reminder>\s*$/,
     inner: [RULE_FILE],
-    isAddedTo: (call) => call.name === "read",
+    tools: ["read"],
   },
   {
     kind: "skills",
     in: ["result"],
     name: "Skill",
     opening: /^<skill_content name="(?<name>[^"\n]+)">/,
-    isAddedTo: (call) => call.name === "skill",
+    tools: ["skill"],
   },
 ];
