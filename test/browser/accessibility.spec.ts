@@ -25,7 +25,7 @@ for (const [colorScheme, viewport] of [
         'call web.search {"query": "upgrade"}\njs fs.writeText("git/projects/p/a.md", "a")\ncall react.publish {"path": "git/projects/p"}',
         4,
       );
-      await ui.tab("Cache").click();
+      await ui.openDrawer("Cost");
       await expect(page.locator(".cache-plot svg")).toBeVisible();
       await expectSound(page);
 

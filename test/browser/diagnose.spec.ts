@@ -44,7 +44,7 @@ test("each cache break has its cause, and leads to the difference behind it", as
   await rows.nth(1).click();
   await expect(ui.original).toContainText(/Tool \w+ moved/);
 
-  await ui.tab("Cache").click();
+  await ui.openDrawer("Cost");
   await expect(ui.region("Drawer")).toContainText("tools-reordered");
   await page.getByLabel("Compare with").selectOption({ label: "request 1: turn 1 · round 1" });
   await expect(ui.original).toContainText("Turns 2–14 added");
@@ -121,7 +121,7 @@ test("an edited price gives a cost, and a wrong table is refused with the cause"
   };
   await page.goto("/");
   await ui.drop("calls.jsonl", JSON.stringify(exchange));
-  await ui.tab("Cache").click();
+  await ui.openDrawer("Cost");
   await expect(ui.region("Drawer")).toContainText("No cost is known.");
   await ui.button("Prices").click();
   await page.getByRole("dialog").getByText("US dollars").click();
@@ -149,7 +149,7 @@ test("an unknown price is named, can be entered on the spot, and goes into an ex
   };
   await page.goto("/");
   await ui.drop("calls.jsonl", JSON.stringify(exchange));
-  await ui.tab("Cache").click();
+  await ui.openDrawer("Cost");
   await expect(ui.region("Drawer")).toContainText("The price of cellar-2 is unknown.");
   await ui.button("Enter the price of cellar-2").click();
   await page.getByLabel("Input", { exact: true }).fill("10");
@@ -165,7 +165,7 @@ test("an unknown price is named, can be entered on the spot, and goes into an ex
   const file = test.info().outputPath("costs.html");
   await writeFile(file, html);
   await page.goto(pathToFileURL(file).href);
-  await ui.tab("Cache").click();
+  await ui.openDrawer("Cost");
   await expect(ui.region("Drawer")).toContainText("$0.03 for 1 request.");
 });
 
@@ -181,8 +181,7 @@ for (const colorScheme of ["light", "dark"]) {
     const shown = {
       Grid: "Click a cell",
       "Findings (4)": "cache-break",
-      Cache: "Eligible",
-      Size: "Largest blocks",
+      Cost: "Eligible",
       Bisect: "Most calls",
     };
     for (const [tab, text] of Object.entries(shown)) {

@@ -69,7 +69,7 @@ test("an exported page shows the files of a round", async ({ page, ui, product }
   await ui.openDrawer("Projects");
   await expect(ui.region("Drawer")).toContainText("1 commit");
   await expect(ui.region("Drawer")).not.toContainText("Git repository");
-  await ui.tab("Cache").click();
+  await ui.openDrawer("Cost");
   await expect(ui.region("Drawer")).toContainText("eligible");
   await expect(ui.button("Prices")).toHaveCount(0);
 });

@@ -40,7 +40,7 @@ test("a note, the prices and an export's patterns outlast their dialogs", async 
   const note = page.getByRole("textbox", { name: "Note" });
   const editor = page.getByRole("dialog").locator(".view-lines");
   const openPrices = async () => {
-    await ui.tab("Cache").click();
+    await ui.openDrawer("Cost");
     await ui.button("Prices").click();
   };
   await ui.button("Bookmark this round").click();

@@ -98,6 +98,7 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect(losses).toMatchObject({ items: [{ text: "remember codeword=amber", request: asked }], total: 1, unknown: [] });
   expect((await call("dropChanges", id, { known: [] })).pieces).toMatchObject([{ items: [{ losses: losses.items }] }]);
   expect(await call("getTotals", id)).toMatchObject({ requests: 2, cost: null, replays: { calls: 1 } });
+  expect(await call("getCost", id)).toMatchObject({ rankedBy: "tokens", output: null });
   expect((await call("listCache", id)).items[1]).toMatchObject({ request: asked, cost: null });
   for (const [changes, list] of Object.entries({ findingChanges: "listFindings", cacheChanges: "listCache" })) {
     const [{ digest, items }] = (await call(changes, id, { known: [] })).pieces;

@@ -1,7 +1,8 @@
-import type { SplitTotals } from "@context-lab/analysis";
+import type { CostReport, SplitTotals } from "@context-lab/analysis";
 import { type QueryClient, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { usePlatform } from "../platform.ts";
 import { afterTheScreen, diagnosisKey } from "./diagnosis.ts";
+import { useReply } from "./use-route.ts";
 
 const totalsKey = (id: string): string[] => [...diagnosisKey(id), "totals"];
 
@@ -15,6 +16,11 @@ export function useTotals(id: string): UseQueryResult<SplitTotals> {
       return source.call("getTotals", { id });
     },
   });
+}
+
+/** The blocks of a conversation by what they cost, and its cache misses. */
+export function useCostReport(id: string): UseQueryResult<CostReport> {
+  return useReply("getCost", { id }, { queryKey: [...diagnosisKey(id), "cost"] });
 }
 
 /** The keys of the totals that count one of these conversations as a child. A sub-agent spends while its parent stands still. */

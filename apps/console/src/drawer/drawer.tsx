@@ -21,7 +21,7 @@ import { useBisect } from "./use-bisect.ts";
 import "./drawer.css";
 
 const BisectPanel = lazyPart(async () => (await import("./bisect-panel.tsx")).BisectPanel);
-const CacheView = lazyPart(async () => (await import("./cache-view.tsx")).CacheView);
+const CostView = lazyPart(async () => (await import("../cost/cost-view.tsx")).CostView);
 const ProjectList = lazyPart(async () => (await import("./project-list.tsx")).ProjectList);
 
 function counted(name: string, count: number): string {
@@ -47,7 +47,7 @@ export function Drawer({ shown }: { shown?: string }): ReactNode {
     ...(selected && {
       findings: { name: counted("Findings", faults ?? 0), content: <FindingList />, fills: true },
 
-      cost: { name: "Cache", content: <CacheView /> },
+      cost: { name: "Cost", content: <CostView />, fills: true },
 
       grid: { name: "Grid", content: <GridView />, fills: true },
       replays: { name: counted("Replays", replays.length), content: <ReplayList />, fills: true },

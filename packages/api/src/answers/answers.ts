@@ -1,6 +1,7 @@
 import type { Diagnoser } from "@context-lab/analysis";
 import {
   conversationTotals,
+  costReport,
   listCache,
   listDrops,
   listFindings,
@@ -60,6 +61,7 @@ type ReadingRoute =
   | "listFindings"
   | "findingChanges"
   | "getTotals"
+  | "getCost"
   | "listLosses"
   | "dropChanges"
   | "listCache"
@@ -101,6 +103,7 @@ export function readingAnswers(inspector: ApiReader): Answers<ReadingRoute> {
     listLosses: ({ id, query }) => lossesPage(inspector, id, query),
     dropChanges: async ({ id, body }) => inPieces(await listDrops(inspector, id), body.known),
     getTotals: ({ id }) => conversationTotals(inspector, id),
+    getCost: ({ id }) => costReport(inspector, id),
     listCache: async ({ id, query }) => pageOf(await listCache(inspector, id), query),
     cacheChanges: async ({ id, body }) => inPieces(await listCache(inspector, id), body.known),
   };

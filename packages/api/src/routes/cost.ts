@@ -1,4 +1,4 @@
-import { SplitTotals } from "@context-lab/analysis";
+import { CostReport, SplitTotals } from "@context-lab/analysis";
 import type { RouteSpec } from "./spec.ts";
 
 export const COST_ROUTES = {
@@ -7,5 +7,11 @@ export const COST_ROUTES = {
     path: "/api/conversations/:id/totals",
     summary: "Its requests, tokens, peak and cost, with its sub-agents and side calls, and the share of each",
     reply: SplitTotals,
+  },
+  getCost: {
+    method: "get",
+    path: "/api/conversations/:id/cost",
+    summary: "Its blocks by what they cost over all the rounds that carried them, and each cache miss",
+    reply: CostReport,
   },
 } as const satisfies Record<string, RouteSpec>;

@@ -44,7 +44,7 @@ export const DIAGNOSIS_ROUTES = {
   listCache: {
     method: "get",
     path: "/api/conversations/:id/cache",
-    summary: "For each exact round: what was eligible, what was reported, its cost, and any break",
+    summary: "For each round with bytes or a usage: what was eligible, what was reported, its cost, and any break",
     ...listing(CacheRow),
   },
   cacheChanges: {

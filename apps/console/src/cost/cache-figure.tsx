@@ -1,0 +1,133 @@
+import type { CacheBreak, CacheMiss, CacheRow } from "@context-lab/analysis";
+import type { RequestOutline } from "@context-lab/api";
+import { cacheReuse, dollars, figure, plural } from "@context-lab/core";
+import { type ReactNode, Suspense, useMemo } from "react";
+import { useScreen } from "../conversation/screen.ts";
+import { useCacheRows } from "../data/diagnosis.ts";
+import { FIXTURE } from "../data/models.ts";
+import { useOverview } from "../data/queries.ts";
+import { Chip } from "../ui/chip.tsx";
+import { LinkButton } from "../ui/controls.tsx";
+import { lazyPart } from "../ui/lazy-part.tsx";
+import { Empty, Loaded } from "../ui/states.tsx";
+import { causeName } from "./miss-list.tsx";
+
+const CachePlot = lazyPart(async () => (await import("./cache-plot.tsx")).CachePlot);
+
+/** A log lacks the front of its requests, so its share can only be of the input that the provider counted. */
+function Reuse({ rounds, rows }: { rounds: readonly RequestOutline[]; rows: readonly CacheRow[] }): ReactNode {
+  const hasPrefixes = rows.every(({ eligible }) => eligible !== null);
+  const reporting = rows.filter(({ read }) => read !== null);
+  const sum = (name: "read" | "input"): number => reporting.reduce((total, row) => total + (row[name] ?? 0), 0);
+  const share = hasPrefixes ? cacheReuse(rounds) : sum("input") > 0 ? sum("read") / sum("input") : null;
+  if (share === null)
+    return <p className="muted">Reuse shows from the second request whose reply reports its cache.</p>;
+  const cache = rounds.every(({ model }) => model === FIXTURE) ? "simulated cache" : "cache";
+  return (
+    <p>
+      <b>{Math.round(share * 100)}%</b>{" "}
+      {hasPrefixes
+        ? `of prefix tokens were read from the ${cache}, after the first request.`
+        : "of the input was read from the cache."}
+    </p>
+  );
+}
+
+interface CacheFigureProps {
+  id: string;
+  label?: string;
+  misses?: readonly CacheMiss[] | undefined;
+}
+
+export function CacheFigure({ id, label, misses }: CacheFigureProps): ReactNode {
+  const { conversation, selected, showRequest } = useScreen();
+  const requests = useOverview(id).data?.requests;
+  const rounds = useMemo(() => requests?.filter(({ purpose }) => purpose === "round") ?? [], [requests]);
+  const empty = <Empty title="No cache figures">They need a request's bytes, or the usage of its reply.</Empty>;
+  return (
+    <Loaded query={useCacheRows(id)} what="The cache" empty={empty}>
+      {(rows) => (
+        <figure className="cache-figure" data-current={id === conversation.id}>
+          <figcaption>
+            {label && <b>{label}</b>}
+            <Reuse rounds={rounds} rows={rows} />
+            <p className="muted">
+              ■ read {rows.some(({ eligible }) => eligible !== null) && "━ eligible "}□ input ▲ miss
+            </p>
+          </figcaption>
+          <Suspense>
+            <CachePlot
+              rounds={rounds}
+              rows={rows}
+              misses={misses}
+              selected={selected?.id}
+              onPick={id === conversation.id ? showRequest : undefined}
+            />
+          </Suspense>
+        </figure>
+      )}
+    </Loaded>
+  );
+}
+
+function lossOf({ lost, missed, cost, atMost }: CacheBreak): string {
+  if (lost === 0) return "No cached token is lost";
+  if (missed === null) return `${plural(lost, "token")} lost (estimate)`;
+  return `${atMost ? "At most" : "About"} ${plural(missed, "reported token")} lost${cost ? `, ${dollars(cost)} extra` : ""}`;
+}
+
+function BreakFacts({ found }: { found: CacheBreak }): ReactNode {
+  const { go } = useScreen();
+  const { lost, detail, path, evidence, against } = found;
+  return (
+    <>
+      <dt>{lost > 0 ? "Miss" : "Change"}</dt>
+      <dd>
+        <Chip tone={lost > 0 ? "warn" : "plain"}>{causeName(found)}</Chip> {detail}
+        {path ? `, at ${path}` : `. ${evidence}`}. {lossOf(found)}.{" "}
+        <LinkButton onClick={() => go({ tab: "diff", against })}>Diff</LinkButton>
+      </dd>
+    </>
+  );
+}
+
+function RequestCache({ row, miss }: { row: CacheRow; miss: CacheMiss | undefined }): ReactNode {
+  const { tokens, eligible, input, read, written, cost, unpriced, rules } = row;
+  const found = miss ?? row.break;
+  const reported = [
+    read !== null && `${figure(read)} read`,
+    written !== null && `${figure(written)} written`,
+    input !== null && `${figure(input)} in all`,
+  ].filter(Boolean);
+  return (
+    <dl className="facts cache-facts">
+      {found && <BreakFacts found={found} />}
+      <dt>Reported</dt>
+      <dd>
+        {[reported.join(", ") || "nothing", cost === null ? unpriced.length > 0 && "price unknown" : dollars(cost)]
+          .filter(Boolean)
+          .join(" · ")}
+      </dd>
+      {eligible !== null && (
+        <>
+          <dt>Eligible</dt>
+          <dd>
+            {figure(eligible)} of {plural(tokens, "token")} <span className="muted">(estimate) · {rules}</span>
+          </dd>
+        </>
+      )}
+    </dl>
+  );
+}
+
+/** The conversation's plot, and the figures of the selected request. */
+export function OwnCache({ hasPlot, misses }: { hasPlot: boolean } & Pick<CacheFigureProps, "misses">): ReactNode {
+  const { conversation, selected } = useScreen();
+  const row = useCacheRows(conversation.id).data?.find(({ request }) => request === selected?.id);
+  return (
+    <>
+      {hasPlot && <CacheFigure id={conversation.id} misses={misses} />}
+      {row && <RequestCache row={row} miss={misses?.find(({ request }) => request === row.request)} />}
+    </>
+  );
+}

@@ -1,0 +1,131 @@
+import type { CostReport, Spending, SplitTotals, Use } from "@context-lab/analysis";
+import { dollars, figure, plural } from "@context-lab/core";
+import { type ReactNode, Suspense, useState } from "react";
+import { Link } from "react-router";
+import { useScreen } from "../conversation/screen.ts";
+import { FIXTURE } from "../data/models.ts";
+import { EnterPrice } from "../drawer/enter-price.tsx";
+import { usePlatform } from "../platform.ts";
+import { LinkButton } from "../ui/controls.tsx";
+import { lazyPart } from "../ui/lazy-part.tsx";
+import { roughly } from "../ui/words.ts";
+
+const PricesDialog = lazyPart(async () => (await import("../drawer/prices-dialog.tsx")).PricesDialog);
+
+const USE_NAMES: Record<Use, string> = {
+  cacheRead: "cache reads",
+  cacheWrite: "cache writes",
+  uncached: "uncached input",
+  output: "output",
+  other: "other charges",
+};
+
+function amountOf({ cost, input, output }: Spending): string {
+  if (cost !== null) return dollars(cost);
+  return input + output > 0 ? `${roughly(input + output)} tokens` : "unknown";
+}
+
+function Spender({ spending, children }: { spending: Spending; children: ReactNode }): ReactNode {
+  if (spending.calls === 0) return null;
+  return (
+    <li className="cost-row">
+      <span className="grow clip">{children}</span>
+      <span className="cost-amount">{amountOf(spending)}</span>
+    </li>
+  );
+}
+
+function Children({ totals, kind }: { totals: SplitTotals; kind: "sub-agent" | "side-job" }): ReactNode {
+  const dearestFirst = totals.children
+    .filter((child) => child.kind === kind)
+    .sort((a, b) => (b.cost ?? 0) - (a.cost ?? 0) || b.input - a.input);
+  return dearestFirst.map((child) => (
+    <Spender key={child.conversation} spending={child}>
+      <Link className="cost-child" to={`/c/${child.conversation}?drawer=cost`} title={child.title}>
+        {child.guessed && "(a guess) "}
+        {child.title}
+      </Link>
+    </Spender>
+  ));
+}
+
+function headline({ cost, own, subAgents, sideCalls, unbilled }: SplitTotals): ReactNode {
+  if (cost === null) return "No cost is known.";
+  const calls = own.calls + subAgents.calls + sideCalls.calls;
+  const share = unbilled > 0 ? `${figure(calls - unbilled)} of ` : "";
+  return (
+    <>
+      <b className="cost-sum">{dollars(cost)}</b> for {share}
+      {plural(calls, "request")}.
+    </>
+  );
+}
+
+function usesOf({ paidFor }: SplitTotals): string {
+  return Object.entries(USE_NAMES)
+    .map(([use, name]) => ({ name, paid: paidFor[use as Use] }))
+    .filter(({ paid }) => paid > 0)
+    .sort((a, b) => b.paid - a.paid)
+    .map(({ name, paid }) => `${dollars(paid)} ${name}`)
+    .join(", ");
+}
+
+/** Each reason why the real bill is higher than the total. */
+function shortfallsOf(
+  { unbilled, unsplitWrites, cost }: SplitTotals,
+  report: CostReport | undefined,
+  isLog: boolean,
+): string[] {
+  const { replies = 0, cost: lacking = null } = report?.undercounted ?? {};
+  return [
+    unbilled > 0 && `No usage to price: ${plural(unbilled, "request")}.`,
+    cost !== null &&
+      isLog &&
+      "The agent's calls for titles and summaries are counted only where they have a log of their own.",
+    lacking && `The log counts too little output for ${figure(replies)} of its replies, by about ${dollars(lacking)}.`,
+    cost !== null &&
+      unsplitWrites > 0 &&
+      "The log does not say how long cache writes last, so they have the lowest rate.",
+  ].filter((note) => typeof note === "string");
+}
+
+/** The total, what it paid for, and who spent it. */
+export function Spenders({ totals, report }: { totals: SplitTotals; report: CostReport | undefined }): ReactNode {
+  const { rounds } = useScreen();
+  const { isFile } = usePlatform();
+  const [isPricing, setPricing] = useState(false);
+  const { own, subAgents, sideCalls, replays, copied } = totals;
+  const isFixture = totals.cost === null && rounds.length > 0 && rounds.every(({ model }) => model === FIXTURE);
+  const isLog = rounds.some(({ fidelity }) => fidelity !== "exact");
+  const pricedReplays = replays.cost !== null || replays.unpriced.length > 0;
+  const shortfalls = shortfallsOf(totals, report, isLog);
+  return (
+    <>
+      <p className="cost-head">
+        <span className="grow">{isFixture ? "The fixture costs nothing." : headline(totals)}</span>
+        {!isFile && <LinkButton onClick={() => setPricing(true)}>Prices</LinkButton>}
+      </p>
+      {[...new Set([...totals.unpriced, ...replays.unpriced])].map((model) => (
+        <p key={model} className="cost-note">
+          The price of {model} is unknown. <EnterPrice model={model} />
+        </p>
+      ))}
+      {totals.cost !== null && <p className="cost-note muted">{usesOf(totals)}</p>}
+      <ul>
+        <Spender spending={own}>Its own {plural(own.calls, "request")}</Spender>
+        <Spender spending={subAgents}>{plural(subAgents.conversations, "sub-agent")}</Spender>
+        <Children totals={totals} kind="sub-agent" />
+        <Spender spending={sideCalls}>{plural(sideCalls.calls, "side call")}</Spender>
+        <Children totals={totals} kind="side-job" />
+        {pricedReplays && <Spender spending={replays}>Not counted: {plural(replays.calls, "replay")}</Spender>}
+        <Spender spending={copied}>Not counted: {plural(copied.calls, "copied call")}</Spender>
+      </ul>
+      {shortfalls.map((note) => (
+        <p key={note} className="cost-note muted">
+          {note}
+        </p>
+      ))}
+      <Suspense>{isPricing && <PricesDialog onClose={() => setPricing(false)} />}</Suspense>
+    </>
+  );
+}

@@ -1,0 +1,110 @@
+import { setImmediate } from "node:timers/promises";
+import { readArchive, writeArchive } from "@context-lab/api";
+import { fork, replay } from "@context-lab/lab";
+import { ANSWER, claudeCall, importCalls } from "@context-lab/test/billed-calls";
+import { BilledLog } from "@context-lab/test/billed-log";
+import { anew, buildDerived } from "@context-lab/test/derived";
+import { exported, restored } from "@context-lab/test/exports";
+import { openRuntime } from "@context-lab/test/harness";
+import { jsonLines, text, thought, use } from "@context-lab/test/log-writers";
+import { importedLog } from "@context-lab/test/logs";
+import { PiLog } from "@context-lab/test/pi-log";
+import { importContents } from "@context-lab/test/transcripts";
+import { expect, test } from "vitest";
+import { costReport } from "./cost/report.ts";
+import { conversationTotals, familyTotals } from "./totals.ts";
+
+const micros = (count) => expect.closeTo(count / 1e6, 9);
+const usage = (input) => ({ input_tokens: input, output_tokens: 10 });
+
+test("a reply counts once, though it spans lines and a sub-agent's log repeats it", async () => {
+  const main = new BilledLog();
+  const child = new BilledLog({ isSidechain: true, agentId: "a1" });
+  for (const log of [main, child]) {
+    log.user("Count the trays.");
+    log.billed([thought("Hm."), text("I will ask."), use("one", "Agent", { prompt: "Look." })], 1000, 2000);
+    log.result("one", "Nine.");
+    child.wait(1);
+  }
+  child.billed("A summary.", 3000, 100);
+  const runtime = await openRuntime();
+  const { conversations } = await importContents(runtime, jsonLines(main.records), jsonLines(child.records));
+  const [id, below] = conversations.map((each) => each.id);
+  const all = { requests: 2, input: 6100, output: 60, cacheRead: 4000, cost: micros(8500 + 1300) };
+  for (const _ of ["from the calls", "from the stored tallies"]) {
+    expect(await conversationTotals(anew(runtime), id)).toMatchObject({
+      ...all,
+      paidFor: { cacheRead: micros(800), cacheWrite: micros(8400), output: micros(600), uncached: 0, other: 0 },
+      own: { calls: 1, cost: micros(8500) },
+      subAgents: { conversations: 1, calls: 1, cost: micros(1300) },
+      copied: { calls: 1, cost: micros(8500) },
+      children: [{ conversation: below, kind: "sub-agent", cost: micros(1300) }],
+    });
+    expect(await familyTotals(runtime, [[id, below], [below]], setImmediate)).toMatchObject([
+      all,
+      { cost: micros(1300) },
+    ]);
+    await buildDerived(runtime);
+  }
+  expect((await costReport(runtime, below)).output).toEqual(micros(300));
+});
+
+test("replays, and the calls that a fork copied, stand apart from the totals", async () => {
+  const later = [
+    { role: "user", content: "Hi." },
+    { role: "assistant", content: ANSWER },
+    { role: "user", content: "So?" },
+  ];
+  const { runtime, id } = await importCalls([
+    claudeCall({ usage: usage(100) }),
+    claudeCall({ usage: usage(200), messages: later }),
+  ]);
+  await replay(runtime, (await runtime.store.listRequests(id)).items[0].id, { model: "fixture" });
+  expect(await conversationTotals(runtime, id)).toMatchObject({
+    ...{ requests: 2, input: 300, cost: micros(800), peak: 200 },
+    replays: { calls: 1, cost: null, unpriced: [] },
+  });
+  expect(await conversationTotals(runtime, (await fork(runtime, id, 1)).id)).toMatchObject({
+    ...{ requests: 0, input: 0, cost: null, peak: 100 },
+    copied: { calls: 1, cost: micros(300) },
+  });
+});
+
+test.each([
+  [200_000, 200_000],
+  [280_000, null],
+])("with a peak of %i, the window is %s", async (peak, window) => {
+  const { runtime, id } = await importCalls([claudeCall({ model: "claude-sonnet-4-5", usage: usage(peak) })]);
+  expect(await conversationTotals(runtime, id)).toMatchObject({ peak, window, isPeakEstimate: false });
+});
+
+test("the peak of a call in which the provider compacted is its larger pass", async () => {
+  const iterations = [
+    { type: "compaction", ...usage(9000) },
+    { type: "message", ...usage(500) },
+  ];
+  const { runtime, id } = await importCalls([claudeCall({ usage: { ...usage(500), iterations } })]);
+  expect(await conversationTotals(runtime, id)).toMatchObject({ input: 9500, peak: 9000 });
+});
+
+test("a log that has only totals is priced, with its cache writes at the lowest rate", async () => {
+  const log = new PiLog();
+  log.user("Hi.");
+  log.reply("Hello.", { model: "claude-sonnet-5" });
+  const { runtime, id } = await importedLog(log);
+  expect(await conversationTotals(runtime, id)).toMatchObject({
+    cost: micros(6 + 70 + 20 + 50),
+    unbilled: 0,
+    unsplitWrites: 1,
+  });
+});
+
+test("a call that version 0.1.0 stored is priced from its response", async () => {
+  const { runtime, id } = await importCalls([claudeCall({ usage: usage(100) })]);
+  const { archive } = readArchive("new.json", await exported(runtime, id));
+  const [request] = archive.conversations[0].requests;
+  delete request.summary.usage.billing;
+  const copy = await restored(writeArchive(archive, "0.1.0"));
+  await buildDerived(copy.runtime);
+  expect(await conversationTotals(copy.runtime, copy.id)).toMatchObject({ cost: micros(300), unbilled: 0 });
+});
