@@ -136,6 +136,13 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect(files).toMatchObject([{ path: "git/projects/p/a", bytes: 3 }]);
   expect((await call("listFiles", id, undefined, `?ref=${ref}&upTo=${signal.seq}`)).items).toEqual([]);
   expect(`${await call("getContent", id, undefined, `?oid=${files[0].oid}`)}`).toBe("one");
+  const wrote = (await call("listRequests", id)).items.at(-1).id;
+  const written = { path: "git/projects/p/a", state: "whole", copies: 1 };
+  expect((await call("getRequestFiles", wrote)).items).toMatchObject([written]);
+  expect(await call("getRequestFile", wrote, undefined, `?path=${written.path}`)).toMatchObject({
+    shown: [{ text: "one" }],
+  });
+  expect((await call("getLiveView", wrote)).plan).toBeNull();
   const [{ commits }] = (await call("listProjects", id)).items;
   expect((await call("getCommit", id, undefined, `?oid=${commits[0].oid}`)).files).toMatchObject([
     { path: "a", change: "added" },

@@ -22,14 +22,14 @@ import { transcriptView } from "./transcript-view.ts";
 import type { View } from "./view.ts";
 
 /** Every detector, made afresh for each conversation. */
-function detectors(): Detector[] {
+function detectors(project: string | undefined): Detector[] {
   return [
     betweenOwnRequests(instructionsLost),
     historyReordered,
     pairing,
     mangledContent,
     duplicateHistory,
-    oncePerSubject(staleFiles()),
+    oncePerSubject(staleFiles(project)),
     truncatedContent,
     oncePerSubject(reasoningLost),
     compactions,
@@ -57,12 +57,13 @@ type Role = (typeof ROLES)[number];
 /** Goes through one conversation's requests in order, keeping only the last few. */
 export class Examiner {
   readonly notebook: Notebook;
-  private readonly detectors = detectors();
+  private readonly detectors: Detector[];
   private readonly earlier: Record<Role, View | null> = { previous: null, lastOwn: null, lastInstructed: null };
   private readonly cache: CacheForecaster;
 
-  /** `neighbours` and `sources` are as for a `CacheForecaster`. */
-  constructor(notebook: Notebook, neighbours: readonly View[], sources: readonly View[]) {
+  /** `neighbours` and `sources` are as for a `CacheForecaster`. `project` is the folder in which the agent worked. */
+  constructor(notebook: Notebook, neighbours: readonly View[], sources: readonly View[], project: string | undefined) {
+    this.detectors = detectors(project);
     this.notebook = notebook;
     this.cache = new CacheForecaster(neighbours, sources);
   }

@@ -37,3 +37,6 @@ export * from "./totals.ts";
 export * from "./trace/fold-text.ts";
 export * from "./trace/query.ts";
 export * from "./trace/trace.ts";
+export * from "./workspace/files.ts";
+export * from "./workspace/live-view.ts";
+export * from "./workspace/shapes.ts";

@@ -9,6 +9,8 @@ export * from "./naming.ts";
 export * from "./profile.ts";
 export * from "./profiles.ts";
 export type { TextPlace } from "./sections.ts";
+export type { Shown, ShownFile } from "./tools/file-marks.ts";
 export * from "./tools/paths.ts";
+export * from "./tools/results.ts";
 export * from "./tools/tool-use.ts";
 export * from "./tools/use.ts";

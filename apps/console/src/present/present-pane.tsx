@@ -1,7 +1,8 @@
 import type { WorkspaceMap } from "@context-lab/core";
-import type { ReactNode } from "react";
+import { type ReactNode, Suspense } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { type ShownManifest, useRequest } from "../data/requests.ts";
+import { lazyPart } from "../ui/lazy-part.tsx";
 import { LiveSection } from "./live-section.tsx";
 import { MapSection } from "./map-section.tsx";
 import { PoolSection } from "./pool-section.tsx";
@@ -9,8 +10,10 @@ import "./present.css";
 
 const NOTHING: WorkspaceMap = { local: [], remote: [], anchor: null };
 
+const InferredPane = lazyPart(async () => (await import("./inferred/inferred-pane.tsx")).InferredPane);
+
 /** What was true in the selected round, marked against the round before it. */
-export function PresentPane({ manifest }: { manifest: ShownManifest }): ReactNode {
+function LabPane({ manifest }: { manifest: ShownManifest }): ReactNode {
   const { rounds } = useScreen();
   const before = rounds[rounds.findIndex(({ id }) => id === manifest.id) - 1];
   const loaded = useRequest(before?.id).data?.manifest;
@@ -27,4 +30,10 @@ export function PresentPane({ manifest }: { manifest: ShownManifest }): ReactNod
       <PoolSection sources={manifest.sources} previous={known ? (previous?.sources ?? []) : undefined} />
     </div>
   );
+}
+
+/** A lab's request records its live view and its files. For any other request they are inferred. */
+export function PresentPane({ manifest }: { manifest: ShownManifest }): ReactNode {
+  if (manifest.workspace) return <LabPane manifest={manifest} />;
+  return <Suspense>{manifest.id && <InferredPane request={manifest.id} />}</Suspense>;
 }

@@ -149,7 +149,11 @@ export class Diagnosis {
       events,
       yieldToEventLoop,
     );
-    const examined = await this.examined.catchUp(rounds.map(({ summary }) => summary));
+    const { project } = await store.getConversation(this.id);
+    const examined = await this.examined.catchUp(
+      rounds.map(({ summary }) => summary),
+      project,
+    );
     this.examinations = new Map(
       examined.flatMap(({ request, examination }) => (examination ? [[request, examination]] : [])),
     );

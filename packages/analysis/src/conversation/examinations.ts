@@ -50,15 +50,21 @@ type BasisAt = (at: number, examined: Examined) => string;
  * For each round, what its examination rests on besides bytes and earlier events. A call that failed left nothing in the cache,
  * and it may have been in flight when the next was examined. `neighbours` are the calls before the conversation's first.
  * A finding that a later summary may take back also rests on how many `compactions` the history has.
+ * The `project` decides which paths are one file, and may become known only with a later call.
  */
-function basesOf(rounds: readonly RoundSummary[], neighbours: readonly string[], compactions: number): BasisAt {
+function basesOf(
+  rounds: readonly RoundSummary[],
+  neighbours: readonly string[],
+  compactions: number,
+  project = "",
+): BasisAt {
   const failures: number[] = [0];
   for (const summary of rounds) failures.push((failures.at(-1) ?? 0) + Number(hasFailed(summary)));
   return (at, { examination }) => {
     const summary = rounds[at];
     const model = summary?.fidelity === "reconstructed" ? "" : summary?.model;
     const later = examination?.findings.some(yieldsToSummary) ? compactions : "";
-    return `${summary?.id} ${failures[at]} ${neighbours} ${model} ${later}`;
+    return `${summary?.id} ${failures[at]} ${neighbours} ${model} ${later} ${project}`;
   };
 }
 
@@ -78,19 +84,19 @@ export class Examinations {
     this.yieldToEventLoop = yieldToEventLoop;
   }
 
-  async catchUp(rounds: readonly RoundSummary[]): Promise<Examined[]> {
+  async catchUp(rounds: readonly RoundSummary[], project: string | undefined): Promise<Examined[]> {
     const { kept } = this;
     const reader = this.store.requestReader();
     const [first] = rounds;
     const neighbours =
       first && first.fidelity !== "reconstructed" ? await reader.callsBefore(first.id, CACHE_SOURCES) : [];
     const compactions = this.events.landmarks.filter(({ type }) => type === "history.compacted").length;
-    const basisAt = basesOf(rounds, neighbours, compactions);
+    const basisAt = basesOf(rounds, neighbours, compactions, project);
     const failed = new Set(rounds.filter(hasFailed).map(({ id }) => id));
 
     let done = this.dropOutdated(rounds, basisAt);
     while (done < rounds.length) {
-      const examiner = this.examiner ?? (await this.resume(reader, neighbours, failed));
+      const examiner = this.examiner ?? (await this.resume(reader, neighbours, failed, project));
       // An examiner that fails halfway has seen more than is kept, and must not be used again.
       this.examiner = undefined;
       const value = await this.examine(examiner, reader, groupAt(rounds, done), failed);
@@ -126,6 +132,7 @@ export class Examinations {
     reader: RequestReading,
     neighbours: readonly string[],
     failed: ReadonlySet<string>,
+    project: string | undefined,
   ): Promise<Examiner> {
     const examined = this.kept.entries.map(({ value }) => value);
     const cached = examined.flatMap(({ request, examination }) =>
@@ -136,6 +143,7 @@ export class Examinations {
       new Notebook(examined.map(({ notes }) => notes)),
       sources.length > 0 ? [] : await viewsOf(reader, neighbours),
       sources,
+      project,
     );
     await examiner.recall(async (id) => {
       const view = sources.find(({ summary }) => summary.id === id) ?? (await viewsOf(reader, [id]))[0];

@@ -8,6 +8,9 @@ import {
   listStacks,
   listVisibility,
   requestContents,
+  requestFile,
+  requestFiles,
+  requestLiveView,
   requestManifest,
   trace,
 } from "@context-lab/analysis";
@@ -50,6 +53,9 @@ type ReadingRoute =
   | "getTurnBlocks"
   | "getSecretKinds"
   | "getContents"
+  | "getRequestFiles"
+  | "getRequestFile"
+  | "getLiveView"
   | "getStacks"
   | "listBookmarks"
   | "listSources"
@@ -87,6 +93,9 @@ export function readingAnswers(inspector: ApiReader): Answers<ReadingRoute> {
     getBlocks: async ({ id, query }) => ({ blocks: await blocksAt(inspector, id, query) }),
     getTurnBlocks: async ({ id, query }) => ({ blocks: await blocksOfTurns(inspector, id, query) }),
     getSecretKinds: async ({ id }) => ({ kinds: await secretKinds(inspector, id) }),
+    getRequestFiles: ({ id }) => requestFiles(inspector, id),
+    getRequestFile: ({ id, query }) => requestFile(inspector, id, query.path),
+    getLiveView: ({ id }) => requestLiveView(inspector, id),
     getContents: ({ id }) => requestContents(inspector, id),
     getStacks: async ({ id, query }) => ({ stacks: (await listStacks(inspector, id)).slice(query.skip) }),
     listBookmarks: async ({ id, query }) => pageOf(await store.listBookmarks(id), query),

@@ -4,6 +4,7 @@ import { CONVERSATION_ROUTES } from "./conversations.ts";
 import { COST_ROUTES } from "./cost.ts";
 import { DIAGNOSIS_ROUTES } from "./diagnosis.ts";
 import { EXPERIMENT_ROUTES } from "./experiments.ts";
+import { FILE_ROUTES } from "./files.ts";
 import { LOSS_ROUTES } from "./losses.ts";
 import { REQUEST_ROUTES } from "./requests.ts";
 import { SERVER_ROUTES } from "./server.ts";
@@ -18,6 +19,7 @@ export const ROUTES = {
   ...WORKSPACE_ROUTES,
   ...REQUEST_ROUTES,
   ...CONTENTS_ROUTES,
+  ...FILE_ROUTES,
   ...DIAGNOSIS_ROUTES,
   ...COST_ROUTES,
   ...LOSS_ROUTES,

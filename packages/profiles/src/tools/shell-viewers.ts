@@ -2,7 +2,7 @@ import type { Word } from "./shell-syntax.ts";
 import type { FileRead, LineRange } from "./use.ts";
 
 /** What of its input a program passes on. With neither member, it is everything. */
-export type Passed = Pick<FileRead, "lines" | "portion">;
+export type Passed = Pick<FileRead, "lines" | "portion" | "mostLines">;
 
 /** A program that prints files, or its input if it names none. A `sed` script can pass several ranges. */
 export interface Viewer {
@@ -37,7 +37,8 @@ function headOrTail(program: string, words: readonly Word[]): Viewer | null {
     return viewer({ portion: sign ? "a part" : `the ${program === "head" ? "first" : "last"} ${count} bytes` });
   if (program === "head")
     return viewer(sign === "-" ? { portion: `all but the last ${count} lines` } : { lines: { from: 1, to: count } });
-  if (sign !== "+") return viewer({ portion: count === 1 ? "the last line" : `the last ${count} lines` });
+  if (sign !== "+")
+    return viewer({ portion: count === 1 ? "the last line" : `the last ${count} lines`, mostLines: count });
   return viewer(count <= 1 ? {} : { lines: { from: count, to: null } });
 }
 

@@ -176,6 +176,7 @@ export function shellUse(given: unknown, call: ShellCall = {}): ToolUse | null {
     command,
     reads: call.isInBackground ? [] : reads,
     writes: effects.writes,
+    ...(call.keepsFolder && { keepsFolder: true }),
     ...(call.keepsFolder && !call.isInBackground && effects.folder !== start && { movesTo: effects.folder }),
   };
 }

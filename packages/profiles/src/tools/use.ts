@@ -64,7 +64,9 @@ export interface ToolUse {
   plan?: PlanChange;
   /** For a shell: the command in full. */
   command?: string;
-  /** Where a shell that lasts between calls stands afterwards, if it has moved. Null if that cannot be told. */
+  /** Its shell lasts between calls, so its paths are seen from where the last call ended. */
+  keepsFolder?: boolean;
+  /** Where such a shell stands afterwards, if it has moved. Null if that cannot be told. */
   movesTo?: string | null;
 }
 

@@ -1,0 +1,35 @@
+import type { FileItem } from "@context-lab/analysis";
+import type { ReactNode } from "react";
+import { Chip } from "../../ui/chip.tsx";
+
+function StateChip({ file, isBrief }: { file: FileItem; isBrief: boolean }): ReactNode {
+  const { state, since, extent = "a part", holdsChanges, sources } = file;
+  if (state === "part") return <Chip tone="warn">{extent}</Chip>;
+  if (state === "stale") {
+    const words = since ? `stale since request ${since.number}` : "stale";
+    const why = holdsChanges ? "The request also holds each change." : "The request lacks a change to it.";
+    return (
+      <Chip tone={holdsChanges ? "plain" : "bad"} title={`The file is ${words}. ${why}`}>
+        {isBrief ? "stale" : words}
+      </Chip>
+    );
+  }
+  if (sources.includes("rules")) return <Chip>rules</Chip>;
+  if (sources.includes("read")) return <Chip tone="good">whole</Chip>;
+  return <Chip tone="good">{sources.includes("attachment") ? "attached" : "written"}</Chip>;
+}
+
+/** A row has room for one long chip, so `isInRow` shortens the state beside a count of copies. */
+export function FileChips({ file, isInRow = false }: { file: FileItem; isInRow?: boolean }): ReactNode {
+  const { state, copies, until, subAgent } = file;
+  if (state === "gone") {
+    const words = subAgent ? "a sub-agent only" : until ? `until request ${until.number}` : "never sent";
+    return <span className="inferred-note">{words}</span>;
+  }
+  return (
+    <>
+      {copies > 1 && <Chip tone="warn">{`${copies} copies`}</Chip>}
+      <StateChip file={file} isBrief={isInRow && copies > 1} />
+    </>
+  );
+}

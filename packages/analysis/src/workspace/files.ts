@@ -1,0 +1,234 @@
+import { type Event, sortedUnique, UserError } from "@context-lab/core";
+import { CODECS } from "@context-lab/formats";
+import { resolvePath } from "@context-lab/profiles";
+import type { Diagnoser } from "../conversation/diagnoses.ts";
+import { openRequest } from "../conversation/requests.ts";
+import type { Round } from "../trace/holders.ts";
+import { type View, viewOf } from "../view.ts";
+import { extentInWords, isNumbered } from "./extent.ts";
+import { type HeldCopy, type HeldTexts, heldCopies, heldTexts, isOffDisk, stateOf } from "./holding.ts";
+import type { Change, Copy, FileLedger, Touch } from "./ledger.ts";
+import { ledgerOf, subAgentLedgers } from "./ledgers.ts";
+import { lastHolders, roundAfter } from "./rounds.ts";
+import type { FileChange, FileCopy, FileItem, RequestFile, RequestFiles } from "./shapes.ts";
+import { filesOfSideCall } from "./side-call.ts";
+
+/** All that is known of the files at the time of one request. */
+interface Scene {
+  view: View;
+  texts: HeldTexts;
+  touches: Map<string, Touch[]>;
+  /** What sub-agents had read by then. */
+  elsewhere: Map<string, { subAgent: string; copy: Copy }>;
+  /** The rounds that came before it or with it. A side call has none, and no events. */
+  rounds: readonly Round[];
+  landmarks: readonly Event[];
+  isSideCall: boolean;
+}
+
+function isCopy(touch: Touch): touch is Copy {
+  return touch.kind === "copy";
+}
+
+function touchesUpTo({ touches }: FileLedger, upTo: number): Map<string, Touch[]> {
+  const known = [...touches].map(([path, all]) => [path, all.filter(({ at }) => at <= upTo)] as const);
+  return new Map(known.filter(([, some]) => some.length > 0));
+}
+
+function insertChange(touches: Touch[], change: Change): void {
+  touches.splice(touches.findLastIndex(({ at }) => at < change.at) + 1, 0, change);
+}
+
+/** A sub-agent works on the same disk, so its changes outdate this conversation's copies. Only the clock orders the two. */
+async function addSubAgents(diagnoser: Diagnoser, scene: Scene, ledger: FileLedger): Promise<void> {
+  const { conversation, upTo, at: sentAt } = scene.view.summary;
+  const history = diagnoser.diagnoses.memo(conversation).events.leading;
+  const isInherited = ({ event }: Touch, own: readonly Touch[]): boolean =>
+    event.type === "tool.call" && own.some((touch) => "callId" in touch.event && touch.event.callId === event.callId);
+  for (const { subAgent, startedAt, ledger: theirs } of await subAgentLedgers(diagnoser, conversation, upTo)) {
+    for (const [named, touches] of theirs.touches) {
+      const path = ledger.nameOf(resolvePath(theirs.project, named));
+      const own = scene.touches.get(path);
+      for (const touch of touches.filter(({ event }) => event.at <= sentAt)) {
+        if (touch.kind === "copy") scene.elsewhere.set(path, { subAgent: subAgent.id, copy: touch });
+        else if (own && touch.event.type === "tool.call" && !isInherited(touch, own)) {
+          let at = startedAt + 1;
+          while (at < upTo && (history[at - 1]?.at ?? "") < touch.event.at) at++;
+          insertChange(own, { ...touch, at: Math.min(at, upTo), subAgent: subAgent.id });
+        }
+      }
+    }
+  }
+}
+
+function addRemovals({ view, touches }: Scene, history: readonly Event[]): void {
+  for (const [path, own] of touches) {
+    const last = own.at(-1);
+    if (!last || !isOffDisk(view, path, last.event.turn)) continue;
+    let closing = last.at;
+    while (history[closing]?.turn === last.event.turn) closing++;
+    own.push({ kind: "change", how: "removal", event: history[closing - 1] ?? last.event, at: closing });
+  }
+}
+
+async function sceneOf(diagnoser: Diagnoser, id: string): Promise<Scene | null> {
+  const view = viewOf(await openRequest(diagnoser, id));
+  if (!view) return null;
+  const { conversation, upTo } = view.summary;
+  const ledger = await ledgerOf(diagnoser, conversation);
+  const diagnosis = diagnoser.diagnoses.memo(conversation);
+  const { landmarks, leading } = diagnosis.events;
+  if (view.summary.purpose !== "round" && view.summary.purpose !== "replay") {
+    const { ledger: own, texts } = filesOfSideCall(view, ledger.project);
+    return { view, texts, touches: own.touches, elsewhere: new Map(), rounds: [], landmarks: [], isSideCall: true };
+  }
+  const all = await diagnosis.sight();
+  const place = all.findIndex(({ summary }) => summary.id === id);
+  const rounds = place < 0 ? all.filter(({ summary }) => summary.upTo <= upTo) : all.slice(0, place + 1);
+  const touches = touchesUpTo(ledger, upTo);
+  const scene: Scene = {
+    view,
+    texts: heldTexts(view),
+    touches,
+    elsewhere: new Map(),
+    rounds,
+    landmarks,
+    isSideCall: false,
+  };
+  addRemovals(scene, leading);
+  await addSubAgents(diagnoser, scene, ledger);
+  return scene;
+}
+
+function originsOf({ isSideCall }: Scene, copies: readonly Copy[]): Pick<FileItem, "events" | "sources"> {
+  return {
+    events: isSideCall ? [] : sortedUnique(copies.map(({ event }) => event.seq)),
+    sources: [...new Set(copies.map(({ source }) => source))],
+  };
+}
+
+function isHeld({ texts }: Scene, { event, subAgent }: Change): boolean {
+  return !subAgent && texts.has(event.seq);
+}
+
+function stalenessOf(scene: Scene, touches: readonly Touch[], first: Change): Pick<FileItem, "since" | "holdsChanges"> {
+  const since = roundAfter(scene.rounds, first.at);
+  const holdsChanges = touches.slice(touches.indexOf(first)).every((touch) => isCopy(touch) || isHeld(scene, touch));
+  return { holdsChanges, ...(since && { since }) };
+}
+
+/** The files in view come first, in the order of their paths. Those out of view follow, the most recently held first. */
+function itemsOf(scene: Scene): FileItem[] {
+  const { view, touches, texts, rounds, landmarks, elsewhere } = scene;
+  const inView: FileItem[] = [];
+  const gone = new Map<string, Copy[]>();
+  for (const [path, own] of touches) {
+    const held = heldCopies(own, texts);
+    const change = held.at(-1)?.outdatedBy;
+    const copies = held.map(({ copy }) => copy);
+    if (held.length > 0)
+      inView.push({
+        path,
+        ...stateOf(held),
+        ...originsOf(scene, copies),
+        ...(change && stalenessOf(scene, own, change)),
+      });
+    else if (own.some(isCopy)) gone.set(path, own.filter(isCopy));
+  }
+  const before = rounds.at(-1)?.summary.id === view.summary.id ? rounds.slice(0, -1) : rounds;
+  const holders = lastHolders(before, gone, landmarks);
+  const outOfView = [...gone].map(([path, copies]): FileItem => {
+    const until = holders.get(path);
+    return { path, state: "gone", copies: 0, ...originsOf(scene, copies), ...(until && { until }) };
+  });
+  const ofSubAgents = [...elsewhere]
+    .filter(([path]) => !touches.get(path)?.some(isCopy))
+    .map(
+      ([path, { subAgent, copy }]): FileItem => ({
+        path,
+        state: "gone",
+        copies: 0,
+        events: [],
+        sources: [copy.source],
+        subAgent,
+      }),
+    );
+  const byPath = (a: FileItem, b: FileItem): number => (a.path < b.path ? -1 : 1);
+  return [
+    ...inView.sort(byPath),
+    ...outOfView.sort((a, b) => (b.until?.number ?? 0) - (a.until?.number ?? 0) || byPath(a, b)),
+    ...ofSubAgents.sort(byPath),
+  ];
+}
+
+function unknownOf({ view: { summary, body, derivation }, rounds, isSideCall }: Scene): string[] {
+  const last = rounds.at(-1);
+  const hidden = last?.summary.id === summary.id ? last.coverage.hidden : null;
+  const isPointing = derivation.blocks.some(({ source }) => source === "unknown");
+  return [
+    summary.fidelity === "reconstructed" &&
+      "The request is rebuilt from messages. Rule files, attachments and clearings that the agent did not write down are missing.",
+    isSideCall && "A side call may quote the conversation as plain text, and files in such a text are not recognised.",
+    isPointing && "The request leans on context that the provider holds, and that was never captured.",
+    hidden === "compaction" &&
+      "The request has an encrypted summary, which may hold text of the files that are out of view.",
+    CODECS[summary.format].held.managesContext(body) &&
+      "The request lets the provider clear or compact its context, so the model may have seen less than it holds.",
+  ].filter((sentence) => sentence !== false);
+}
+
+const UNREADABLE = "The request's body could not be read.";
+
+/** The files that a request holds, and those that it once held. They are inferred from tool calls, and no disk is read. */
+export async function requestFiles(diagnoser: Diagnoser, id: string): Promise<RequestFiles> {
+  const scene = await sceneOf(diagnoser, id);
+  return scene ? { items: itemsOf(scene), unknown: unknownOf(scene) } : { items: [], unknown: [UNREADABLE] };
+}
+
+function shownCopy({ rounds, isSideCall }: Scene, { copy, outdatedBy }: HeldCopy, isOwn: boolean): FileCopy {
+  const { event, source, text, extent, sharesOutput = false } = copy;
+  const from = extent.portion || extent.isCut || sharesOutput ? undefined : (extent.lines?.from ?? 1);
+  const round = isOwn ? roundAfter(rounds, copy.at) : undefined;
+  return {
+    ...{ source, text, sharesOutput, extent: extentInWords(extent), isStale: outdatedBy !== undefined },
+    event: isSideCall || !isOwn ? null : event.seq,
+    ...(round && { round }),
+    ...(from !== undefined && !isNumbered(text, from) && { firstLine: from }),
+  };
+}
+
+function shownChange(scene: Scene, change: Change): FileChange {
+  const { rounds, isSideCall } = scene;
+  const { how, event, at, diff, text, subAgent } = change;
+  const round = roundAfter(rounds, at);
+  return {
+    ...{ kind: how, event: isSideCall ? null : event.seq, isHeld: isHeld(scene, change) },
+    ...(round && { round }),
+    ...(subAgent && { subAgent }),
+    ...(diff ? { diff } : text && { text }),
+  };
+}
+
+/** One file as the model saw it in a request: each copy, and what has changed since. */
+export async function requestFile(diagnoser: Diagnoser, id: string, path: string): Promise<RequestFile> {
+  const scene = await sceneOf(diagnoser, id);
+  const item = scene && itemsOf(scene).find((each) => each.path === path);
+  if (!scene || !item)
+    throw new UserError("not-found", `Request ${id} has no file ${path}. Give a path from its list of files.`);
+  const elsewhere = item.subAgent ? scene.elsewhere.get(path) : undefined;
+  if (elsewhere)
+    return { ...item, shown: [shownCopy(scene, { copy: elsewhere.copy, outdatedBy: undefined }, false)], changes: [] };
+  const touches = scene.touches.get(path) ?? [];
+  const lastAt = touches.findLastIndex(isCopy);
+  const last = touches[lastAt];
+  const outdatedBy = touches.slice(lastAt).find((touch) => touch.kind === "change");
+  const held =
+    item.state === "gone" && last?.kind === "copy" ? [{ copy: last, outdatedBy }] : heldCopies(touches, scene.texts);
+  const first = held[0]?.outdatedBy;
+  const changes = (first ? touches.slice(touches.indexOf(first)) : []).filter((touch) => touch.kind === "change");
+  return {
+    ...item,
+    shown: held.map((each) => shownCopy(scene, each, true)),
+    changes: changes.map((change) => shownChange(scene, change)),
+  };
+}

@@ -1,0 +1,257 @@
+import { type Event, type EventOf, textOf } from "@context-lab/core";
+import {
+  attachedFiles,
+  type FileOutcome,
+  fileOutcome,
+  isAbsolutePath,
+  type PlanChange,
+  resolvePath,
+  saidToHaveChanged,
+  type ToolUse,
+  toolUse,
+} from "@context-lab/profiles";
+import { piecesOfEvent } from "../contents/pieces.ts";
+import { type Extent, extentOf } from "./extent.ts";
+import type { ChangeKind, CopySource } from "./shapes.ts";
+
+const REFUSED_AS_STALE = /(modified|changed) since (it was |you )?(last )?read/i;
+
+interface Placed {
+  /** The event that a request must hold to have it: a result, the call of a write, or a message. */
+  event: Event;
+  /** The event with which it became known: a result, a message or a revision. */
+  at: number;
+}
+
+/** Some of a file's text, in one event. */
+export interface Copy extends Placed {
+  kind: "copy";
+  source: CopySource;
+  text: string;
+  extent: Extent;
+  sharesOutput?: boolean | undefined;
+  /** The tool that read it. Two tools may show one text in different forms. */
+  tool?: string;
+}
+
+/** A change to a file, or a sign that there was one. */
+export interface Change extends Placed {
+  kind: "change";
+  how: ChangeKind;
+  diff?: string | undefined;
+  /** The command or the notice. */
+  text?: string | undefined;
+  subAgent?: string;
+}
+
+export type Touch = Copy | Change;
+
+export interface PlanEntry {
+  change: PlanChange;
+  call: number;
+  result: EventOf<"tool.result">;
+}
+
+/** Two copies with one key show the same lines, though perhaps at different times. */
+export function rangeKey({ extent: { lines, portion, isCut }, text }: Copy): string {
+  return portion ? `${portion} ${text}` : `${lines?.from} ${lines?.to} ${Boolean(isCut)}`;
+}
+
+/** What a history shows of each file, and of the agent's plan. It is given the events in order, and grows with them. */
+export class FileLedger {
+  /** By path, in the order in which they happened. */
+  readonly touches = new Map<string, Touch[]>();
+  readonly plans: PlanEntry[] = [];
+  /** The last event that it was given. */
+  followed = 0;
+  /** The folder that paths are shown from. An empty text if it is unknown. */
+  project: string;
+  /** Where the shell stands, as seen from the project. Null after a move that cannot be followed. */
+  private shellFolder: string | null = "";
+  private readonly openCalls = new Map<number, EventOf<"tool.call">>();
+  private readonly messages = new Map<number, Event>();
+  /** A file may be attached in two messages in a row: one that names it, and one with its text. */
+  private lastInjected: { seq: number; text: string } | undefined;
+
+  constructor(project: string | undefined) {
+    this.project = resolvePath("", project ?? "");
+  }
+
+  /** A path as it is shown, which is also what tells files apart. */
+  nameOf(path: string): string {
+    if (/^[A-Za-z][\w-]+:/.test(path)) return path;
+    const full = resolvePath(this.project, path);
+    return this.project !== "" && full.startsWith(`${this.project}/`) ? full.slice(this.project.length + 1) : full;
+  }
+
+  /** Returns what the event adds, by path. */
+  follow(event: Event): [string, Touch][] {
+    if (event.seq <= this.followed) return [];
+    this.followed = event.seq;
+    const added: [string, Touch][] = [];
+    for (const [given, touch] of this.touchesOf(event)) {
+      const path = this.nameOf(given);
+      const touches = this.touches.get(path) ?? [];
+      this.touches.set(path, touches);
+      const news = touch.kind === "copy" && showsChange(touch, touches) ? [rereadOf(touch), touch] : [touch];
+      touches.push(...news);
+      for (const each of news) added.push([path, each]);
+    }
+    return added;
+  }
+
+  private touchesOf(event: Event): [string, Touch][] {
+    switch (event.type) {
+      case "tool.call":
+        this.openCalls.set(event.seq, event);
+        return [];
+      case "tool.result":
+        return this.ofResult(event);
+      case "system.message":
+      case "harness.message":
+      case "user.message":
+        this.messages.set(event.seq, event);
+        return [...this.noticesIn(event), ...this.copiesIn(event, event.seq)];
+      case "message.revised":
+        return this.ofRevision(event);
+      default:
+        return [];
+    }
+  }
+
+  private ofResult(result: EventOf<"tool.result">): [string, Touch][] {
+    const call = this.openCalls.get(result.call ?? 0);
+    if (!call) return [];
+    this.openCalls.delete(call.seq);
+    const use = toolUse(call);
+    const text = textOf(result.parts);
+    const added = piecesOfEvent(result, call).filter(({ kind }) => kind !== "result");
+    // What an agent adds after a file's text, such as the rule files of its folder, is not the file's.
+    const own = added[0]?.start && use.action === "read" ? text.slice(0, added[0].start) : text;
+    const outcome = fileOutcome(call.name, use, { ok: result.ok, text: own });
+    if (use.plan && !outcome.hasFailed) this.plans.push({ change: use.plan, call: call.seq, result });
+    if (use.action !== "shell" && use.writes.length > 0 && REFUSED_AS_STALE.test(text.slice(0, 300)))
+      return use.writes.map(({ path }) => [
+        path,
+        { kind: "change", how: "refusal", event: result, at: result.seq, text },
+      ]);
+
+    if (this.project === "" && this.touches.size === 0 && outcome.folder) this.project = outcome.folder;
+    const folder = use.keepsFolder || outcome.folder ? this.shellFolder : "";
+    const touches = touchesOfCall(call, result, use, outcome).flatMap(([path, touch]): [string, Touch][] =>
+      folder === null && !isAbsolutePath(path) ? [] : [[folder ? resolvePath(folder, path) : path, touch]],
+    );
+    this.moveShell(outcome);
+    return [...touches, ...rulesAmong(added, result, result.seq)];
+  }
+
+  private moveShell({ folder, movesTo }: FileOutcome): void {
+    if (folder !== undefined) this.shellFolder = folder;
+    else if (movesTo === null || (movesTo !== undefined && isAbsolutePath(movesTo))) this.shellFolder = movesTo;
+    else if (movesTo !== undefined && this.shellFolder !== null)
+      this.shellFolder = resolvePath(this.shellFolder, movesTo);
+  }
+
+  private copiesIn(event: Event, at: number, form: Event = event): [string, Copy][] {
+    const text = "parts" in form ? textOf(form.parts) : "";
+    const before = this.lastInjected?.seq === event.seq - 1 ? this.lastInjected.text : "";
+    const isWholeAlone = attachedFiles(text).length > 0 || attachedFiles(before).length > 0;
+    this.lastInjected = { seq: at, text };
+    const attached = attachedFiles(isWholeAlone || before === "" ? text : `${before}\n${text}`).map(
+      (shown): [string, Copy] => [
+        shown.path,
+        { kind: "copy", source: "attachment", event, at, text: shown.text, extent: extentOf(shown) },
+      ],
+    );
+    return [...rulesAmong(piecesOfEvent(form), event, at), ...attached];
+  }
+
+  /** An agent that reloads its rules rewrites the message that has them. What the revision only repeats is no new copy. */
+  private ofRevision({ of, parts, seq }: EventOf<"message.revised">): [string, Touch][] {
+    const event = this.messages.get(of);
+    if (!event || !("parts" in event)) return [];
+    const isKnown = ([path, { text }]: [string, Copy]): boolean =>
+      (this.touches.get(this.nameOf(path)) ?? []).some((touch) => touch.event === event && touch.text === text);
+    return this.copiesIn(event, seq, { ...event, parts }).filter((copy) => !isKnown(copy));
+  }
+
+  private noticesIn(event: EventOf<"system.message" | "harness.message" | "user.message">): [string, Change][] {
+    if (event.type === "user.message" || event.turn === 0 || this.touches.size === 0) return [];
+    const notices = new Map<string, Change>();
+    for (const part of event.parts) {
+      if (part.type !== "text" || attachedFiles(part.text).length > 0) continue;
+      for (const { kind, start, end, text } of piecesOfEvent({ ...event, parts: [part] })) {
+        // A numbered line is quoted from a file, and says nothing of other files.
+        const said = kind === "injected" ? part.text.slice(start, end).replace(/^ *\d+[→\t:].*$/gm, "") : "";
+        for (const path of saidToHaveChanged(said).flatMap((word) => this.knownAs(word) ?? []))
+          notices.set(path, { kind: "change", how: "notice", event, at: event.seq, text });
+      }
+    }
+    return [...notices];
+  }
+
+  /** The one file that a word names, in full or by the end of its path. */
+  private knownAs(word: string): string | undefined {
+    if (this.touches.has(this.nameOf(word))) return this.nameOf(word);
+    const alike = word.includes(".") ? [...this.touches.keys()].filter((path) => path.endsWith(`/${word}`)) : [];
+    return alike.length === 1 ? alike[0] : undefined;
+  }
+}
+
+function rulesAmong(pieces: ReturnType<typeof piecesOfEvent>, event: Event, at: number): [string, Copy][] {
+  return pieces
+    .filter(({ kind }) => kind === "rules")
+    .map(({ name, text }) => [name, { kind: "copy", source: "rules", event, at, text, extent: {} }]);
+}
+
+function touchesOfCall(
+  call: EventOf<"tool.call">,
+  result: Event,
+  use: ToolUse,
+  outcome: FileOutcome,
+): [string, Touch][] {
+  const at = result.seq;
+  const writes = outcome.writes.flatMap(({ path, diff, content, deletes }): [string, Touch][] => {
+    const how = deletes ? "delete" : content === undefined ? "edit" : "write";
+    const change: Change = {
+      kind: "change",
+      how,
+      event: call,
+      at,
+      diff,
+      text: content === undefined ? use.command : undefined,
+    };
+    if (content === undefined) return [[path, change]];
+    return [
+      [path, change],
+      [path, { kind: "copy", source: "write", event: call, at, text: content, extent: {} }],
+    ];
+  });
+  const reads = (areChangedAfter: boolean): [string, Touch][] =>
+    outcome.shown.flatMap(({ read, shown }): [string, Touch][] => {
+      if (Boolean(read?.isChangedAfter) !== areChangedAfter) return [];
+      // A range that starts past the end of the file shows nothing of it.
+      if (shown.text === "" && (read?.lines?.from ?? 1) > 1) return [];
+      const extent = extentOf(shown, read, use.action === "shell");
+      const copy: Copy = { kind: "copy", source: "read", event: result, at, text: shown.text, extent, tool: call.name };
+      return [[shown.path, { ...copy, sharesOutput: read?.sharesOutput }]];
+    });
+  return [...reads(true), ...writes, ...reads(false)];
+}
+
+/** Whether the same lines came back different, with no known change in between. */
+function showsChange(copy: Copy, earlier: readonly Touch[]): boolean {
+  const isExact = ({ source, sharesOutput, extent }: Copy): boolean =>
+    source === "read" && !sharesOutput && !extent.isCut;
+  if (!isExact(copy) || copy.extent.portion) return false;
+  const last = earlier.findLast(
+    (touch) =>
+      touch.kind === "change" || (isExact(touch) && touch.tool === copy.tool && rangeKey(touch) === rangeKey(copy)),
+  );
+  const bare = (text: string): string => text.replace(/^ *\d+\t/gm, "").trimEnd();
+  return last?.kind === "copy" && bare(last.text) !== bare(copy.text);
+}
+
+function rereadOf({ event, at }: Copy): Change {
+  return { kind: "change", how: "reread", event, at };
+}
