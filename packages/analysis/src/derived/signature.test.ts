@@ -72,3 +72,13 @@ test.each(["zanzibar", "port 6543", "10.0.0.17", "金额单位", "Привет"]
     expect(passesIndex("Keep whole pence on port 8080 of 10.0.0.2. 必须使用整数. Пока.", sought)).toBe(false);
   },
 );
+
+test("a signature passes few of the texts of three characters that it lacks", () => {
+  const words = fc.sample(fc.stringMatching(/^[a-z]{3,9}$/), { seed: 1, numRuns: 400 });
+  const signature = signatureOf(addPieces(new Set(), words.join(" ")));
+  const numbers = Array.from({ length: 900 }, (_, at) => String(100 + at));
+  const passing = numbers.filter((text) =>
+    passes(signature, 0, signature.length, probesOf(addPieces(new Set(), text))),
+  );
+  expect(passing.length / numbers.length).toBeLessThan(0.05);
+});

@@ -3,8 +3,13 @@
 const SPACE = 0x20;
 /** From here on lie the scripts in which two characters make a word. */
 const FIRST_IDEOGRAPH = 0x2e80;
-/** With two bits set for each piece, a piece that is absent passes one time in six, and a word of five letters rarely. */
-const BITS_PER_PIECE = 4;
+/** About half of all bits are then set, which is where a Bloom filter rules out the most for its size. */
+const BITS_PER_PROBE = 1.5;
+/**
+ * A text of three characters has only its one short piece to rule events out with, so that sets more bits, and passes by
+ * chance one time in forty. A piece of four never comes alone.
+ */
+const PROBES = { short: 5, long: 2 };
 
 function isPunctuation(unit: number): boolean {
   return unit < 0x80 && !(unit >= 0x61 && unit <= 0x7a) && !(unit >= 0x30 && unit <= 0x39);
@@ -15,6 +20,10 @@ function mix(hash: number, unit: number): number {
   const spread = Math.imul(hash ^ unit, 0x9e3779b1);
   return Math.imul(spread ^ (spread >>> 15), 0x85ebca6b) >>> 2;
 }
+
+/** The lowest bit of a piece says which kind it is. */
+const asShort = (hash: number): number => hash | 1;
+const asLong = (hash: number): number => hash & ~1;
 
 /**
  * Adds the hash of every three and four characters in a row within the words of a folded text, skipping punctuation.
@@ -31,12 +40,12 @@ export function addPieces(pieces: Set<number>, folded: string): Set<number> {
     if (unit === SPACE) length = 0;
     if (isPunctuation(unit)) continue;
     length++;
-    if (length >= 4) pieces.add(mix(three, unit));
+    if (length >= 4) pieces.add(asLong(mix(three, unit)));
     three = mix(two, unit);
     two = mix(one, unit);
     one = mix(0, unit);
-    if (length >= 3) pieces.add(three);
-    if (length >= 2 && unit >= FIRST_IDEOGRAPH) pieces.add(two);
+    if (length >= 3) pieces.add(asShort(three));
+    if (length >= 2 && unit >= FIRST_IDEOGRAPH) pieces.add(asShort(two));
   }
   return pieces;
 }
@@ -44,13 +53,17 @@ export function addPieces(pieces: Set<number>, folded: string): Set<number> {
 /** The bits that some pieces set, before they are wrapped to the size of a signature. */
 export function probesOf(pieces: ReadonlySet<number>): number[] {
   const probes: number[] = [];
-  for (const piece of pieces) probes.push(piece, mix(piece, 1));
+  for (const piece of pieces) {
+    const count = piece === asShort(piece) ? PROBES.short : PROBES.long;
+    for (let probe = 1; probe <= count; probe++) probes.push(mix(piece, probe << 20));
+  }
   return probes;
 }
 
 export function signatureOf(pieces: ReadonlySet<number>): Uint8Array {
-  const signature = new Uint8Array(1 + Math.ceil((pieces.size * BITS_PER_PIECE) / 8));
-  for (const probe of probesOf(pieces)) {
+  const probes = probesOf(pieces);
+  const signature = new Uint8Array(1 + Math.ceil((probes.length * BITS_PER_PROBE) / 8));
+  for (const probe of probes) {
     const at = (probe >>> 3) % signature.length;
     signature[at] = (signature[at] ?? 0) | (1 << (probe & 7));
   }
