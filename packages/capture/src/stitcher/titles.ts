@@ -17,7 +17,7 @@ export class Titles {
   private readonly context: StitchContext;
   private readonly file: string | undefined;
 
-  /** `file` is the stem of the file that the calls come from, with which their titles begin. */
+  /** `file` is the stem of the file that the calls come from. It begins the title where nothing else says whose they are. */
   constructor(context: StitchContext, file: string | undefined) {
     this.context = context;
     this.file = file;
@@ -29,7 +29,10 @@ export class Titles {
     if (isSideCall(request)) return given ?? STRAY_TITLE;
     if (given && !parent) return given;
     const above = parent?.kind === "sub-agent" ? await this.context.history(parent.id) : undefined;
-    return this.inFile((request.marks?.title ?? firstPrompt(request, above)) || "Captured conversation");
+    const prompt = (request.marks?.title ?? firstPrompt(request, above)) || "Captured conversation";
+    const title = excerpt(prompt, TITLE_CHARS);
+    if (this.file === undefined || request.marks || parent) return title;
+    return excerpt(`${this.file}: ${title}`, LIMITS.titleChars);
   }
 
   /** A conversation that side calls began gets its title from its first round. */
@@ -45,7 +48,7 @@ export class Titles {
     const isOurs = (await this.context.idsWith("titled", `${id} ${title}`)).length > 0;
     const isSharedByStrays = (await this.context.idsWith("stray", "")).includes(id) && title === STRAY_TITLE;
     if (made === "" || !isOurs || isSharedByStrays) return;
-    await writer.rename(this.inFile(made));
+    await writer.rename(excerpt(made, TITLE_CHARS));
     await this.remember(writer);
   }
 
@@ -53,10 +56,5 @@ export class Titles {
   private remember(writer: Writer): Promise<void> {
     const { id, title } = writer.conversation;
     return writer.putLookupKeys([{ hash: this.context.scope.lookupKey("titled", `${id} ${title}`), seq: 0 }]);
-  }
-
-  private inFile(text: string): string {
-    const title = excerpt(text, TITLE_CHARS);
-    return this.file === undefined ? title : excerpt(`${this.file}: ${title}`, LIMITS.titleChars);
   }
 }
