@@ -1,6 +1,6 @@
 import { join } from "node:path";
 import { excerpt, UserError } from "@context-lab/core";
-import { type ContextLab, refresh } from "@context-lab/sdk";
+import { type ContextLab, refresh, resolveConversation } from "@context-lab/sdk";
 import { serveStatic } from "@hono/node-server/serve-static";
 import { OpenAPIHono } from "@hono/zod-openapi";
 import type { Context, MiddlewareHandler } from "hono";
@@ -16,6 +16,7 @@ const CONSOLE_PATIENCE_MS = 1_000;
 /** A screen makes many reads, and they must not each wait out the same backlog. */
 const CONSOLE_BEHIND_MS = 50;
 const SCRIPT_PATIENCE_MS = 30_000;
+const READS_HISTORY = ["/api/conversations/*", "/api/requests/*", "/api/search", "/api/list/*"];
 
 function noRoute({ req }: Context): never {
   throw new UserError(
@@ -41,15 +42,17 @@ export function createApp(lab: ContextLab, access: Access): OpenAPIHono {
   });
 
   let wasFresh = true;
-  app.on(["GET", "POST", "DELETE"], ["/api/conversations/*", "/api/requests/*"], async (context, next) => {
+  const catchUp: MiddlewareHandler = async (context, next) => {
     const isConsole = context.req.header("sec-fetch-site") === "same-origin";
     const consoleMs = wasFresh ? CONSOLE_PATIENCE_MS : CONSOLE_BEHIND_MS;
     const isFresh = await refresh(lab, isConsole ? consoleMs : SCRIPT_PATIENCE_MS);
     wasFresh = isFresh;
     await next();
     if (!isFresh) context.header("x-context-lab-behind", "true");
-  });
-  bindRoutes(app, createHandlers(lab, access));
+  };
+  app.on(["GET", "POST", "PATCH", "DELETE"], READS_HISTORY, catchUp);
+  app.post("/api/exports", catchUp);
+  bindRoutes(app, createHandlers(lab, access), (given) => resolveConversation(lab.store, given));
   app.doc31("/api/openapi.json", { openapi: "3.1.0", info: { title: "Context Lab", version: lab.version } });
   app.all("/api/*", noRoute);
 

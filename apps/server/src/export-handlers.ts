@@ -5,7 +5,9 @@ import { streamedAttachment } from "./replies.ts";
 import type { Handlers } from "./routing.ts";
 import { UnderWay } from "./under-way.ts";
 
-export function exportHandlers(lab: ContextLab): Pick<Handlers, "listExports" | "reviewExport" | "exportConversation"> {
+export function exportHandlers(
+  lab: ContextLab,
+): Pick<Handlers, "listExports" | "reviewExport" | "exportConversation" | "exportMany"> {
   const exports = new UnderWay<ExportProgress>();
   return {
     listExports: ({ query }) => pageOf(exports.list(), query),
@@ -17,6 +19,12 @@ export function exportHandlers(lab: ContextLab): Pick<Handlers, "listExports" | 
       streamedAttachment(context, `${id}.${input.format}`, (write) =>
         exports.watch(context.req.raw, (watch) =>
           run(lab, "writeExport", { id, input, upstreams: upstreamsOf(lab) }, { ...watch, write }),
+        ),
+      ),
+    exportMany: ({ body: input, context }) =>
+      streamedAttachment(context, "conversations.zip", (write) =>
+        exports.watch(context.req.raw, (watch) =>
+          run(lab, "writeExports", { input, upstreams: upstreamsOf(lab) }, { ...watch, write }),
         ),
       ),
   };

@@ -1,6 +1,6 @@
 import { pageOf } from "@context-lab/core";
 import * as sdk from "@context-lab/sdk";
-import { type Access, tokenFromShell } from "./access.ts";
+import { type Access, isLoopback, tokenFromShell } from "./access.ts";
 import { changeStream } from "./change-stream.ts";
 import { explain } from "./errors.ts";
 import { experimentHandlers } from "./experiment-handlers.ts";
@@ -23,6 +23,11 @@ export function createHandlers(lab: sdk.ContextLab, access: Access): Handlers {
         return context.json({ ok: false, version, error: { code, message } }, 503);
       }
     },
+    getInstall: ({ context }) => ({
+      command: sdk.commandLine(lab, { isElsewhere: !isLoopback(new URL(context.req.url).host) }),
+      needsDatabaseUrl: sdk.needsDatabaseUrl(lab),
+      needsToken: access.token !== undefined,
+    }),
     changes: ({ context }) => changeStream(context, lab),
 
     createConversation: async ({ body, context }) => context.json(await sdk.createConversation(lab, body.title), 201),

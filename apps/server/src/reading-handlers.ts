@@ -1,3 +1,4 @@
+import { isPlainList } from "@context-lab/api";
 import { type ContextLab, type ReadingName, readingAnswers, run, upstreamsOf } from "@context-lab/sdk";
 import { attachment, exactBytes, jsonBytes } from "./replies.ts";
 import type { Handlers, RouteCall } from "./routing.ts";
@@ -5,7 +6,6 @@ import { whileWanted } from "./under-way.ts";
 
 /** These read one page of rows, so they are answered here and never wait behind an analysis. */
 const LIGHT: readonly ReadingName[] = [
-  "listConversations",
   "conversationChanges",
   "getConversation",
   "getOutline",
@@ -36,6 +36,8 @@ export function readingHandlers(lab: ContextLab): Pick<Handlers, ReadingName | B
   return {
     ...answers,
     ...Object.fromEntries(heavy.map((name) => [name, analysed(name)])),
+    listConversations: (call) =>
+      isPlainList(call.query) ? answers.listConversations(call) : analysed("listConversations")(call),
     listEvents: (call) => (call.query.limit <= LIGHT_EVENTS ? answers.listEvents(call) : analysed("listEvents")(call)),
     async getRequestView(call) {
       // A reconstructed request has no bytes yet, and building it may read any amount of history.

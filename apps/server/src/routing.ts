@@ -45,19 +45,24 @@ function describe(name: RouteName, { method, path, summary, query, body, reply }
   };
 }
 
-function bind<N extends RouteName>(app: OpenAPIHono, name: N, handlers: Handlers): void {
+/** Gives the id of the conversation that a caller means. */
+type Resolve = (given: string) => Promise<string>;
+
+function bind<N extends RouteName>(app: OpenAPIHono, name: N, handlers: Handlers, resolve: Resolve): void {
   const spec: RouteSpec = ROUTES[name];
   app.openAPIRegistry.registerPath(describe(name, spec));
   app.on(spec.method, spec.path, async (context) => {
     const query = spec.query && parseInput(spec.query, context.req.query(), "The query");
     const body = await readBody(context.req.raw, spec.body);
-    // Both were just checked against this route's own schemas.
-    const call = { id: context.req.param("id") ?? "", query, body, context } as RouteCall<N>;
+    const given = context.req.param("id") ?? "";
+    const id = spec.path.startsWith("/api/conversations/:id") ? await resolve(given) : given;
+    // The query and the body were just checked against this route's own schemas.
+    const call = { id, query, body, context } as RouteCall<N>;
     const reply: unknown = await handlers[name](call);
     return reply instanceof Response ? reply : context.json(reply);
   });
 }
 
-export function bindRoutes(app: OpenAPIHono, handlers: Handlers): void {
-  for (const name of Object.keys(ROUTES) as RouteName[]) bind(app, name, handlers);
+export function bindRoutes(app: OpenAPIHono, handlers: Handlers, resolve: Resolve): void {
+  for (const name of Object.keys(ROUTES) as RouteName[]) bind(app, name, handlers, resolve);
 }

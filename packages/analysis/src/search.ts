@@ -11,25 +11,26 @@ import {
 import { z } from "zod";
 import type { Records, YieldToEventLoop } from "./conversation/inspector.ts";
 import { candidateFinder, type IndexedText, originalsOf } from "./derived/text-index.ts";
-import { quoteOf } from "./trace/near.ts";
+import { type Found, type SearchItem, searchItems } from "./list/search-items.ts";
 import { passagesOf } from "./trace/passages.ts";
 import { Query } from "./trace/query.ts";
 
 const PAGE_ITEMS = 50;
-const EXCERPT_CHARS = 120;
 const CONVERSATIONS_AT_ONCE = 200;
 /** The index of this many events takes a few megabytes at most. */
 const INDEXED_AT_ONCE = 20_000;
 const EVENTS_AT_ONCE = 200;
 
-export interface SearchItem {
-  conversation: string;
-  event: number;
-  excerpt: string;
+export interface SearchQuery extends PageQuery {
+  /** The most items from any one conversation, so that a long one does not fill every page. */
+  each?: number | undefined;
 }
 
-/** The last item of a page. It names the conversation by its place in the order, which outlasts its deletion. */
-const Cursor = z.tuple([z.string(), z.int()]);
+/**
+ * The last item of a page, and how many its conversation has given. It names the conversation by its place in the order,
+ * which outlasts its deletion.
+ */
+const Cursor = z.tuple([z.string(), z.int(), z.int()]);
 
 type Candidates = Range & { conversation: string };
 
@@ -61,11 +62,11 @@ function* groupsOf(conversations: readonly Conversation[]): Generator<Conversati
 }
 
 /** Cuts ranges into batches of equal size, so that a search reads little beyond its page. */
-function* batchesOf(ranges: readonly Candidates[]): Generator<Candidates[]> {
+function* batchesOf(ranges: readonly Candidates[], isFull: (conversation: string) => boolean): Generator<Candidates[]> {
   let batch: Candidates[] = [];
   let room = EVENTS_AT_ONCE;
   for (const range of ranges) {
-    for (let { from } = range; from <= range.to; ) {
+    for (let { from } = range; from <= range.to && !isFull(range.conversation); ) {
       const size = Math.min(room, range.to - from + 1);
       batch.push({ ...range, from, to: from + size - 1 });
       from += size;
@@ -79,17 +80,21 @@ function* batchesOf(ranges: readonly Candidates[]): Generator<Candidates[]> {
   if (batch.length > 0) yield batch;
 }
 
-async function* matchesIn(store: Records, batch: readonly Candidates[], query: Query): AsyncGenerator<SearchItem> {
+async function* matchesIn(
+  store: Records,
+  batch: readonly Candidates[],
+  query: Query,
+  isFull: (conversation: string) => boolean,
+): AsyncGenerator<Found> {
   const loaded = await store.eventsInRanges(batch);
   for (const conversation of new Set(batch.map((range) => range.conversation))) {
     // Every conversation of an agent has the same tools, and nobody said them.
     const events = (loaded.get(conversation) ?? []).filter(({ type }) => type !== "tools.declared");
     const originals = await originalsOf(store, conversation, events);
     for (const event of events) {
+      if (isFull(conversation)) break;
       const passage = passagesOf(event, (seq) => originals.get(seq)).find((each) => query.matchIn(each));
-      if (!passage) continue;
-      const quote = quoteOf(passage, query) ?? excerpt(passage.text, EXCERPT_CHARS);
-      yield { conversation, event: event.seq, excerpt: quote };
+      if (passage) yield { conversation, passage };
     }
   }
 }
@@ -98,12 +103,12 @@ async function* matchesIn(store: Records, batch: readonly Candidates[], query: Q
 export async function searchEvents(
   store: Records,
   text: string,
-  { after, limit = PAGE_ITEMS }: PageQuery,
+  { after, limit = PAGE_ITEMS, each = Number.POSITIVE_INFINITY }: SearchQuery,
   yieldToEventLoop: YieldToEventLoop,
 ): Promise<Page<SearchItem>> {
   const query = new Query(text);
   const candidatesIn = candidateFinder(query.sieve);
-  const [lastPlace, lastEvent = 0] = after === undefined ? [] : parseCursor(after);
+  const [lastPlace, lastEvent = 0, lastCount = 0] = after === undefined ? [] : parseCursor(after);
   const all = await allPages((from) => store.listConversations({ after: from }));
   const places = new Map(all.map((conversation) => [conversation.id, placeOf(conversation)]));
   const placeAt = ({ id }: Conversation): string => places.get(id) ?? "";
@@ -111,7 +116,9 @@ export async function searchEvents(
     .filter((conversation) => lastPlace === undefined || placeAt(conversation) <= lastPlace)
     .sort((a, b) => (placeAt(a) < placeAt(b) ? 1 : -1));
 
-  const items: SearchItem[] = [];
+  const counts = new Map(ordered.filter((one) => placeAt(one) === lastPlace).map(({ id }) => [id, lastCount]));
+  const isFull = (conversation: string): boolean => (counts.get(conversation) ?? 0) >= each;
+  const found: Found[] = [];
   for (const group of groupsOf(ordered)) {
     const indexes = await store.derived?.pagesOfEach<IndexedText>(
       "text",
@@ -126,14 +133,18 @@ export async function searchEvents(
         to,
       }));
     });
-    for (const batch of batchesOf(ranges)) {
-      for await (const item of matchesIn(store, batch, query)) {
-        const last = items[limit - 1];
-        if (last) return { items, next: JSON.stringify([places.get(last.conversation), last.event]) };
-        items.push(item);
+    for (const batch of batchesOf(ranges, isFull)) {
+      for await (const match of matchesIn(store, batch, query, isFull)) {
+        const last = found[limit - 1];
+        if (last) {
+          const next = [places.get(last.conversation), last.passage.event.seq, counts.get(last.conversation)];
+          return { items: await searchItems(store, found, query), next: JSON.stringify(next) };
+        }
+        found.push(match);
+        counts.set(match.conversation, (counts.get(match.conversation) ?? 0) + 1);
       }
       await yieldToEventLoop();
     }
   }
-  return { items, next: null };
+  return { items: await searchItems(store, found, query), next: null };
 }

@@ -1,4 +1,5 @@
 export * from "./answers/answers.ts";
+export { isPlainList } from "./answers/list.ts";
 export * from "./answers/published-work.ts";
 export * from "./answers/replay.ts";
 export { factsOfBlocks, readBlocks } from "./answers/request-view.ts";
@@ -19,6 +20,7 @@ export * from "./shapes/changes.ts";
 export * from "./shapes/conversations.ts";
 export * from "./shapes/experiment.ts";
 export * from "./shapes/export.ts";
+export * from "./shapes/list.ts";
 export * from "./shapes/logs.ts";
 export * from "./shapes/outline.ts";
 export * from "./shapes/request-view.ts";

@@ -98,7 +98,7 @@ describe.each(ENGINES)("on %s", (engine) => {
     const oldest = await addConversation(runtime, 0, ["port\n6543"]);
     await buildDerived(runtime);
     const all = await searchAll(runtime, "port 6543");
-    expect(all).toEqual([
+    expect(all).toMatchObject([
       { conversation: newest, event: 2, excerpt: "Is port 6543 open?" },
       { conversation: middle, event: 1, excerpt: "Use **port** 6543." },
       { conversation: middle, event: 3, excerpt: "PORT 6543 it is." },

@@ -1,6 +1,7 @@
-import type { ExportInput, ExportProgress, RedactionInput, RedactionReview } from "@context-lab/api";
+import { resolveConversation } from "@context-lab/analysis";
+import type { ExportInput, ExportManyInput, ExportProgress, RedactionInput, RedactionReview } from "@context-lab/api";
 import { toBytes } from "@context-lab/core";
-import { type OnExportProgress, planExport, reviewOf, writeExport } from "@context-lab/share";
+import { type OnExportProgress, planExport, reviewOf, writeExport, writeZip } from "@context-lab/share";
 import type { ContextLab } from "./open.ts";
 
 const PROGRESS_MS = 100;
@@ -46,4 +47,20 @@ export async function streamExport(
     const bytes = toBytes(text);
     for (let at = 0; at < bytes.length; at += PIECE_BYTES) await watch.write(bytes.subarray(at, at + PIECE_BYTES));
   }
+}
+
+/** A title may hold the very text that is redacted, so the files are named by their ids. */
+export async function streamExports(
+  lab: ContextLab,
+  { ids, ...input }: ExportManyInput,
+  watch: Parameters<typeof streamExport>[2],
+): Promise<void> {
+  const whole = new Set<string>();
+  // A missing conversation is refused before the first byte, while the refusal can still be read.
+  for (const id of ids) whole.add((await lab.store.getConversation(await resolveConversation(lab.store, id))).id);
+  const files = [...whole].map((id) => ({
+    name: `${encodeURIComponent(id)}.${input.format}`,
+    produce: (write: typeof watch.write) => streamExport(lab, { id, input }, { ...watch, write }),
+  }));
+  await writeZip(files, watch.write);
 }

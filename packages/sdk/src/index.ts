@@ -4,6 +4,7 @@ export {
   type Finding,
   foldFindings,
   openRequest,
+  resolveConversation,
   Severity,
   SoughtText,
   TraceVerdict,
@@ -64,6 +65,7 @@ export {
 export { explainDiskFault, SpoolWriter } from "@context-lab/store";
 export * from "./capture.ts";
 export * from "./check.ts";
+export * from "./command-line.ts";
 export * from "./derived-builder.ts";
 export * from "./experiments.ts";
 export * from "./imports.ts";

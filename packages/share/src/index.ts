@@ -1,5 +1,6 @@
 export type { OnExportProgress } from "./export/progress.ts";
 export * from "./export/write-export.ts";
+export * from "./export/zip.ts";
 export * from "./labs/lab-file.ts";
 export * from "./labs/run-lab.ts";
 export * from "./redaction/finder.ts";

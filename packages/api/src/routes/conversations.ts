@@ -1,3 +1,4 @@
+import { ListChoice, ListedConversation } from "@context-lab/analysis";
 import { Conversation, Preview, Summary, Title, TurnEntry } from "@context-lab/core";
 import { z } from "zod";
 import { ConversationChanges } from "../shapes/changes.ts";
@@ -10,14 +11,16 @@ import {
   TurnResult,
 } from "../shapes/conversations.ts";
 import { Outline, OutlineQuery } from "../shapes/outline.ts";
-import { flag, listing, type RouteSpec } from "./spec.ts";
+import { flag, listing, page, paging, type RouteSpec } from "./spec.ts";
 
 export const CONVERSATION_ROUTES = {
   listConversations: {
     method: "get",
     path: "/api/conversations",
-    summary: "Lists conversations, oldest first",
-    ...listing(Conversation),
+    summary:
+      "Lists conversations, oldest first. With top=true, only the top-level ones, with their totals, the last active first",
+    query: ListChoice.extend({ ...paging, top: flag }),
+    reply: page(ListedConversation),
   },
   // This stands before `getConversation`, whose path would match it too.
   conversationChanges: {

@@ -1,6 +1,7 @@
 import { UpstreamInfo } from "@context-lab/core";
 import { z } from "zod";
 import { WorkerInfo } from "../shapes/conversations.ts";
+import { Install } from "../shapes/list.ts";
 import { listing, type RouteSpec } from "./spec.ts";
 
 export const SERVER_ROUTES = {
@@ -17,6 +18,12 @@ export const SERVER_ROUTES = {
     summary:
       "Streams a `change` event, with a JSON list of conversation ids, whenever any process writes, and an `arriving` event with the text so far of each streaming reply",
     reply: "text/event-stream",
+  },
+  getInstall: {
+    method: "get",
+    path: "/api/install",
+    summary: "The command line that runs this install on this store",
+    reply: Install,
   },
   listWorkers: {
     method: "get",

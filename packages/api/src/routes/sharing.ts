@@ -1,7 +1,7 @@
 import { z } from "zod";
 import { Bookmark, BookmarkInput } from "../shapes/bookmark.ts";
 import { ImportProgress, ImportResult } from "../shapes/conversations.ts";
-import { ExportInput, ExportProgress, RedactionInput, RedactionReview } from "../shapes/export.ts";
+import { ExportInput, ExportManyInput, ExportProgress, RedactionInput, RedactionReview } from "../shapes/export.ts";
 import { FoundLog, LogChoice, LogRun } from "../shapes/logs.ts";
 import { listing, page, paging, type RouteSpec } from "./spec.ts";
 
@@ -37,6 +37,13 @@ export const SHARING_ROUTES = {
     path: "/api/conversations/:id/export",
     summary: "The conversation and its sub-agents in one file, redacted",
     body: ExportInput,
+    reply: "application/octet-stream",
+  },
+  exportMany: {
+    method: "post",
+    path: "/api/exports",
+    summary: "A ZIP archive with one file for each of these conversations, redacted as its own export would be",
+    body: ExportManyInput,
     reply: "application/octet-stream",
   },
   listExports: {

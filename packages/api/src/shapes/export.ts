@@ -20,6 +20,9 @@ export const ExportInput = RedactionInput.extend({
 });
 export type ExportInput = z.infer<typeof ExportInput>;
 
+export const ExportManyInput = ExportInput.omit({ trace: true }).extend({ ids: z.array(z.string()).min(1) });
+export type ExportManyInput = z.infer<typeof ExportManyInput>;
+
 /** One distinct text that an export would redact, or a file that it would leave out because it cannot be searched. */
 export const Redaction = z.object({
   id: z.string(),

@@ -1,11 +1,12 @@
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { openRequest, requestResponse } from "@context-lab/analysis";
-import { type LogChoice, readingAnswers } from "@context-lab/api";
+import { type ExportManyInput, type LogChoice, readingAnswers } from "@context-lab/api";
 import type { Stitcher } from "@context-lab/capture";
 import { toBytes } from "@context-lab/core";
 import { fileAt } from "@context-lab/import";
 import { downloadRepository, fork, previewReplay } from "@context-lab/lab";
 import { tokenize } from "@context-lab/store";
-import { type ExportOrder, type ExportWatch, reviewExport, streamExport } from "../exports.ts";
+import { type ExportOrder, type ExportWatch, reviewExport, streamExport, streamExports } from "../exports.ts";
 import { type ImportWatch, runImport } from "../imports.ts";
 import type { LogWatch } from "../log-watch.ts";
 import { importAllLogs, importListedLog, listLogs } from "../logs.ts";
@@ -80,7 +81,9 @@ export const USE_CASES = {
 
   noticeDeletes: on("analysis", (lab) => lab.store.noticeDeletes()),
   // The server has checked the query and the body against the schemas of the route with this name.
-  answer: analysing((lab, { name, ...call }: ReadingCall) => asJson(readingAnswers(lab)[name](call as never))),
+  answer: analysing((lab, { name, ...call }: ReadingCall) =>
+    asJson(readingAnswers(lab, yieldToEventLoop)[name](call as never)),
+  ),
   requestBytes: analysing(async (lab, { id, part }: { id: string; part: "body" | "context" }) => {
     const request = await openRequest(lab, id);
     return { summary: request.summary, body: request[part] ?? request.body };
@@ -104,6 +107,11 @@ export const USE_CASES = {
   ),
   writeExport: on("job", (lab, order: WithUpstreams & ExportOrder, watch: Parameters<typeof streamExport>[2]) =>
     streamExport(withUpstreams(lab, order), order, watch),
+  ),
+  writeExports: on(
+    "job",
+    (lab, order: WithUpstreams & { input: ExportManyInput }, watch: Parameters<typeof streamExport>[2]) =>
+      streamExports(withUpstreams(lab, order), order.input, watch),
   ),
   fork: on("job", (lab, { id, turn }: { id: string; turn: number }) => fork(lab, id, turn)),
   deleteConversation: on("job", async (lab, id: string) => {
