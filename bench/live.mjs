@@ -79,7 +79,9 @@ export async function live() {
     const call = agentOn(product, text);
     for (let made = 0; made < EARLIER_CALLS; made++) await call();
     const { id } = (await callApi(product, "/conversations/changes")).changed.at(-1);
-    const list = await receivedFor(product.url, call, (page) => page.getByText(`${EARLIER_CALLS + LIVE_CALLS} turns`));
+    const list = await receivedFor(product.url, call, (page) =>
+      page.locator("td.column-requests").getByText(`${EARLIER_CALLS + LIVE_CALLS}`, { exact: true }),
+    );
     const open = await receivedFor(`${product.url}/c/${id}`, call, (page) =>
       page.locator(`[data-turn="${EARLIER_CALLS + 2 * LIVE_CALLS}"]`).getByText("this turn"),
     );

@@ -6,7 +6,8 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import { ROOT } from "../scripts/shell.mjs";
 
-async function startIn(data, flags) {
+/** Starts the built command on a data folder, which `stop` deletes. */
+export async function startIn(data, flags) {
   const child = spawn(process.execPath, [join(ROOT, "dist/cli.js"), "--data", data, "--json", ...flags], {
     stdio: ["ignore", "pipe", "inherit"],
   });

@@ -39,7 +39,7 @@ test("a delete names the sub-agents that go with a conversation, and the fork th
   await expect(page.getByRole("dialog")).toContainText("also deletes 2 conversations of its sub-agents and side jobs");
   await expect(page.getByRole("dialog")).toContainText("1 fork will stay");
   await page.getByRole("dialog").getByRole("button", { name: "Delete" }).click();
-  await expect(page.locator(".conversation-list .card-row")).toHaveCount(1);
+  await expect(page.locator(".row-title")).toHaveCount(1);
   await page.goto(`/c/${fork.id}`);
   await expect(ui.history).toContainText("Task of the lead");
 });
@@ -72,8 +72,8 @@ test("what a command or a script adds shows without a reload", async ({ page, ui
   await page.goto("/");
   await expect(page.getByText("See what the model could see")).toBeVisible();
   const { conversations } = await product.command("lab", "run", "codeword");
-  const lines = await page.locator(".card-row time").evaluate((time) => {
-    time.textContent = "May 28, 2026, 10:48 AM";
+  const lines = await page.locator(".list-table time").evaluate((time) => {
+    time.textContent = "May 28, 2026";
     const range = document.createRange();
     range.selectNodeContents(time);
     return range.getClientRects().length;

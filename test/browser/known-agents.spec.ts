@@ -23,7 +23,7 @@ test("a known agent's capture names the agent and its side calls, and a summary 
   await call(own, ["What did we do so far?", summary, "recall gate"], { tools });
 
   await page.goto("/");
-  await expect(page.getByText("opencode", { exact: true })).toBeVisible();
+  await expect(page.getByRole("cell", { name: "opencode · captured" })).toBeVisible();
   const [{ id }] = (await product.api("/conversations")).items;
   await page.goto(`/c/${id}?q=${encodeURIComponent("gate=42")}`);
   await expect(ui.region("History")).toContainText("opencode in /srv/jam");

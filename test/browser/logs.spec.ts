@@ -21,7 +21,6 @@ test("a listed log shows its compaction: the timeline falls, and a trace says wh
   writeFileSync(join(folder, "one.jsonl"), jsonLines(log.records));
 
   await page.goto("/");
-  await ui.button("List my logs").click();
   const listed = ui.region("Logs on this machine").getByRole("button", { name: /Find the port/ });
   await expect(listed).toBeVisible();
   await expectSound(page);
@@ -60,7 +59,6 @@ test("the listed logs are filtered, imported and followed in one step each", asy
   write("Sweep.");
   write("Count the jars.");
   await page.goto("/");
-  await ui.button("List my logs").click();
   const list = ui.region("Logs on this machine");
   const imported = list.getByRole("button", { name: /imported/ });
   await list.getByLabel("Filter the logs").fill("jars");
@@ -76,4 +74,6 @@ test("the listed logs are filtered, imported and followed in one step each", asy
   await expectSound(page);
   await ui.button("Stop").click();
   await expect(ui.button("Follow all")).toBeVisible();
+  await page.getByRole("link", { name: "Go to the list, with 3 conversations so far" }).click();
+  await expect(page.getByRole("row", { name: /Claude Code · log/ })).toHaveCount(3);
 });

@@ -38,7 +38,7 @@ test("a shared server asks for its token, says that no worker is up, and then na
   }
 });
 
-test("the copy buttons work without navigator.clipboard, as on plain HTTP", async ({ page, ui, context }) => {
+test("the copy buttons work without navigator.clipboard, as on plain HTTP", async ({ page, ui, context, product }) => {
   await context.grantPermissions(["clipboard-read"]);
   await page.addInitScript(() => {
     window.realClipboard = navigator.clipboard;
@@ -47,7 +47,7 @@ test("the copy buttons work without navigator.clipboard, as on plain HTTP", asyn
   const copied = () => page.evaluate(() => window.realClipboard.readText());
   await page.goto("/");
   await ui.button("Copy the command").click();
-  await expect.poll(copied).toBe("context-lab capture -- python agent.py");
+  await expect.poll(copied).toBe(`${(await product.api("/install")).command} capture -- python agent.py`);
   await ui.button("New conversation").click();
   await ui.send("remember codeword=amber", 1);
   await ui.button("More actions").click();

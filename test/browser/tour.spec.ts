@@ -91,7 +91,7 @@ test("rounds and replays of a capture are bookmarked, edited, played and removed
   await expectSound(page);
   await save("The window lost it.");
   await expect(ui.region("Drawer").getByRole("listitem")).toContainText(["The window lost it.", "It is <b>back</b>."]);
-  await expect(ui.region("Drawer")).toContainText(`context-lab walkthrough ${id} --out`);
+  await expect(ui.region("Drawer")).toContainText(`--data ${product.folder}/data walkthrough ${id} --out`);
   await expectSound(page);
 
   await page.getByRole("link", { name: "Play as a tour" }).click();

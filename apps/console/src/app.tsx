@@ -1,23 +1,27 @@
+import { isWholeId } from "@context-lab/analysis";
 import type { ReactNode } from "react";
 import { Suspense } from "react";
 import { Link, Route, Routes, useParams } from "react-router";
 import { ConversationPage } from "./conversation/conversation-page.tsx";
-import { HomePage, LabsPage } from "./home/pages.tsx";
 import type { Platform } from "./platform.ts";
 import { ConnectionBanner } from "./shell/connection-banner.tsx";
 import { FileDrop } from "./shell/file-drop.tsx";
 import { Notices } from "./shell/notices.tsx";
 import { Providers } from "./shell/providers.tsx";
+import { ShortId } from "./shell/short-id.tsx";
 import { TopBar } from "./shell/top-bar.tsx";
 import { lazyPart } from "./ui/lazy-part.tsx";
 import { Empty, Loading } from "./ui/states.tsx";
 
+const HomePage = lazyPart(async () => (await import("./home/pages.tsx")).HomePage);
+const LabsPage = lazyPart(async () => (await import("./home/pages.tsx")).LabsPage);
 const AgentsPage = lazyPart(async () => (await import("./agents/agents-page.tsx")).AgentsPage);
 const ExperimentsPage = lazyPart(async () => (await import("./experiments/experiments-page.tsx")).ExperimentsPage);
 
 function ConversationRoute(): ReactNode {
   const { id = "" } = useParams();
-  return <ConversationPage key={id} id={id} />;
+  const page = <ConversationPage key={id} id={id} />;
+  return isWholeId(id) ? page : <ShortId id={id}>{page}</ShortId>;
 }
 
 function NoPage(): ReactNode {
@@ -34,28 +38,16 @@ export function App({ platform }: { platform: Platform }): ReactNode {
       <TopBar />
       <main>
         <ConnectionBanner />
-        <Routes>
-          <Route index element={<HomePage />} />
-          <Route path="labs" element={<LabsPage />} />
-          <Route
-            path="agents/:name?"
-            element={
-              <Suspense fallback={<Loading />}>
-                <AgentsPage />
-              </Suspense>
-            }
-          />
-          <Route
-            path="experiments/:id?"
-            element={
-              <Suspense fallback={<Loading />}>
-                <ExperimentsPage />
-              </Suspense>
-            }
-          />
-          <Route path="c/:id" element={<ConversationRoute />} />
-          <Route path="*" element={<NoPage />} />
-        </Routes>
+        <Suspense fallback={<Loading />}>
+          <Routes>
+            <Route index element={<HomePage />} />
+            <Route path="labs" element={<LabsPage />} />
+            <Route path="agents/:name?" element={<AgentsPage />} />
+            <Route path="experiments/:id?" element={<ExperimentsPage />} />
+            <Route path="c/:id" element={<ConversationRoute />} />
+            <Route path="*" element={<NoPage />} />
+          </Routes>
+        </Suspense>
         <FileDrop />
         <Notices />
       </main>

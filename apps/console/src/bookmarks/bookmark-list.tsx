@@ -2,7 +2,7 @@ import type { Bookmark, RequestOutline } from "@context-lab/api";
 import { Pencil } from "lucide-react";
 import { type ReactNode, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
-import { ShellLine } from "../home/shell-line.tsx";
+import { CommandLine } from "../home/command-line.tsx";
 import { usePlatform } from "../platform.ts";
 import { Chip } from "../ui/chip.tsx";
 import { EntryButton, IconButton } from "../ui/controls.tsx";
@@ -58,7 +58,7 @@ export function BookmarkList({ bookmarks }: { bookmarks: readonly Bookmark[] }):
       {!isFile && (
         <div className="line bookmark-command">
           <span className="muted">Record them as a video:</span>
-          <ShellLine label="the command" text={`context-lab walkthrough ${conversation.id} --out walkthrough`} />
+          <CommandLine words={["walkthrough", conversation.id, "--out", "walkthrough"]} />
         </div>
       )}
       {editing && <BookmarkDialog {...editing} onClose={() => setEditing(undefined)} />}

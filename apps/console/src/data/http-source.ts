@@ -1,7 +1,7 @@
 import { ErrorReply, ROUTES, type RouteName, type RouteReply, type RouteSpec } from "@context-lab/api";
 import type { CallInput, DataSource, Watcher } from "./source.ts";
 
-const UNREACHABLE = "The server does not answer. Start it again with `npm start` or `context-lab`.";
+const UNREACHABLE = "The server does not answer. Start it again with the same command.";
 
 async function call<N extends RouteName>(
   route: N,

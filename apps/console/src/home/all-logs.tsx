@@ -23,8 +23,14 @@ function sentenceOf({ state, filter, done, total, conversations, failed }: LogRu
   return `${state === "stopped" ? "Stopped after" : "Read"} ${done} of ${plural(total, "log")}: ${made}.`;
 }
 
+interface AllLogsProps {
+  filter: string;
+  count: number;
+  onStart: (() => void) | undefined;
+}
+
 /** Imports or follows all the logs that match. The server does the work, so it goes on when the list is closed. */
-export function AllLogs({ filter, count }: { filter: string; count: number }): ReactNode {
+export function AllLogs({ filter, count, onStart }: AllLogsProps): ReactNode {
   const { source } = usePlatform();
   const client = useQueryClient();
   const { data: run } = useReply(
@@ -37,6 +43,7 @@ export function AllLogs({ filter, count }: { filter: string; count: number }): R
       step === "stop"
         ? source.call("stopLogRun", {})
         : source.call("importAllLogs", { body: { filter, follow: step === "follow" } }),
+    onMutate: onStart,
     onSuccess: (next) => client.setQueryData(RUN_KEY, next),
   });
   // The list says which logs are imported, so it is read again when the first pass ends, and for each later conversation.

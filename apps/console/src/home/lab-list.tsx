@@ -14,7 +14,7 @@ import { Loaded } from "../ui/states.tsx";
 const FIRST_LAB = "codeword";
 const firstLabFirst = (a: LabInfo, b: LabInfo): number => Number(b.name === FIRST_LAB) - Number(a.name === FIRST_LAB);
 
-export function LabList(): ReactNode {
+export function LabList({ onlyFirst = false }: { onlyFirst?: boolean }): ReactNode {
   const { source } = usePlatform();
   const navigate = useNavigate();
   const run = useMutation({
@@ -26,29 +26,32 @@ export function LabList(): ReactNode {
     <Loaded query={useList("listLabs")} what="The labs">
       {(labs) => (
         <ul className="card">
-          {labs.toSorted(firstLabFirst).map(({ name, title, summary, steps }) => (
-            <li key={name} className="line card-row">
-              <div className="grow">
-                <b>{title}</b> <span className="muted">{plural(steps, "step")}</span>
-                <p className="muted">{summary}</p>
-              </div>
-              <Button
-                aria-label={`Tour the lab ${name}`}
-                disabled={run.isPending}
-                onClick={() => run.mutate({ name, asTour: true })}
-              >
-                <Footprints /> {running?.name === name && running.asTour ? "Running…" : "Tour"}
-              </Button>
-              <Button
-                className="primary"
-                aria-label={`Run the lab ${name}`}
-                disabled={run.isPending}
-                onClick={() => run.mutate({ name, asTour: false })}
-              >
-                <Play /> {running?.name === name && !running.asTour ? "Running…" : "Run"}
-              </Button>
-            </li>
-          ))}
+          {labs
+            .toSorted(firstLabFirst)
+            .slice(0, onlyFirst ? 1 : undefined)
+            .map(({ name, title, summary, steps }) => (
+              <li key={name} className="line card-row">
+                <div className="grow">
+                  <b>{title}</b> <span className="muted">{plural(steps, "step")}</span>
+                  <p className="muted">{summary}</p>
+                </div>
+                <Button
+                  aria-label={`Tour the lab ${name}`}
+                  disabled={run.isPending}
+                  onClick={() => run.mutate({ name, asTour: true })}
+                >
+                  <Footprints /> {running?.name === name && running.asTour ? "Running…" : "Tour"}
+                </Button>
+                <Button
+                  className="primary"
+                  aria-label={`Run the lab ${name}`}
+                  disabled={run.isPending}
+                  onClick={() => run.mutate({ name, asTour: false })}
+                >
+                  <Play /> {running?.name === name && !running.asTour ? "Running…" : "Run"}
+                </Button>
+              </li>
+            ))}
         </ul>
       )}
     </Loaded>

@@ -1,3 +1,4 @@
+import { projectName } from "@context-lab/analysis";
 import { type FoundLog, matchesLog } from "@context-lab/api";
 import { byteSize, plural } from "@context-lab/core";
 import { type ReactNode, useState } from "react";
@@ -22,7 +23,7 @@ function LogRow({ log }: { log: FoundLog }): ReactNode {
       </span>
       <Chip>{log.program}</Chip>
       <span className="clip muted log-project" title={log.project}>
-        {log.project.split(/[/\\]/).findLast(Boolean)}
+        {projectName(log.project)}
       </span>
       {log.subAgents > 0 && <span className="figure">{plural(log.subAgents, "sub-agent")}</span>}
       {log.bytes !== null && <span className="figure">{byteSize(log.bytes)}</span>}
@@ -32,7 +33,7 @@ function LogRow({ log }: { log: FoundLog }): ReactNode {
 }
 
 /** The logs in the agents' own folders, which are looked at only once this is mounted. */
-export function LogList(): ReactNode {
+export function LogList({ onImportAll }: { onImportAll: (() => void) | undefined }): ReactNode {
   const [filter, setFilter] = useState("");
   const [shown, setShown] = useState(SHOWN);
   const logs = useList("listLogs", {}, { queryKey: LOGS_KEY, gcTime: 0 });
@@ -44,7 +45,8 @@ export function LogList(): ReactNode {
           <section className="logs" aria-label="Logs on this machine">
             {all.length === 0 ? (
               <p className="muted">
-                There is none in the agents’ own folders. If yours are elsewhere, drop their folder here.
+                No log of Claude Code, Codex, opencode, Gemini CLI or pi is in its usual folder. If yours are elsewhere,
+                drop their folder here.
               </p>
             ) : (
               <input
@@ -56,7 +58,7 @@ export function LogList(): ReactNode {
                 onChange={({ target }) => setFilter(target.value)}
               />
             )}
-            <AllLogs filter={filter.trim()} count={found.length} />
+            <AllLogs filter={filter.trim()} count={found.length} onStart={onImportAll} />
             {found.slice(0, shown).map((log) => (
               <LogRow key={log.path} log={log} />
             ))}

@@ -3,6 +3,7 @@ import type { ReactNode } from "react";
 import { notify } from "../shell/notices.tsx";
 import { copyText } from "../ui/clipboard.ts";
 import { IconButton } from "../ui/controls.tsx";
+import "./shell-line.css";
 
 export function ShellLine({ text, label }: { text: string; label: string }): ReactNode {
   const copy = (): Promise<void> =>

@@ -2,7 +2,6 @@ import { EXPORT_FORMATS, type ExportFormat, exportStatus, type RedactionReview }
 import { type Conversation, plural } from "@context-lab/core";
 import { useMutation } from "@tanstack/react-query";
 import { type ReactNode, useEffect, useRef, useState } from "react";
-import { useSearchParams } from "react-router";
 import { z } from "zod";
 import { useReply } from "../data/use-route.ts";
 import { download } from "../files/transfer.ts";
@@ -10,7 +9,9 @@ import { usePlatform } from "../platform.ts";
 import { Button } from "../ui/controls.tsx";
 import { useKept } from "../ui/kept.ts";
 import { Modal, ModalActions } from "../ui/modal.tsx";
+import { useSettled } from "../ui/use-settled.ts";
 import { capitalised } from "../ui/words.ts";
+import { useReview } from "./use-review.ts";
 import "./share.css";
 
 const TYPING_MS = 400;
@@ -24,15 +25,6 @@ const FORMATS: Record<ExportFormat, string> = {
 
 function fileName(title: string, format: ExportFormat): string {
   return `${(title.match(/[\p{L}\p{N}]+/gu) ?? ["conversation"]).join("-").slice(0, 60)}.${format}`;
-}
-
-function useSettled(text: string): string {
-  const [settled, setSettled] = useState(text);
-  useEffect(() => {
-    const timer = setTimeout(() => setSettled(text), TYPING_MS);
-    return () => clearTimeout(timer);
-  }, [text]);
-  return settled;
 }
 
 interface ReviewProps {
@@ -79,49 +71,52 @@ function Review({ review: { items, warnings }, keep, onKeep }: ReviewProps): Rea
 }
 
 /** The server lists an export once its process has started. Until then `waiting` is shown. */
-function Progress({ id, waiting }: { id: string; waiting: string }): ReactNode {
+function Progress({ ids, waiting }: { ids: readonly string[]; waiting: string }): ReactNode {
   const { data } = useReply("listExports", {}, { refetchInterval: PROGRESS_MS, gcTime: 0 });
-  const progress = data?.items.findLast(({ conversation }) => conversation === id);
+  const progress = data?.items.findLast(({ conversation }) => ids.includes(conversation));
+  const place = progress && ids.length > 1 ? `${ids.indexOf(progress.conversation) + 1} of ${ids.length} · ` : "";
   const isMeasured = progress !== undefined && progress.total > 0;
   return (
     <p className="muted line" role="status">
       <progress aria-label="Progress" {...(isMeasured && { max: progress.total, value: progress.done })} />
-      {progress ? exportStatus(progress) : waiting}
+      {progress ? place + exportStatus(progress) : waiting}
     </p>
   );
 }
 
-/** Closing the dialog hangs up on its review and its export, which cancels them. */
-export function ExportDialog({
-  conversation: { id, title },
-  onClose,
-}: {
-  conversation: Conversation;
+interface ExportProps {
+  conversations: readonly Conversation[];
+  /** The text that is traced on screen, on which the export of a single conversation opens. */
+  trace?: string | undefined;
   onClose(): void;
-}): ReactNode {
+}
+
+/** Closing the dialog hangs up on its review and its export, which cancels them. */
+export function ExportDialog({ conversations, trace, onClose }: ExportProps): ReactNode {
   const { source } = usePlatform();
-  const trace = useSearchParams()[0].get("q") || undefined;
+  const ids = conversations.map(({ id }) => id);
+  const only = conversations.length === 1 ? conversations[0] : undefined;
   const [format, setFormat] = useState<ExportFormat>("html");
-  const [typed = "", setTyped] = useKept(`patterns of ${id}`, z.string());
+  const [typed = "", setTyped] = useKept(`patterns of ${only?.id ?? "several"}`, z.string());
   const [keep, setKeep] = useState<string[]>([]);
-  const settled = useSettled(typed);
+  const settled = useSettled(typed, TYPING_MS);
   const patterns = settled.split("\n").filter((line) => line.trim() !== "");
-  // The title becomes the file's name, so a new title needs a new search.
-  const queryKey = ["redactions", id, title, patterns, trace];
-  const review = useReply("reviewExport", { id, body: { patterns, trace } }, { queryKey, gcTime: 0 });
+  const review = useReview(conversations, { patterns, trace });
   const writing = useRef<AbortController>(null);
   useEffect(() => () => writing.current?.abort(), []);
   const write = useMutation({
     async mutationFn() {
-      // A title may hold the very text that is redacted.
-      const name = fileName(review.data?.items.length === 0 ? title : id, format);
       writing.current = new AbortController();
       const { signal } = writing.current;
+      const body = { format, patterns, keep };
       try {
-        download(
-          await source.call("exportConversation", { id, body: { format, patterns, keep, trace }, signal }),
-          name,
-        );
+        if (only) {
+          // A title may hold the very text that is redacted.
+          const name = fileName(review.data?.items.length === 0 ? only.title : only.id, format);
+          download(await source.call("exportConversation", { id: only.id, body: { ...body, trace }, signal }), name);
+        } else {
+          download(await source.call("exportMany", { body: { ...body, ids }, signal }), "conversations.zip");
+        }
         onClose();
       } catch (error) {
         if (!signal.aborted) throw error;
@@ -129,7 +124,8 @@ export function ExportDialog({
     },
   });
   return (
-    <Modal title="Export the conversation" onClose={onClose}>
+    <Modal title={only ? "Export the conversation" : `Export ${plural(ids.length, "conversation")}`} onClose={onClose}>
+      {!only && <p className="muted">Each becomes one file, with its sub-agents. They come in one ZIP archive.</p>}
       <fieldset className="formats" aria-label="Format">
         {EXPORT_FORMATS.map((each) => (
           <label key={each} className="check">
@@ -156,9 +152,9 @@ export function ExportDialog({
           {review.error.message}
         </p>
       ) : (
-        <Progress id={id} waiting="Looking for secrets…" />
+        <Progress ids={ids} waiting="Looking for secrets…" />
       )}
-      {write.isPending && <Progress id={id} waiting="Starting the export…" />}
+      {write.isPending && <Progress ids={ids} waiting="Starting the export…" />}
       <ModalActions onDiscard={typed ? () => setTyped(undefined) : undefined}>
         <Button
           className="primary"

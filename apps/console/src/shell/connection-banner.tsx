@@ -5,8 +5,7 @@ export function ConnectionBanner(): ReactNode {
   if (useLiveUpdates()) return null;
   return (
     <p className="connection" role="alert">
-      The server does not answer. Start it again with <code>npm start</code> or <code>context-lab</code>, and this page
-      will reconnect.
+      The server does not answer. Start it again with the same command, and this page will reconnect.
     </p>
   );
 }

@@ -1,24 +1,47 @@
-import { plural } from "@context-lab/core";
+import { sortFamilies, topFamilies } from "@context-lab/analysis";
+import { type Conversation, plural } from "@context-lab/core";
 import { ChevronDown, Pencil, Plus, Share, Trash2 } from "lucide-react";
 import { DropdownMenu as Menu } from "radix-ui";
 import { type ReactNode, Suspense, useState } from "react";
-import { useNavigate } from "react-router";
+import { useNavigate, useSearchParams } from "react-router";
 import { useConversations } from "../data/queries.ts";
-import { IconButton } from "../ui/controls.tsx";
+import { Button } from "../ui/controls.tsx";
 import { lazyPart } from "../ui/lazy-part.tsx";
-import { DeleteDialog, RenameDialog, useNewConversation } from "./conversation-actions.tsx";
+import { RenameDialog, useNewConversation } from "./conversation-actions.tsx";
+import { ConversationFacts } from "./conversation-facts.tsx";
 
 const RECENT = 10;
 const ExportDialog = lazyPart(async () => (await import("../share/export-dialog.tsx")).ExportDialog);
+const DeleteDialog = lazyPart(async () => (await import("./delete-dialog.tsx")).DeleteDialog);
+
+/** The other top-level conversations that were active last. They are worked out only while the menu is open. */
+function Recent({ id, all }: { id: string; all: readonly Conversation[] }): ReactNode {
+  const navigate = useNavigate();
+  const others = sortFamilies(topFamilies(all), { sort: "active" }).filter(
+    ({ conversation }) => conversation.id !== id,
+  );
+  return (
+    <>
+      {others.length > 0 && <Menu.Separator className="menu-rule" />}
+      {others.slice(0, RECENT).map(({ conversation: other }) => (
+        <Menu.Item key={other.id} className="menu-item" onSelect={() => navigate(`/c/${other.id}`)}>
+          <span className="clip grow">{other.title}</span>
+          <span className="figure">{plural(other.turns, "turn")}</span>
+        </Menu.Item>
+      ))}
+    </>
+  );
+}
 
 export function ConversationMenu({ id }: { id: string }): ReactNode {
   const { data: all = [] } = useConversations();
   const create = useNewConversation();
   const navigate = useNavigate();
+  const trace = useSearchParams()[0].get("q") || undefined;
   const [dialog, setDialog] = useState<"rename" | "export" | "delete" | null>(null);
   const conversation = all.find((each) => each.id === id);
-  if (!conversation) return null;
-  const others = all.filter((each) => each !== conversation).slice(0, RECENT);
+  if (!conversation) return <span className="grow" />;
+  const close = (): void => setDialog(null);
   return (
     <>
       <Menu.Root modal={false}>
@@ -36,21 +59,21 @@ export function ConversationMenu({ id }: { id: string }): ReactNode {
           <Menu.Item className="menu-item" onSelect={() => setDialog("delete")}>
             <Trash2 /> Delete…
           </Menu.Item>
-          {others.length > 0 && <Menu.Separator className="menu-rule" />}
-          {others.map((other) => (
-            <Menu.Item key={other.id} className="menu-item" onSelect={() => navigate(`/c/${other.id}`)}>
-              <span className="clip grow">{other.title}</span>
-              <span className="figure">{plural(other.turns, "turn")}</span>
-            </Menu.Item>
-          ))}
+          <Recent id={id} all={all} />
         </Menu.Content>
       </Menu.Root>
-      <IconButton icon={Share} label="Export" title="Export to one file" onClick={() => setDialog("export")} />
+      <ConversationFacts conversation={conversation} />
+      <span className="grow" />
+      <Button title="Export to one file" onClick={() => setDialog("export")}>
+        <Share /> Export
+      </Button>
       <Suspense>
-        {dialog === "export" && <ExportDialog conversation={conversation} onClose={() => setDialog(null)} />}
+        {dialog === "export" && <ExportDialog conversations={[conversation]} trace={trace} onClose={close} />}
+        {dialog === "delete" && (
+          <DeleteDialog conversations={[conversation]} onClose={close} onDeleted={() => navigate("/")} />
+        )}
       </Suspense>
-      {dialog === "rename" && <RenameDialog conversation={conversation} onClose={() => setDialog(null)} />}
-      {dialog === "delete" && <DeleteDialog conversation={conversation} onClose={() => setDialog(null)} />}
+      {dialog === "rename" && <RenameDialog conversation={conversation} onClose={close} />}
     </>
   );
 }

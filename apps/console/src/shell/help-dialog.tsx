@@ -1,4 +1,5 @@
 import { Fragment, type ReactNode } from "react";
+import { useMatch } from "react-router";
 import { usePlatform } from "../platform.ts";
 import { Modal, ModalActions } from "../ui/modal.tsx";
 
@@ -19,15 +20,29 @@ const KEYS: [keys: string[], does: string][] = [
   [["?"], "This help"],
 ];
 
+const LIST_KEYS: typeof KEYS = [
+  [["/"], "Search all conversations; Enter goes to the first that is found"],
+  [["j", "k"], "Next and previous row. So do ↓ and ↑"],
+  [["Home", "End"], "First and last row"],
+  [["→", "←"], "Show what is under the row, or fold it"],
+  [["Enter"], "Open the conversation"],
+  [["x"], "Tick or untick the row"],
+  [["Shift", "x"], "The same, for the range from the last one changed"],
+  [["Delete"], "Delete those that are ticked, after a question"],
+  [["Esc"], "Untick all"],
+  [["?"], "This help"],
+];
+
 /** An exported page has no prompt, and cannot change its bookmarks. */
 const NEED_SERVER = ["b", "i"];
 
 export function HelpDialog({ onClose }: { onClose(): void }): ReactNode {
   const { isFile } = usePlatform();
-  const offered = KEYS.filter(([[key = ""]]) => !isFile || !NEED_SERVER.includes(key));
+  const isList = useMatch("/") !== null && !isFile;
+  const offered = (isList ? LIST_KEYS : KEYS).filter(([[key = ""]]) => !isFile || !NEED_SERVER.includes(key));
   return (
     <Modal title="Help" onClose={onClose}>
-      <p>
+      <p hidden={isList}>
         A turn's <b>chip</b> is a fact about the saved request on screen. Its <b>checkbox</b> is a draft
         {isFile
           ? " for a replay."

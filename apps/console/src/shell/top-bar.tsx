@@ -3,9 +3,11 @@ import { Link, NavLink, useMatch } from "react-router";
 import { ConversationMenu } from "./conversation-menu.tsx";
 import { HelpButton } from "./help-button.tsx";
 import { ModelMenu } from "./model-menu.tsx";
+import { StartButtons } from "./start-buttons.tsx";
 
 export function TopBar(): ReactNode {
   const id = useMatch("/c/:id")?.params.id;
+  const isFirstPage = useMatch("/") !== null;
   // An experiment calls the model that its spec names, and says so beside Run.
   const isExperiment = useMatch("/experiments/*") !== null;
 
@@ -20,9 +22,8 @@ export function TopBar(): ReactNode {
         <NavLink to="/experiments">Experiments</NavLink>
         <NavLink to="/agents">Agents</NavLink>
       </nav>
-      {id && <ConversationMenu id={id} />}
-      {!isExperiment && <ModelMenu />}
-      <span className="grow" />
+      {id ? <ConversationMenu id={id} /> : <span className="grow" />}
+      {isFirstPage ? <StartButtons /> : !isExperiment && <ModelMenu />}
       <HelpButton />
     </header>
   );

@@ -1,0 +1,8 @@
+import type { Install } from "@context-lab/api";
+import type { UseQueryResult } from "@tanstack/react-query";
+import { useReply } from "./use-route.ts";
+
+/** The server may have been started again with other options, so this is read whenever it is shown. */
+export function useInstall(): UseQueryResult<Install> {
+  return useReply("getInstall", {}, { gcTime: 0 });
+}
