@@ -109,6 +109,11 @@ test("every route takes part in the codeword story, and replies in its declared 
   await call("saveBookmark", asked, { note: "It forgot." });
   expect((await call("listBookmarks", id)).items).toEqual([{ request: asked, note: "It forgot." }]);
   expect((await call("reviewExport", id, { patterns: ["amb.r"] })).items).toMatchObject([{ byPattern: true }]);
+  expect((await call("search", "", undefined, "?q=amber")).items[0]).toMatchObject({ conversation: id, event: 1 });
+  for (const name of ["totalsOfEach", "sizesOfEach", "concernsOfEach"])
+    expect((await call(name, "", { ids: [id, "gone"] })).items).toEqual([expect.anything(), null]);
+  expect((await call("getInstall")).command).toContain("cli.js");
+  expect(String(await call("exportMany", "", { ids: [id], format: "md" }))).toContain(`${id}.md`);
   expect(String(await call("exportConversation", id, { format: "md" }))).toContain("- Request 2: It forgot.");
   await call("deleteBookmark", asked);
   const forked = await call("fork", id, { turn: 1 });

@@ -1,4 +1,4 @@
-import type { Diagnoser } from "@context-lab/analysis";
+import type { Diagnoser, YieldToEventLoop } from "@context-lab/analysis";
 import {
   conversationTotals,
   costReport,
@@ -19,6 +19,7 @@ import type { RouteBody, RouteName, RouteQuery, RouteReply } from "../routes/tab
 import type { Bookmark } from "../shapes/bookmark.ts";
 import type { Outline, OutlineQuery } from "../shapes/outline.ts";
 import { type ChangeRecords, conversationChanges, inPieces } from "./changes.ts";
+import { type ListRoute, listAnswers } from "./list.ts";
 import { lossesPage } from "./losses.ts";
 import { listFiles, listProjects, listSources, readCommit } from "./published-work.ts";
 import { blocksAt, blocksOfTurns, requestView, secretKinds } from "./request-view.ts";
@@ -39,7 +40,7 @@ export interface ApiReader extends Diagnoser {
 }
 
 type ReadingRoute =
-  | "listConversations"
+  | ListRoute
   | "conversationChanges"
   | "getConversation"
   | "listTurns"
@@ -74,10 +75,13 @@ type ReadingRoute =
   | "cacheChanges";
 
 /** The routes that only read, and answer in JSON. The server and an exported file both answer them with this. */
-export function readingAnswers(inspector: ApiReader): Answers<ReadingRoute> {
+export function readingAnswers(
+  inspector: ApiReader,
+  yieldToEventLoop: YieldToEventLoop = () => new Promise((resume) => setTimeout(resume)),
+): Answers<ReadingRoute> {
   const { store } = inspector;
   return {
-    listConversations: ({ query }) => store.listConversations(query),
+    ...listAnswers(inspector, yieldToEventLoop),
     conversationChanges: ({ query }) => conversationChanges(store, query.since),
     getConversation: ({ id }) => store.getConversation(id),
     listTurns: ({ id, query }) => store.listTurns(id, query),

@@ -5,6 +5,7 @@ import { COST_ROUTES } from "./cost.ts";
 import { DIAGNOSIS_ROUTES } from "./diagnosis.ts";
 import { EXPERIMENT_ROUTES } from "./experiments.ts";
 import { FILE_ROUTES } from "./files.ts";
+import { LIST_ROUTES } from "./list.ts";
 import { LOSS_ROUTES } from "./losses.ts";
 import { REQUEST_ROUTES } from "./requests.ts";
 import { SERVER_ROUTES } from "./server.ts";
@@ -16,6 +17,7 @@ import { WORKSPACE_ROUTES } from "./workspace.ts";
 export const ROUTES = {
   ...SERVER_ROUTES,
   ...CONVERSATION_ROUTES,
+  ...LIST_ROUTES,
   ...WORKSPACE_ROUTES,
   ...REQUEST_ROUTES,
   ...CONTENTS_ROUTES,
