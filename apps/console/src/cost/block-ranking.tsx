@@ -2,6 +2,7 @@ import { type CostReport, groupOf } from "@context-lab/analysis";
 import { dollars, figure, plural } from "@context-lab/core";
 import { type ReactNode, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
+import { splitAtFileName, withinProject } from "../request/contents-tree.ts";
 import { EntryButton, LinkButton } from "../ui/controls.tsx";
 import { roughly } from "../ui/words.ts";
 
@@ -15,8 +16,9 @@ function amountOf({ cost, carried }: Pick<RankedBlock, "cost" | "carried">): str
 }
 
 function BlockRow({ block }: { block: RankedBlock }): ReactNode {
-  const { go, address } = useScreen();
+  const { go, address, conversation } = useScreen();
   const { kind, name, event, request, tokens, requests } = block;
+  const [start, fileName] = splitAtFileName(withinProject(name, conversation.project));
   return (
     <li>
       <EntryButton
@@ -27,7 +29,10 @@ function BlockRow({ block }: { block: RankedBlock }): ReactNode {
         onClick={() => go(event === null ? { request, preview: null, against: null, tab: "contents" } : { event })}
       >
         <span className="cost-kind">{kind}</span>
-        <span className="grow clip">{name}</span>
+        <span className="grow cost-name">
+          <span className="clip">{start}</span>
+          {fileName && <span className="clip">{fileName}</span>}
+        </span>
         <span className="figure">
           {roughly(tokens)} × {figure(requests)}
         </span>

@@ -14,21 +14,23 @@ import { causeName } from "./miss-list.tsx";
 
 const CachePlot = lazyPart(async () => (await import("./cache-plot.tsx")).CachePlot);
 
-/** A log lacks the front of its requests, so its share can only be of the input that the provider counted. */
+/** Only the fixture counts tokens as we do, so only its reads can be held against the prefix. */
 function Reuse({ rounds, rows }: { rounds: readonly RequestOutline[]; rows: readonly CacheRow[] }): ReactNode {
-  const hasPrefixes = rows.every(({ eligible }) => eligible !== null);
+  if (rounds.every(({ model }) => model === FIXTURE)) {
+    const reuse = cacheReuse(rounds);
+    if (reuse === null) return <p className="muted">Reuse shows from the second request.</p>;
+    return (
+      <p>
+        <b>{Math.round(reuse * 100)}%</b> of prefix tokens were read from the simulated cache, after the first request.
+      </p>
+    );
+  }
   const reporting = rows.filter(({ read }) => read !== null);
   const sum = (name: "read" | "input"): number => reporting.reduce((total, row) => total + (row[name] ?? 0), 0);
-  const share = hasPrefixes ? cacheReuse(rounds) : sum("input") > 0 ? sum("read") / sum("input") : null;
-  if (share === null)
-    return <p className="muted">Reuse shows from the second request whose reply reports its cache.</p>;
-  const cache = rounds.every(({ model }) => model === FIXTURE) ? "simulated cache" : "cache";
+  if (sum("input") === 0) return <p className="muted">No reply reports its cache.</p>;
   return (
     <p>
-      <b>{Math.round(share * 100)}%</b>{" "}
-      {hasPrefixes
-        ? `of prefix tokens were read from the ${cache}, after the first request.`
-        : "of the input was read from the cache."}
+      <b>{Math.round((100 * sum("read")) / sum("input"))}%</b> read from the cache
     </p>
   );
 }
@@ -80,20 +82,16 @@ function BreakFacts({ found }: { found: CacheBreak }): ReactNode {
   const { go } = useScreen();
   const { lost, detail, path, evidence, against } = found;
   return (
-    <>
-      <dt>{lost > 0 ? "Miss" : "Change"}</dt>
-      <dd>
-        <Chip tone={lost > 0 ? "warn" : "plain"}>{causeName(found)}</Chip> {detail}
-        {path ? `, at ${path}` : `. ${evidence}`}. {lossOf(found)}.{" "}
-        <LinkButton onClick={() => go({ tab: "diff", against })}>Diff</LinkButton>
-      </dd>
-    </>
+    <p className="cost-note">
+      <Chip tone={lost > 0 ? "warn" : "plain"}>{causeName(found)}</Chip> {detail}
+      {path ? `, at ${path}` : `. ${evidence}`}. {lossOf(found)}.{" "}
+      <LinkButton onClick={() => go({ tab: "diff", against })}>Diff</LinkButton>
+    </p>
   );
 }
 
-function RequestCache({ row, miss }: { row: CacheRow; miss: CacheMiss | undefined }): ReactNode {
+function RequestCache({ row }: { row: CacheRow }): ReactNode {
   const { tokens, eligible, input, read, written, cost, unpriced, rules } = row;
-  const found = miss ?? row.break;
   const reported = [
     read !== null && `${figure(read)} read`,
     written !== null && `${figure(written)} written`,
@@ -101,7 +99,6 @@ function RequestCache({ row, miss }: { row: CacheRow; miss: CacheMiss | undefine
   ].filter(Boolean);
   return (
     <dl className="facts cache-facts">
-      {found && <BreakFacts found={found} />}
       <dt>Reported</dt>
       <dd>
         {[reported.join(", ") || "nothing", cost === null ? unpriced.length > 0 && "price unknown" : dollars(cost)]
@@ -120,14 +117,16 @@ function RequestCache({ row, miss }: { row: CacheRow; miss: CacheMiss | undefine
   );
 }
 
-/** The conversation's plot, and the figures of the selected request. */
+/** The conversation's plot, and the figures of the selected request. The cause of a miss comes first, since a low drawer shows few lines. */
 export function OwnCache({ hasPlot, misses }: { hasPlot: boolean } & Pick<CacheFigureProps, "misses">): ReactNode {
   const { conversation, selected } = useScreen();
   const row = useCacheRows(conversation.id).data?.find(({ request }) => request === selected?.id);
+  const found = misses?.find(({ request }) => request === row?.request) ?? row?.break;
   return (
     <>
+      {found && <BreakFacts found={found} />}
       {hasPlot && <CacheFigure id={conversation.id} misses={misses} />}
-      {row && <RequestCache row={row} miss={misses?.find(({ request }) => request === row.request)} />}
+      {row && <RequestCache row={row} />}
     </>
   );
 }

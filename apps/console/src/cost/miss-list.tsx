@@ -24,7 +24,7 @@ function MissRow({ miss }: { miss: CacheMiss }): ReactNode {
         <span className="grow clip muted">{causeName(miss)}</span>
         <span className="cost-amount">
           {atMost && "≤ "}
-          {cost === null ? `${roughly(missed ?? lost)} tokens` : dollars(cost)}
+          {cost === null ? `${roughly(missed ?? lost)} tok` : dollars(cost)}
         </span>
       </EntryButton>
     </li>

@@ -61,13 +61,20 @@ function headline({ cost, own, subAgents, sideCalls, unbilled }: SplitTotals): R
   );
 }
 
-function usesOf({ paidFor }: SplitTotals): string {
-  return Object.entries(USE_NAMES)
+/** The shares are shown, and the dollars are there on a closer look. */
+function Uses({ paidFor, cost }: Pick<Spending, "paidFor"> & { cost: number }): ReactNode {
+  const uses = Object.entries(USE_NAMES)
     .map(([use, name]) => ({ name, paid: paidFor[use as Use] }))
     .filter(({ paid }) => paid > 0)
-    .sort((a, b) => b.paid - a.paid)
-    .map(({ name, paid }) => `${dollars(paid)} ${name}`)
-    .join(", ");
+    .sort((a, b) => b.paid - a.paid);
+  const shares = uses
+    .filter(({ paid }) => paid >= cost / 200)
+    .map(({ name, paid }) => `${Math.round((100 * paid) / cost)}% ${name}`);
+  return (
+    <p className="cost-note muted" title={uses.map(({ name, paid }) => `${dollars(paid)} ${name}`).join(", ")}>
+      {shares.join(", ")}
+    </p>
+  );
 }
 
 /** Each reason why the real bill is higher than the total. */
@@ -110,7 +117,7 @@ export function Spenders({ totals, report }: { totals: SplitTotals; report: Cost
           The price of {model} is unknown. <EnterPrice model={model} />
         </p>
       ))}
-      {totals.cost !== null && <p className="cost-note muted">{usesOf(totals)}</p>}
+      {totals.cost !== null && <Uses paidFor={totals.paidFor} cost={totals.cost} />}
       <ul>
         <Spender spending={own}>Its own {plural(own.calls, "request")}</Spender>
         <Spender spending={subAgents}>{plural(subAgents.conversations, "sub-agent")}</Spender>

@@ -5,19 +5,20 @@ import { ChevronDown, ChevronRight } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useId, useMemo, useRef, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { sharedValue } from "../ui/shared-value.ts";
-import { type ContentNode, type ContentRow, holdsEvent, treeRows, withinProject } from "./contents-tree.ts";
+import {
+  type ContentNode,
+  type ContentRow,
+  holdsEvent,
+  splitAtFileName,
+  treeRows,
+  withinProject,
+} from "./contents-tree.ts";
 
 /** What was opened or closed by hand. It outlasts the tab, since an item may lead to the Blocks tab and Back returns here. */
 const choices = sharedValue<Readonly<Record<string, boolean>>>({});
 
 const ROW_HEIGHT = 24;
 const SECTION_HEIGHT = 28;
-
-/** The end of a path says the most, so a name that does not fit is clipped before it. */
-function splitAtFileName(name: string): [string, string] {
-  const at = Math.max(name.lastIndexOf("/"), name.lastIndexOf("\\"));
-  return at > 0 && !name.includes(" ", at) ? [name.slice(0, at), name.slice(at)] : [name, ""];
-}
 
 function RowWords({ row: { node, level, isOpen }, largest }: { row: ContentRow; largest: number }): ReactNode {
   const { project } = useScreen().conversation;

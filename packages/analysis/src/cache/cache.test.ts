@@ -187,7 +187,7 @@ test.each(FORMATS)("in the lab, in %s, a prompt that is left out is dropped, not
   expect(causes).toEqual([undefined, "history-dropped", "history-dropped"]);
 });
 
-test.each(FORMATS)("in the lab, in %s, a preview, a manifest, the Cache tab and the fixture agree", async (format) => {
+test.each(FORMATS)("in the lab, in %s, a preview, a manifest, the Cost tab and the fixture agree", async (format) => {
   const runtime = await openRuntime();
   const { id } = await converse(runtime);
   await runTurn(runtime, id, { text: "remember a=1", format });

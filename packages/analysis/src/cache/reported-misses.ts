@@ -1,5 +1,6 @@
 import { type Event, figure, plural, type RequestSummary } from "@context-lab/core";
 import { type CacheRules, CODECS } from "@context-lab/formats";
+import { LRUCache } from "lru-cache";
 import type { CacheBreak } from "../shapes.ts";
 import type { Why } from "./causes.ts";
 import { modelOf } from "./cost.ts";
@@ -19,8 +20,16 @@ interface Reported extends Figures {
   rules: CacheRules;
 }
 
+/** A long log asks for the same rules tens of thousands of times. */
+const knownRules = new LRUCache<string, CacheRules>({ max: 100 });
+
+/** The rules of a request's model, whatever the request itself asks for. */
 export function rulesOf(request: RequestSummary): CacheRules {
-  return CODECS[request.format].cache.rulesFor(modelOf(request).model, {});
+  const { model } = modelOf(request);
+  const key = `${request.format} ${model}`;
+  const rules = knownRules.get(key) ?? CODECS[request.format].cache.rulesFor(model, {});
+  knownRules.set(key, rules);
+  return rules;
 }
 
 /** A provider that caches at markers reports all that it keeps. Any other keeps the whole input. */
@@ -83,7 +92,8 @@ export class ReportedMisses {
     const figures = this.hasCache ? reportedFigures(request.usage) : null;
     if (!figures) return null;
     const { earlier } = this;
-    const later = { ...figures, request, model: modelOf(request).model, rules: rulesOf(request) };
+    const { input, read, written } = figures;
+    const later = { input, read, written, request, model: modelOf(request).model, rules: rulesOf(request) };
     const from = this.nextLandmark;
     while ((this.landmarks[this.nextLandmark]?.seq ?? Number.POSITIVE_INFINITY) <= request.upTo) this.nextLandmark++;
     const miss = earlier && this.missOf(earlier, later, this.landmarks.slice(from, this.nextLandmark), eligibleShare);

@@ -25,7 +25,7 @@ export async function openRequest(inspector: Diagnoser, id: string): Promise<Ope
   return inspector.diagnoses.memo(summary.conversation).reconstructions.open(inspector, summary);
 }
 
-/** The figure of the Cache tab, for a round with a saved body. A diagnosis that has got this far already knows. */
+/** The figure of the Cost tab, for a round with a saved body. A diagnosis that has got this far already knows. */
 async function eligibleFor(
   { diagnoses }: Diagnoser,
   reader: RequestReading,
