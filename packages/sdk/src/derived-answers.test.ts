@@ -156,7 +156,7 @@ test("a new process reads no request of a conversation that has not changed, and
   expect(bodies.length).toBeLessThan(10);
 });
 
-test("a step that a later summary stands for is no longer dropped, though its request was examined before", async () => {
+test("a step that a request did without stays dropped when a later summary stands for it", async () => {
   const recorder = await openRecorder();
   const { runtime } = recorder;
   const script = [user("Find the ledger."), calls("a"), result("a"), says("It is here."), ...talk(2, 5)];
@@ -168,6 +168,22 @@ test("a step that a later summary stands for is no longer dropped, though its re
 
   const summary = user("Summary of the conversation so far: the ledger was found, and two invoices were filed.");
   await recorder.call([summary, ...script.slice(-4, -1)], script.at(-1), named());
+  for (const from of [withoutDerived(runtime), anew(runtime), runtime])
+    expect(await kindsIn(from)).toEqual(["dropped-turn", "compaction"]);
+});
+
+test("a step that only the call for a summary lacks is not dropped, though that call was examined before", async () => {
+  const recorder = await openRecorder();
+  const { runtime } = recorder;
+  const script = [user("Find the ledger."), calls("a"), result("a"), says("It is here."), ...talk(2, 3)];
+  const [first] = await recorder.play(script, undefined, () => named());
+  const summary = "The ledger was found on the top shelf, and after that the invoices 2 and 3 were both filed.";
+  await recorder.call([...script.toSpliced(1, 2), user("Where do we stand?")], says(summary), named());
+  const id = await recorder.home(first);
+  const kindsIn = async (from) => (await answersOf(from, id, []))[1].map(({ kind }) => kind);
+  expect(await kindsIn(runtime)).toContain("dropped-turn");
+
+  await recorder.call([user(`Summary of the conversation so far: ${summary}`), user("Go on.")], says("Yes."), named());
   for (const from of [withoutDerived(runtime), anew(runtime), runtime])
     expect(await kindsIn(from)).toEqual(["compaction"]);
 });

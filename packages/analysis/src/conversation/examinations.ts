@@ -2,7 +2,6 @@ import type { RequestSummary } from "@context-lab/core";
 import { CACHE_SOURCES } from "../cache/prefix.ts";
 import type { KeptList } from "../derived/kept-list.ts";
 import { type Examination, Examiner } from "../examiner.ts";
-import { yieldsToSummary } from "../findings/dropped.ts";
 import { Notebook } from "../findings/notebook.ts";
 import type { Finding } from "../shapes.ts";
 import { transcriptView } from "../transcript-view.ts";
@@ -43,28 +42,27 @@ function groupAt(rounds: readonly RoundSummary[], from: number): RoundSummary[] 
   return rounds.slice(from, to);
 }
 
-/** `at` is the index of the last round that `examined` covers. */
-type BasisAt = (at: number, examined: Examined) => string;
+/** `at` is the index of the last round that an examination covers. */
+type BasisAt = (at: number) => string;
 
 /**
  * For each round, what its examination rests on besides bytes and earlier events. A call that failed left nothing in the cache,
  * and it may have been in flight when the next was examined. `neighbours` are the calls before the conversation's first.
- * A finding that a later summary may take back also rests on how many `compactions` the history has.
+ * Only the next request shows that a round was one of the `summarisers`, which wrote a summary.
  * The `project` decides which paths are one file, and may become known only with a later call.
  */
 function basesOf(
   rounds: readonly RoundSummary[],
   neighbours: readonly string[],
-  compactions: number,
+  summarisers: ReadonlySet<string>,
   project = "",
 ): BasisAt {
   const failures: number[] = [0];
   for (const summary of rounds) failures.push((failures.at(-1) ?? 0) + Number(hasFailed(summary)));
-  return (at, { examination }) => {
+  return (at) => {
     const summary = rounds[at];
     const model = summary?.fidelity === "reconstructed" ? "" : summary?.model;
-    const later = examination?.findings.some(yieldsToSummary) ? compactions : "";
-    return `${summary?.id} ${failures[at]} ${neighbours} ${model} ${later} ${project}`;
+    return `${summary?.id} ${failures[at]} ${neighbours} ${model} ${summarisers.has(summary?.id ?? "")} ${project}`;
   };
 }
 
@@ -90,8 +88,10 @@ export class Examinations {
     const [first] = rounds;
     const neighbours =
       first && first.fidelity !== "reconstructed" ? await reader.callsBefore(first.id, CACHE_SOURCES) : [];
-    const compactions = this.events.landmarks.filter(({ type }) => type === "history.compacted").length;
-    const basisAt = basesOf(rounds, neighbours, compactions, project);
+    const summarisers = this.events.landmarks.flatMap(
+      (event) => (event.type === "history.compacted" && event.requests) || [],
+    );
+    const basisAt = basesOf(rounds, neighbours, new Set(summarisers), project);
     const failed = new Set(rounds.filter(hasFailed).map(({ id }) => id));
 
     let done = this.dropOutdated(rounds, basisAt);
@@ -101,7 +101,7 @@ export class Examinations {
       this.examiner = undefined;
       const value = await this.examine(examiner, reader, groupAt(rounds, done), failed);
       done += value.rounds;
-      kept.set(kept.entries.length, { basis: basisAt(done - 1, value), value });
+      kept.set(kept.entries.length, { basis: basisAt(done - 1), value });
       this.examiner = examiner;
       await this.yieldToEventLoop();
     }
@@ -116,7 +116,7 @@ export class Examinations {
     for (const [at, { basis, value }] of entries.entries()) {
       // Only the examiner that saw the start of a transcript can go on in the middle of it.
       const isWhole = this.examiner !== undefined || groupAt(rounds, done).length === value.rounds;
-      if (!isWhole || basis !== basisAt(done + value.rounds - 1, value)) {
+      if (!isWhole || basis !== basisAt(done + value.rounds - 1)) {
         entries.length = at;
         this.examiner = undefined;
         // A transcript that was examined in pieces is among the entries that only this examiner could go on from.

@@ -11,11 +11,8 @@ import {
   turnsLabel,
 } from "@context-lab/core";
 import { compactionIn } from "@context-lab/formats";
-import type { Finding } from "../shapes.ts";
 import type { View } from "../view.ts";
 import type { DetectorInput, Fault } from "./detector.ts";
-
-const STEPS = "steps";
 
 function remedyFor({ state }: View, what: "turn" | "step"): string {
   const keep = state.captured ? `have the agent keep that ${what}` : what === "turn" ? "pin that turn" : "put it back";
@@ -92,8 +89,11 @@ function droppedSteps(scene: DetectorInput, previous: View): Fault[] {
     const event = events[seq - 1];
     expected.delete((event && stepOf(event)) ?? seq);
   }
-  // The request for a summary may already lack a step that the summary then stands for.
-  const summarised = events.flatMap((event) => (event.type === "history.compacted" ? [event.drops] : []));
+  // The request for a summary may already lack a step that the summary then stands for. Any other request did without the step.
+  const summarised = events.flatMap((event) => {
+    if (event.type !== "history.compacted") return [];
+    return event.seq <= view.summary.upTo || event.requests?.includes(view.summary.id) ? [event.drops] : [];
+  });
   summarised.push({ from: 0, to: providersSummary(view) });
   const dropped = absent.filter(
     (event) => expected.has(stepOf(event) ?? event.seq) && !summarised.some((range) => inRange(range, event.seq)),
@@ -106,18 +106,13 @@ function droppedSteps(scene: DetectorInput, previous: View): Fault[] {
   return [
     {
       kind: "dropped-turn",
-      subject: STEPS,
+      subject: "steps",
       events: [first.seq],
       message: `This request drops ${what.join(" and ")} of ${turnsLabel(toRanges(dropped.map(({ turn }) => turn)))}, and keeps the rest.`,
       evidence: quote(first),
       remedy: remedyFor(view, "step"),
     },
   ];
-}
-
-/** Whether a summary that comes later may stand for what this finding misses, and so take it back. */
-export function yieldsToSummary({ kind, group }: Finding): boolean {
-  return kind === "dropped-turn" && group.endsWith(` ${STEPS}`);
 }
 
 export function dropped(scene: DetectorInput, lastOwn: View): Fault[] {
