@@ -6,6 +6,7 @@ import { BookmarkList } from "../bookmarks/bookmark-list.tsx";
 import { useBookmarks } from "../bookmarks/use-bookmarks.ts";
 import { useScreen } from "../conversation/screen.ts";
 import { useFindings } from "../data/diagnosis.ts";
+import { useLosses } from "../data/losses.ts";
 import { GridView } from "../grid/grid-view.tsx";
 import { usePlatform } from "../platform.ts";
 import { lazyPart } from "../ui/lazy-part.tsx";
@@ -22,6 +23,7 @@ import "./drawer.css";
 
 const BisectPanel = lazyPart(async () => (await import("./bisect-panel.tsx")).BisectPanel);
 const CostView = lazyPart(async () => (await import("../cost/cost-view.tsx")).CostView);
+const LossList = lazyPart(async () => (await import("./loss-list.tsx")).LossList);
 const ProjectList = lazyPart(async () => (await import("./project-list.tsx")).ProjectList);
 
 function counted(name: string, count: number): string {
@@ -37,6 +39,7 @@ export function Drawer({ shown }: { shown?: string }): ReactNode {
   const bookmarks = useBookmarks(id).data ?? [];
   const findings = useFindings(id).data;
   const faults = useMemo(() => findings && new Set(findings.map(({ group }) => group)).size, [findings]);
+  const losses = useLosses(id).data?.count ?? 0;
   const bisection = useBisect();
   const guide = hasNext && { guide: { name: "Fixture model", content: <FixtureGuide /> } };
   // Only the turns that ran here have a workspace.
@@ -46,6 +49,7 @@ export function Drawer({ shown }: { shown?: string }): ReactNode {
     ...(lab ? { lab: { name: "Lab", content: <LabSteps report={lab} /> } } : origin === "lab" && guide),
     ...(selected && {
       findings: { name: counted("Findings", faults ?? 0), content: <FindingList />, fills: true },
+      lost: { name: counted("Lost", losses), content: <LossList />, fills: true },
 
       cost: { name: "Cost", content: <CostView />, fills: true },
 
@@ -63,7 +67,7 @@ export function Drawer({ shown }: { shown?: string }): ReactNode {
     ...(hasWorkspace && { projects: { name: "Projects", content: <ProjectList /> } }),
     ...guide,
   };
-  const fitting = fittingTabs(screen, { bookmarks: bookmarks.length, losses: 0, faults });
+  const fitting = fittingTabs(screen, { bookmarks: bookmarks.length, losses, faults });
   const tab = [address.drawer, shown, ...fitting, ...Object.keys(tabs)].find(
     (name) => name && Object.hasOwn(tabs, name),
   );

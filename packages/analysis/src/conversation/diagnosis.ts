@@ -3,6 +3,7 @@ import { SavedStacks } from "../contents/saved-stacks.ts";
 import { KeptList } from "../derived/kept-list.ts";
 import type { DerivedPlace } from "../derived/records.ts";
 import type { Examination } from "../examiner.ts";
+import type { ContextDrop } from "../losses/shapes.ts";
 import type { Finding } from "../shapes.ts";
 import { BodySearch } from "../trace/body-search.ts";
 import type { RequestCoverage } from "../trace/coverage.ts";
@@ -36,6 +37,8 @@ export class Diagnosis {
   transcriptFindings: Finding[] = [];
   /** The calls to a model that are no rounds, such as those for a summary. */
   sideCalls: RequestSummary[] = [];
+  /** Its one entry has all drops. `listDrops` opens and fills it. */
+  drops: KeptList<ContextDrop[]> | undefined;
   private readonly children = new Map<string, Diagnosis>();
   private readonly store: Records;
   readonly yieldToEventLoop: YieldToEventLoop;
@@ -86,7 +89,7 @@ export class Diagnosis {
 
   /** Resolves once the store has been handed all that was worked out so far. No answer waits for that. */
   async saved(): Promise<void> {
-    await Promise.all([this.coverages?.saved, this.examined?.kept.saved]);
+    await Promise.all([this.coverages?.saved, this.examined?.kept.saved, this.drops?.saved]);
   }
 
   async place(): Promise<DerivedPlace | null> {

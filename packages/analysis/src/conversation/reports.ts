@@ -4,6 +4,8 @@ import { replyEndings } from "../findings/reply-endings.ts";
 import { serverTruncation, shortfallsOf } from "../findings/server-truncation.ts";
 import { withoutSideCalls } from "../findings/side-calls.ts";
 import { uncached } from "../findings/uncached.ts";
+import { listDrops } from "../losses/losses.ts";
+import { quotingLosses } from "../losses/quotes.ts";
 import type { CacheRow, Finding, Visibility } from "../shapes.ts";
 import type { Round } from "../trace/verdicts.ts";
 import { cacheRounds } from "./cache-rounds.ts";
@@ -41,13 +43,15 @@ export async function listFindings(diagnoser: Diagnoser, conversation: string): 
     diagnoser.store,
     rounds.map(({ summary }) => summary),
   );
-  return [
+  const findings = [
     ...diagnosis.transcriptFindings,
     ...withoutSideCalls(exact, rounds),
     ...breaks,
     ...uncached(prices, cached),
     ...endings,
   ].sort((a, b) => (places.get(a.request) ?? 0) - (places.get(b.request) ?? 0));
+  const hasCompaction = findings.some(({ kind }) => kind === "compaction");
+  return hasCompaction ? quotingLosses(findings, await listDrops(diagnoser, conversation)) : findings;
 }
 
 export async function listCache(diagnoser: Diagnoser, conversation: string): Promise<CacheRow[]> {

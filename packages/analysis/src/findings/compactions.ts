@@ -3,7 +3,7 @@ import { compactionIn } from "@context-lab/formats";
 import type { DetectorInput, Fault } from "./detector.ts";
 
 const COMPACTION_REMEDY =
-  "Trace a rule or a fact to see whether it survived. Keep what must survive outside the part that is summarised.";
+  "The Lost tab lists what is gone, and a trace follows any other fact. Keep what must survive outside the part that is summarised.";
 
 /** A summary that the agent put in, or one that the provider wrote. */
 export function compactions({ view, previous, events, fresh }: DetectorInput): Fault[] {

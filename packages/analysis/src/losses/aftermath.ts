@@ -20,7 +20,7 @@ export interface Moment {
 }
 
 /** What each way of having mattered adds to a loss's weight. A loss tells the strongest, and of equals the first. */
-const SIGNS = { asked: 100, saidAgain: 95, edited: 90, editedUnread: 50, readAgain: 40, used: 35, foundAgain: 15 };
+const SIGNS = { asked: 100, saidAgain: 95, edited: 90, editedUnread: 50, readAgain: 40, used: 35, foundAgain: 5 };
 type Sign = keyof typeof SIGNS;
 
 /** A prompt is compared with this many of the latest losses that share each of its words. */
@@ -57,7 +57,7 @@ function isOpen({ loss }: Lost): boolean {
   return loss.back?.whole !== true;
 }
 
-export function tell({ loss, candidate }: Lost, sign: Sign, later: string, event: Event, request: Moment): void {
+function tell({ loss, candidate }: Lost, sign: Sign, later: string, event: Event, request: Moment): void {
   if (loss.weight >= candidate.weight + SIGNS[sign]) return;
   loss.weight = candidate.weight + SIGNS[sign];
   loss.later = later;
@@ -68,8 +68,8 @@ export function tell({ loss, candidate }: Lost, sign: Sign, later: string, event
 export class Aftermath {
   private readonly holdings: Holdings;
   private readonly eventAt: EventAt;
-  /** The losses that are whole again once a request holds this event. */
-  private readonly byEvent = new Map<number, Followed[]>();
+  /** The losses that are whole again once a request holds this unit. */
+  private readonly byUnit = new Map<Unit, Followed[]>();
   private readonly byFileName = new Map<string, Followed[]>();
   private readonly byStem = new Map<string, Followed[]>();
   private readonly words = new Watchlist<Watched>();
@@ -84,7 +84,7 @@ export class Aftermath {
     const { kind, text, event, words, gist } = lost.candidate;
     const isSentence = kind === "prompt" || kind === "rule";
     const followed: Followed = { ...lost, stems: isSentence ? stemsOf(text) : new Set(), seen: new Map() };
-    if (!lost.candidate.wasNeverKept) file(this.byEvent, event.seq, followed);
+    if (!lost.candidate.wasNeverKept) file(this.byUnit, unitOf(event.seq), followed);
     for (const stem of followed.stems) file(this.byStem, stem, followed);
     for (const word of words)
       if (word.kind === "path" && kind !== "value") file(this.byFileName, baseName(word.text), followed);
@@ -102,14 +102,26 @@ export class Aftermath {
     for (const { followed, probe } of this.words.mayBeIn(held.folded)) {
       const { kind } = followed.candidate;
       const mayTell = kind === "value" || (kind !== "file" && isOpen(followed) && isDistinctive(probe));
-      if (mayTell && probe.isIn(held)) this.used(followed, probe.text, call, request);
+      if (!mayTell || !probe.isIn(held)) continue;
+      const use = `in request ${request.number} (${useOf(call).label})`;
+      const { later } = followed.loss;
+      const ofValue = later ? `${later}, then used ${use}` : `used ${use}`;
+      tell(
+        followed,
+        "used",
+        kind === "value" ? ofValue : `the agent used ${excerpt(probe.text, 40)} ${use}`,
+        call,
+        request,
+      );
     }
   }
 
-  used(lost: Lost, word: string, call: EventOf<"tool.call">, request: Moment): void {
-    const what = lost.candidate.kind === "value" ? "it" : excerpt(word, 40);
-    const how = lost.loss.back ? `came upon ${what} again, and used it` : `used ${what}`;
-    tell(lost, "used", `the agent ${how} in request ${request.number} (${useOf(call).label})`, call, request);
+  /** A value is in `request` again, by way of this event. */
+  foundAgain(lost: Lost, bringer: Event, request: Moment | undefined): void {
+    if (!request) return;
+    this.cameBack(lost, request, true);
+    const call = callOf(bringer, this.eventAt);
+    if (call) tell(lost, "foundAgain", `found again by ${callLabel(call)}`, bringer, request);
   }
 
   /** The result of such a call. One that failed has read and changed nothing. */
@@ -117,12 +129,15 @@ export class Aftermath {
     const call = callOf(result, this.eventAt);
     if (!call || !result.ok || this.byFileName.size === 0) return;
     const reads = readsOf(result, this.eventAt);
-    for (const { path } of reads) {
+    const text = textOf(result.parts);
+    for (const { path, lines, portion } of reads) {
       for (const followed of this.naming(path).filter(({ candidate }) => candidate.kind === "file")) {
-        const [tokens = 0] = await count([textOf(result.parts)]);
+        // A read of other lines brings nothing back.
+        if ((lines || portion) && !followed.missing.some((probe) => probe.isIn(searchable(text)))) continue;
+        const [tokens = 0] = await count([text]);
         const cost = `${plural(tokens, "token")}${reads.length > 1 ? ` for ${reads.length} files` : ""}`;
         tell(followed, "readAgain", `read again in request ${request.number}, ${cost}`, call, request);
-        file(this.byEvent, result.seq, followed);
+        file(this.byUnit, unitOf(result.seq), followed);
       }
     }
     for (const { path } of useOf(call).writes.filter(({ isConditional }) => !isConditional)) {
@@ -135,7 +150,7 @@ export class Aftermath {
     }
   }
 
-  /** A prompt that `request` is the first to follow. */
+  /** An event that `request` is the first to follow. Only what a person typed in it counts. */
   sawPrompt(event: Event, request: Moment): void {
     if (this.byStem.size === 0) return;
     for (const { text } of sentencesIn(typedIn(event)).slice(0, MOST_SENTENCES)) {
@@ -152,11 +167,10 @@ export class Aftermath {
 
   /** What `request` holds and the one before it did not. */
   sawAdded(units: readonly Unit[], request: Moment): void {
-    if (this.byEvent.size === 0 && this.words.isEmpty) return;
+    if (this.byUnit.size === 0 && this.words.isEmpty) return;
     for (const unit of units) {
-      const seq = unit / 2;
-      for (const followed of this.byEvent.get(seq) ?? []) this.cameBack(followed, request, true);
-      this.byEvent.delete(seq);
+      for (const followed of this.byUnit.get(unit) ?? []) this.cameBack(followed, request, true);
+      this.byUnit.delete(unit);
       if (!this.words.isEmpty || this.rules.length > 0) this.search(unit, request);
     }
   }
@@ -175,9 +189,8 @@ export class Aftermath {
         if (followed.loss.back || !probe.isIn(passage)) continue;
         followed.seen.set(probe, unit);
         if (!followed.missing.every((each) => this.holdings.units.has(followed.seen.get(each) ?? unitOf(0)))) continue;
-        this.cameBack(followed, request, kind === "value" || kind === "file");
-        const call = kind === "value" ? callOf(passage.about, this.eventAt) : undefined;
-        if (call) tell(followed, "foundAgain", `found again by ${callLabel(call)}`, call, request);
+        if (kind === "value") this.foundAgain(followed, passage.about, request);
+        else this.cameBack(followed, request, kind === "file");
       }
     }
   }

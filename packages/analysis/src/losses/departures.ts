@@ -1,8 +1,8 @@
-import { type Event, inRange, type Range, textOf } from "@context-lab/core";
+import { type Event, inRange, type Range } from "@context-lab/core";
 import type { EventAt } from "../conversation/loaded-events.ts";
 import type { Round } from "../trace/holders.ts";
 import { formOf } from "../trace/passages.ts";
-import { type Change, eventOfUnit, type Holdings, type Unit, unitOf } from "./held.ts";
+import { type Change, eventOfUnit, type Holdings, unitOf } from "./held.ts";
 import type { DropCause } from "./shapes.ts";
 
 /** What changed from one round to the next. */
@@ -16,8 +16,8 @@ export interface Step extends Change {
 export interface Departures {
   /** The messages whose text has gone, in order. An uncut output stands for the part of it that was cut off. */
   events: Event[];
-  /** The units that have gone. Those that a rewind took are in neither list, since the person chose that. */
-  units: Unit[];
+  /** A rewind took all that has gone. The person chose that, so it is no loss, and `events` never has what a rewind took. */
+  isRewind: boolean;
   cause: DropCause;
   compaction: number | null;
 }
@@ -59,14 +59,10 @@ export function departuresOf(step: Step, holdings: Holdings, rewound: readonly R
   });
   const said = gone.flatMap(({ unit, event }) => (unit === unitOf(event.seq) ? [event] : []));
   const messages = said.flatMap((event) => (event.type === "message.revised" ? (eventAt(event.of) ?? []) : [event]));
+  const why = causeOf(step, said);
   return {
     events: [...new Set(messages)].filter(({ type }) => MAY_BE_LOST.includes(type)).sort((a, b) => a.seq - b.seq),
-    units: gone.map(({ unit }) => unit),
-    ...causeOf(step, said),
+    isRewind: step.removed.length > 0 && gone.length === 0 && why.compaction === null,
+    ...why,
   };
-}
-
-export function textOfDeparted(event: Event): string {
-  if (event.type === "result.uncut") return event.text;
-  return "parts" in event ? textOf(event.parts) : "";
 }

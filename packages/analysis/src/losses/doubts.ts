@@ -8,6 +8,9 @@ import { isForeignConstraint } from "./content-words.ts";
 import { type Holdings, type Unit, unitOf } from "./held.ts";
 import { isSummary, type RequestText } from "./request-text.ts";
 
+export const CLEARED =
+  "The request holds these, but the provider reports that it cleared results. It does not say which, and the oldest go first.";
+
 /** Why nothing can be called lost in this request, or null. */
 export function hiddenPart({ coverage: { hidden } }: Round): string | null {
   if (hidden === "compaction") return "The summary is encrypted, so what it keeps is unknown.";

@@ -2,16 +2,15 @@ import type { Diagnoser } from "../conversation/diagnoses.ts";
 import type { Diagnosis } from "../conversation/diagnosis.ts";
 import { KeptList } from "../derived/kept-list.ts";
 import type { Round } from "../trace/holders.ts";
-import { Ledger } from "./ledger.ts";
+import { LossFinder } from "./finder.ts";
 import { type ContextDrop, type Loss, lossesOf } from "./shapes.ts";
 
 /** What a process knows of one conversation's losses. */
 interface Account {
   /** No two catchings up may run at once. */
   queue: Promise<unknown>;
-  kept?: KeptList<ContextDrop[]>;
-  ledger?: Ledger | undefined;
-  /** The id of the last round that the ledger has seen. */
+  finder?: LossFinder | undefined;
+  /** The id of the last round that the finder has seen. */
   last?: string | undefined;
 }
 
@@ -27,19 +26,19 @@ async function catchUp(diagnoser: Diagnoser, diagnosis: Diagnosis, account: Acco
   const rounds = endedRounds(await diagnosis.sight());
   const last = rounds.at(-1)?.summary.id;
   const basis = `${rounds.length} ${last} ${diagnosis.events.count}`;
-  account.kept ??= await KeptList.open(await diagnosis.place(), "losses");
-  const [known] = account.kept.entries;
+  diagnosis.drops ??= await KeptList.open(await diagnosis.place(), "losses");
+  const [known] = diagnosis.drops.entries;
   if (known?.basis === basis) return known.value;
 
-  const goesOn = account.ledger && rounds[account.ledger.walked - 1]?.summary.id === account.last;
-  const ledger = (goesOn && account.ledger) || new Ledger(diagnosis);
-  // A ledger that fails halfway has seen more than it has recorded, and must not be used again.
-  account.ledger = undefined;
-  const drops = await ledger.catchUp(diagnoser, rounds);
-  account.ledger = ledger;
+  const goesOn = account.finder && rounds[account.finder.walked - 1]?.summary.id === account.last;
+  const finder = (goesOn && account.finder) || new LossFinder(diagnosis);
+  // A finder that fails halfway has seen more than it has recorded, and must not be used again.
+  account.finder = undefined;
+  const drops = await finder.catchUp(diagnoser, rounds);
+  account.finder = finder;
   account.last = last;
-  account.kept.set(0, { basis, value: drops });
-  account.kept.save();
+  diagnosis.drops.set(0, { basis, value: drops });
+  diagnosis.drops.save();
   return drops;
 }
 

@@ -1,13 +1,14 @@
-import { type Event, type EventOf, excerpt } from "@context-lab/core";
+import { type Event, type EventOf, excerpt, textOf } from "@context-lab/core";
 import { type ToolUse, toolUse } from "@context-lab/profiles";
 import type { EventAt } from "../conversation/loaded-events.ts";
 import { decodeEscapes } from "../trace/fold-text.ts";
 import { type Candidate, probesOf, WEIGHTS } from "./candidates.ts";
 import { lineProbe } from "./probes.ts";
-import type { ExactWord } from "./words.ts";
+import { type ExactWord, valuesIn } from "./words.ts";
 
 type Call = EventOf<"tool.call">;
 
+const MOST_VALUES_OF_A_RESULT = 300;
 const SAMPLED_LINES = 5;
 const SHORTEST_SAMPLE = 12;
 const LONGEST_SAMPLE = 120;
@@ -55,7 +56,7 @@ function sampleLines(text: string): string[] {
 
 /** A summary may quote a line or two of a file, so the file is gone when most of its sampled lines are. */
 export function fileCandidates(result: Event, call: Call, text: string, reads: ToolUse["reads"]): Candidate[] {
-  const probes = sampleLines(text).map(lineProbe);
+  const probes = reads.length > 0 ? sampleLines(text).map(lineProbe) : [];
   if (probes.length === 0) return [];
   const needed = Math.floor(probes.length / 2) + 1;
   const weight = WEIGHTS.file + Math.min(9, Math.floor(text.length / 2000));
@@ -71,18 +72,37 @@ export function fileCandidates(result: Event, call: Call, text: string, reads: T
   }));
 }
 
-export function valueCandidate(result: Event, call: Call | undefined, value: ExactWord): Candidate {
+/** For an uncut output, the result that the agent made of it. */
+function resultOf(event: Event, eventAt: EventAt): Event {
+  return event.type === "result.uncut" ? (eventAt(event.of) ?? event) : event;
+}
+
+/** The values of a result or of an uncut output. Those in a file's text go with the file, and an edit only echoes a file. */
+export function valuesOf(event: Event, eventAt: EventAt): ExactWord[] {
+  const result = resultOf(event, eventAt);
+  if (result.type !== "tool.result") return [];
+  const call = callOf(result, eventAt);
+  if (call && result.ok && useOf(call).reads.length + useOf(call).writes.length > 0) return [];
+  if (event.type !== "result.uncut") return valuesIn(decodeEscapes(textOf(result.parts)), MOST_VALUES_OF_A_RESULT);
+  const kept = new Set(textOf(result.parts).split("\n"));
+  const cut = event.text.split("\n").filter((line) => !kept.has(line));
+  return valuesIn(cut.join("\n"), MOST_VALUES_OF_A_RESULT);
+}
+
+export function valueCandidate(event: Event, value: ExactWord, eventAt: EventAt): Candidate {
+  const result = resultOf(event, eventAt);
+  const call = callOf(result, eventAt);
   const words = [{ ...value, at: 0 }];
-  const source = call ? callLabel(call) : null;
   return {
     kind: "value",
     text: value.text,
     event: result,
-    source,
+    source: call ? callLabel(call) : null,
     probes: probesOf(words),
     needed: 1,
     words,
     weight: WEIGHTS.value,
+    wasNeverKept: result !== event,
   };
 }
 

@@ -85,8 +85,17 @@ function classify(raw: string, from: number, isName: NameTest): ExactWord[] {
   return isCodeName(text) || isName(text, at) ? [{ kind: "name", text, at }] : [];
 }
 
+/** A closing tag and a command such as `/compact` look like paths, and a colour looks like a hash. */
+function isMarkup(text: string, { 0: token, index }: RegExpExecArray): boolean {
+  const before = text[index - 1];
+  if (before === "#") return HEX.test(token);
+  return /^\/[\w:-]+$/.test(token) && (before === "<" || index === 0);
+}
+
 function tokensIn(text: string, isName: NameTest): ExactWord[] {
-  return [...text.matchAll(TOKEN)].flatMap((match) => classify(match[0], match.index, isName));
+  return [...text.matchAll(TOKEN)].flatMap((match) =>
+    isMarkup(text, match) ? [] : classify(match[0], match.index, isName),
+  );
 }
 
 /** The names, numbers, paths, URLs and ids of one sentence, in order. */
@@ -124,7 +133,7 @@ export function valuesIn(text: string, limit = Number.POSITIVE_INFINITY): ExactW
   const values = new Map<string, ExactWord>();
   for (const match of text.matchAll(TOKEN)) {
     if (values.size >= limit) break;
-    if (match[0].length < 4 || !/[\d/\\@]/.test(match[0])) continue;
+    if (match[0].length < 4 || !/[\d/\\@]/.test(match[0]) || isMarkup(text, match)) continue;
     for (const word of classify(match[0], match.index, () => false))
       if (isValue(word) && !values.has(word.text)) values.set(word.text, word);
   }

@@ -53,6 +53,3 @@ export async function trace(
     elsewhere: elsewhere.map(({ conversation, title, requests }) => ({ conversation, title, requests })),
   };
 }
-
-export * from "../losses/losses.ts";
-export * from "../losses/shapes.ts";
