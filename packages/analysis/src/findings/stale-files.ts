@@ -1,7 +1,8 @@
 import { blockText, excerpt } from "@context-lab/core";
 import type { View } from "../view.ts";
 import { type HeldTexts, heldCopies, heldTexts, isOffDisk } from "../workspace/holding.ts";
-import { type Change, FileLedger, type Touch } from "../workspace/ledger.ts";
+import { FileLedger } from "../workspace/ledger.ts";
+import type { Change, Touch } from "../workspace/touches.ts";
 import { type Detector, type DetectorInput, type Fault, followingEvents } from "./detector.ts";
 
 const CHANGE_WORDS = /modif|chang|edited|updated/i;

@@ -29,8 +29,12 @@ function linesIn(text: string): string[] {
   return text === "" ? [] : text.replace(/\n$/, "").split("\n");
 }
 
+function between(from: number, to: number, totalLines: number | undefined): Extent {
+  return from === 1 && to >= (totalLines ?? Infinity) ? { totalLines } : { lines: { from, to }, totalLines };
+}
+
 /** What came back for a read. A range that comes back short has met the end of the file, which tells the file's length. */
-export function extentOf(shown: Shown, read: Omit<FileRead, "path"> = {}, mayBeTrimmed = false): Extent {
+export function extentOf(shown: Shown, read: Omit<FileRead, "path"> = {}, isFromShell = false): Extent {
   const lines = linesIn(shown.text);
   const asked = shown.lines ?? read.lines;
   const from = asked?.from ?? 1;
@@ -40,18 +44,18 @@ export function extentOf(shown: Shown, read: Omit<FileRead, "path"> = {}, mayBeT
   const last = from + lines.length - 1;
   // Where the agent only says that it stopped early, the numbers say where.
   if (shown.isCut) return numbered && !portion ? { lines: { from, to: last } } : { lines: asked, portion, isCut: true };
+  if (shown.lines?.to && shown.totalLines !== undefined) return between(from, shown.lines.to, shown.totalLines);
   const most = asked?.to ? asked.to - from + 1 : read.mostLines;
-  const slack = mayBeTrimmed && !shown.text.endsWith("\n") ? TRIMMED_LINES : 0;
+  const slack = isFromShell && !shown.text.endsWith("\n") ? TRIMMED_LINES : 0;
   const isShort = most !== undefined && lines.length + slack < most;
   if (portion) return isShort && !shown.portion ? {} : { portion };
   if (read.sharesOutput) return from === 1 && (isShort || !asked) ? {} : { lines: asked };
 
   const meetsEnd = most === undefined || isShort;
   // Some tools number the nothing that follows a file's last line break.
-  const end = meetsEnd && numbered && lines.at(-1)?.replace(LINE_NUMBER, "") === "" ? last - 1 : last;
+  const end = meetsEnd && numbered && !isFromShell && lines.at(-1)?.replace(LINE_NUMBER, "") === "" ? last - 1 : last;
   const totalLines = shown.totalLines ?? (meetsEnd ? end : undefined);
-  const to = meetsEnd ? end : from + most - 1;
-  return from === 1 && to >= (totalLines ?? Infinity) ? { totalLines } : { lines: { from, to }, totalLines };
+  return between(from, meetsEnd ? end : from + most - 1, totalLines);
 }
 
 /** Ranges that touch or overlap are joined. */

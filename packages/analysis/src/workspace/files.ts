@@ -1,17 +1,18 @@
 import { type Event, sortedUnique, UserError } from "@context-lab/core";
 import { CODECS } from "@context-lab/formats";
-import { resolvePath } from "@context-lab/profiles";
+import { isAbsolutePath, resolvePath } from "@context-lab/profiles";
 import type { Diagnoser } from "../conversation/diagnoses.ts";
 import { openRequest } from "../conversation/requests.ts";
 import type { Round } from "../trace/holders.ts";
 import { type View, viewOf } from "../view.ts";
 import { extentInWords, isNumbered } from "./extent.ts";
 import { type HeldCopy, type HeldTexts, heldCopies, heldTexts, isOffDisk, stateOf } from "./holding.ts";
-import type { Change, Copy, FileLedger, Touch } from "./ledger.ts";
+import type { FileLedger } from "./ledger.ts";
 import { ledgerOf, subAgentLedgers } from "./ledgers.ts";
 import { lastHolders, roundAfter } from "./rounds.ts";
 import type { FileChange, FileCopy, FileItem, RequestFile, RequestFiles } from "./shapes.ts";
 import { filesOfSideCall } from "./side-call.ts";
+import type { Change, Copy, Touch } from "./touches.ts";
 
 /** All that is known of the files at the time of one request. */
 interface Scene {
@@ -24,6 +25,7 @@ interface Scene {
   rounds: readonly Round[];
   landmarks: readonly Event[];
   isSideCall: boolean;
+  project: string;
 }
 
 function isCopy(touch: Touch): touch is Copy {
@@ -77,10 +79,20 @@ async function sceneOf(diagnoser: Diagnoser, id: string): Promise<Scene | null> 
   const { conversation, upTo } = view.summary;
   const ledger = await ledgerOf(diagnoser, conversation);
   const diagnosis = diagnoser.diagnoses.memo(conversation);
+  const { project } = ledger;
   const { landmarks, leading } = diagnosis.events;
   if (view.summary.purpose !== "round" && view.summary.purpose !== "replay") {
-    const { ledger: own, texts } = filesOfSideCall(view, ledger.project);
-    return { view, texts, touches: own.touches, elsewhere: new Map(), rounds: [], landmarks: [], isSideCall: true };
+    const { ledger: own, texts } = filesOfSideCall(view, project);
+    return {
+      view,
+      texts,
+      touches: own.touches,
+      elsewhere: new Map(),
+      rounds: [],
+      landmarks: [],
+      isSideCall: true,
+      project,
+    };
   }
   const all = await diagnosis.sight();
   const place = all.findIndex(({ summary }) => summary.id === id);
@@ -94,6 +106,7 @@ async function sceneOf(diagnoser: Diagnoser, id: string): Promise<Scene | null> 
     rounds,
     landmarks,
     isSideCall: false,
+    project,
   };
   addRemovals(scene, leading);
   await addSubAgents(diagnoser, scene, ledger);
@@ -161,7 +174,12 @@ function itemsOf(scene: Scene): FileItem[] {
   ];
 }
 
-function unknownOf({ view: { summary, body, derivation }, rounds, isSideCall }: Scene): string[] {
+function hasTwinPaths(paths: readonly string[]): boolean {
+  const absolute = paths.filter(isAbsolutePath);
+  return paths.some((path) => !isAbsolutePath(path) && absolute.some((other) => other.endsWith(`/${path}`)));
+}
+
+function unknownOf({ view: { summary, body, derivation }, rounds, isSideCall, touches, project }: Scene): string[] {
   const last = rounds.at(-1);
   const hidden = last?.summary.id === summary.id ? last.coverage.hidden : null;
   const isPointing = derivation.blocks.some(({ source }) => source === "unknown");
@@ -169,6 +187,9 @@ function unknownOf({ view: { summary, body, derivation }, rounds, isSideCall }: 
     summary.fidelity === "reconstructed" &&
       "The request is rebuilt from messages. Rule files, attachments and clearings that the agent did not write down are missing.",
     isSideCall && "A side call may quote the conversation as plain text, and files in such a text are not recognised.",
+    project === "" &&
+      hasTwinPaths([...touches.keys()]) &&
+      "The agent's working folder is not known, so a relative path and an absolute path may be one file.",
     isPointing && "The request leans on context that the provider holds, and that was never captured.",
     hidden === "compaction" &&
       "The request has an encrypted summary, which may hold text of the files that are out of view.",

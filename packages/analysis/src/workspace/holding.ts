@@ -1,9 +1,10 @@
 import { blockText, isRef, textOf } from "@context-lab/core";
 import { compactionIn } from "@context-lab/formats";
+import { cutMarkIn } from "../findings/cut-marks.ts";
 import type { SeenBlock, View } from "../view.ts";
 import { extentInWords, isWhole, joinLines, linesInWords } from "./extent.ts";
-import { type Change, type Copy, rangeKey, type Touch } from "./ledger.ts";
 import type { FileItem } from "./shapes.ts";
+import { type Change, type Copy, rangeKey, type Touch } from "./touches.ts";
 
 /** This much of its start or its end shows that a shortened result still has some of a file. */
 const RECOGNISED_CHARS = 40;
@@ -33,13 +34,22 @@ export function asHeld(copy: Copy, held: string | undefined): Copy | null {
   if (held === undefined) return null;
   // Arguments may be written out anew, but never get shorter than the content unless it was taken out.
   if (event.type === "tool.call") return held.length >= text.length ? copy : null;
+  // An image has no text, and a format may put words of its own in that place.
+  if (text === "") return cutMarkIn(held) ? null : copy;
   const isAsItCame = copy.at === event.seq && "parts" in event && held === textOf(event.parts);
-  if (isAsItCame || (text !== "" && held.includes(text.trim()))) return copy;
+  if (isAsItCame || held.includes(text.trim())) return copy;
   if (copy.source !== "read" || text.length <= RECOGNISED_CHARS) return null;
   const ends = [text.slice(0, RECOGNISED_CHARS), text.trimEnd().slice(-RECOGNISED_CHARS)];
   return ends.some((end) => held.includes(end))
     ? { ...copy, text: held, extent: { ...copy.extent, isCut: true } }
     : null;
+}
+
+/** A request can have one message twice, such as an attachment that is sent with every prompt. */
+function timesHeld({ event, text }: Copy, texts: HeldTexts): number {
+  const held = texts.get(event.seq) ?? "";
+  const own = "parts" in event ? textOf(event.parts) : "";
+  return own.trim() === "" || text === "" || held.length <= own.length ? 1 : Math.max(1, held.split(own).length - 1);
 }
 
 export interface HeldCopy {
@@ -55,7 +65,7 @@ export function heldCopies(touches: readonly Touch[], texts: HeldTexts): HeldCop
   for (const touch of touches.toReversed()) {
     const copy = touch.kind === "copy" ? asHeld(touch, texts.get(touch.event.seq)) : null;
     if (touch.kind === "change") outdatedBy = touch;
-    else if (copy) copies.push({ copy, outdatedBy });
+    else if (copy) for (let times = timesHeld(copy, texts); times > 0; times--) copies.push({ copy, outdatedBy });
   }
   return copies.reverse();
 }

@@ -1,6 +1,7 @@
-import { type Event, type EventOf, textOf } from "@context-lab/core";
+import { type Event, type EventOf, type Part, textOf } from "@context-lab/core";
 import {
   attachedFiles,
+  commandInReply,
   type FileOutcome,
   fileOutcome,
   isAbsolutePath,
@@ -11,50 +12,15 @@ import {
   toolUse,
 } from "@context-lab/profiles";
 import { piecesOfEvent } from "../contents/pieces.ts";
-import { type Extent, extentOf } from "./extent.ts";
-import type { ChangeKind, CopySource } from "./shapes.ts";
+import { extentOf } from "./extent.ts";
+import { type Change, type Copy, rereadOf, rulesAmong, showsChange, type Touch, touchesOfCall } from "./touches.ts";
 
 const REFUSED_AS_STALE = /(modified|changed) since (it was |you )?(last )?read/i;
-
-interface Placed {
-  /** The event that a request must hold to have it: a result, the call of a write, or a message. */
-  event: Event;
-  /** The event with which it became known: a result, a message or a revision. */
-  at: number;
-}
-
-/** Some of a file's text, in one event. */
-export interface Copy extends Placed {
-  kind: "copy";
-  source: CopySource;
-  text: string;
-  extent: Extent;
-  sharesOutput?: boolean | undefined;
-  /** The tool that read it. Two tools may show one text in different forms. */
-  tool?: string;
-}
-
-/** A change to a file, or a sign that there was one. */
-export interface Change extends Placed {
-  kind: "change";
-  how: ChangeKind;
-  diff?: string | undefined;
-  /** The command or the notice. */
-  text?: string | undefined;
-  subAgent?: string;
-}
-
-export type Touch = Copy | Change;
 
 export interface PlanEntry {
   change: PlanChange;
   call: number;
   result: EventOf<"tool.result">;
-}
-
-/** Two copies with one key show the same lines, though perhaps at different times. */
-export function rangeKey({ extent: { lines, portion, isCut }, text }: Copy): string {
-  return portion ? `${portion} ${text}` : `${lines?.from} ${lines?.to} ${Boolean(isCut)}`;
 }
 
 /** What a history shows of each file, and of the agent's plan. It is given the events in order, and grows with them. */
@@ -68,7 +34,8 @@ export class FileLedger {
   project: string;
   /** Where the shell stands, as seen from the project. Null after a move that cannot be followed. */
   private shellFolder: string | null = "";
-  private readonly openCalls = new Map<number, EventOf<"tool.call">>();
+  private readonly calls = new Map<number, EventOf<"tool.call">>();
+  private lastReply: EventOf<"model.message"> | undefined;
   private readonly messages = new Map<number, Event>();
   /** A file may be attached in two messages in a row: one that names it, and one with its text. */
   private lastInjected: { seq: number; text: string } | undefined;
@@ -103,7 +70,10 @@ export class FileLedger {
   private touchesOf(event: Event): [string, Touch][] {
     switch (event.type) {
       case "tool.call":
-        this.openCalls.set(event.seq, event);
+        this.calls.set(event.seq, event);
+        return [];
+      case "model.message":
+        this.lastReply = event;
         return [];
       case "tool.result":
         return this.ofResult(event);
@@ -111,7 +81,7 @@ export class FileLedger {
       case "harness.message":
       case "user.message":
         this.messages.set(event.seq, event);
-        return [...this.noticesIn(event), ...this.copiesIn(event, event.seq)];
+        return this.ofCommandInReply(event) ?? [...this.noticesIn(event), ...this.copiesIn(event, event.seq)];
       case "message.revised":
         return this.ofRevision(event);
       default:
@@ -120,9 +90,8 @@ export class FileLedger {
   }
 
   private ofResult(result: EventOf<"tool.result">): [string, Touch][] {
-    const call = this.openCalls.get(result.call ?? 0);
+    const call = this.calls.get(result.call ?? 0);
     if (!call) return [];
-    this.openCalls.delete(call.seq);
     const use = toolUse(call);
     const text = textOf(result.parts);
     const added = piecesOfEvent(result, call).filter(({ kind }) => kind !== "result");
@@ -135,14 +104,35 @@ export class FileLedger {
         path,
         { kind: "change", how: "refusal", event: result, at: result.seq, text },
       ]);
+    return [...this.placed(call, result, use, outcome), ...rulesAmong(added, result, result.seq)];
+  }
 
+  /** For an agent without tools, whose reply is its call and whose next message is the result. */
+  private ofCommandInReply(message: Event & { parts: Part[] }): [string, Touch][] | null {
+    const reply = this.lastReply;
+    const text = textOf(message.parts);
+    const command = reply && commandInReply(textOf(reply.parts), text);
+    if (!reply || !command) return null;
+    const use = toolUse({ name: "bash", arguments: JSON.stringify({ command }) });
+    return this.placed(reply, message, use, fileOutcome("bash", use, { ok: true, text }));
+  }
+
+  /** A call's touches, with their paths as seen from where its shell stands. */
+  private placed(call: Event, result: Event, use: ToolUse, outcome: FileOutcome): [string, Touch][] {
     if (this.project === "" && this.touches.size === 0 && outcome.folder) this.project = outcome.folder;
     const folder = use.keepsFolder || outcome.folder ? this.shellFolder : "";
     const touches = touchesOfCall(call, result, use, outcome).flatMap(([path, touch]): [string, Touch][] =>
       folder === null && !isAbsolutePath(path) ? [] : [[folder ? resolvePath(folder, path) : path, touch]],
     );
     this.moveShell(outcome);
-    return [...touches, ...rulesAmong(added, result, result.seq)];
+    return touches.flatMap((touch) => this.withContents(touch));
+  }
+
+  /** To delete a folder is to delete each file in it. */
+  private withContents([path, touch]: [string, Touch]): [string, Touch][] {
+    if (touch.kind === "copy" || touch.how !== "delete") return [[path, touch]];
+    const folder = `${this.nameOf(path)}/`;
+    return [path, ...[...this.touches.keys()].filter((known) => known.startsWith(folder))].map((each) => [each, touch]);
   }
 
   private moveShell({ folder, movesTo }: FileOutcome): void {
@@ -196,62 +186,4 @@ export class FileLedger {
     const alike = word.includes(".") ? [...this.touches.keys()].filter((path) => path.endsWith(`/${word}`)) : [];
     return alike.length === 1 ? alike[0] : undefined;
   }
-}
-
-function rulesAmong(pieces: ReturnType<typeof piecesOfEvent>, event: Event, at: number): [string, Copy][] {
-  return pieces
-    .filter(({ kind }) => kind === "rules")
-    .map(({ name, text }) => [name, { kind: "copy", source: "rules", event, at, text, extent: {} }]);
-}
-
-function touchesOfCall(
-  call: EventOf<"tool.call">,
-  result: Event,
-  use: ToolUse,
-  outcome: FileOutcome,
-): [string, Touch][] {
-  const at = result.seq;
-  const writes = outcome.writes.flatMap(({ path, diff, content, deletes }): [string, Touch][] => {
-    const how = deletes ? "delete" : content === undefined ? "edit" : "write";
-    const change: Change = {
-      kind: "change",
-      how,
-      event: call,
-      at,
-      diff,
-      text: content === undefined ? use.command : undefined,
-    };
-    if (content === undefined) return [[path, change]];
-    return [
-      [path, change],
-      [path, { kind: "copy", source: "write", event: call, at, text: content, extent: {} }],
-    ];
-  });
-  const reads = (areChangedAfter: boolean): [string, Touch][] =>
-    outcome.shown.flatMap(({ read, shown }): [string, Touch][] => {
-      if (Boolean(read?.isChangedAfter) !== areChangedAfter) return [];
-      // A range that starts past the end of the file shows nothing of it.
-      if (shown.text === "" && (read?.lines?.from ?? 1) > 1) return [];
-      const extent = extentOf(shown, read, use.action === "shell");
-      const copy: Copy = { kind: "copy", source: "read", event: result, at, text: shown.text, extent, tool: call.name };
-      return [[shown.path, { ...copy, sharesOutput: read?.sharesOutput }]];
-    });
-  return [...reads(true), ...writes, ...reads(false)];
-}
-
-/** Whether the same lines came back different, with no known change in between. */
-function showsChange(copy: Copy, earlier: readonly Touch[]): boolean {
-  const isExact = ({ source, sharesOutput, extent }: Copy): boolean =>
-    source === "read" && !sharesOutput && !extent.isCut;
-  if (!isExact(copy) || copy.extent.portion) return false;
-  const last = earlier.findLast(
-    (touch) =>
-      touch.kind === "change" || (isExact(touch) && touch.tool === copy.tool && rangeKey(touch) === rangeKey(copy)),
-  );
-  const bare = (text: string): string => text.replace(/^ *\d+\t/gm, "").trimEnd();
-  return last?.kind === "copy" && bare(last.text) !== bare(copy.text);
-}
-
-function rereadOf({ event, at }: Copy): Change {
-  return { kind: "change", how: "reread", event, at };
 }

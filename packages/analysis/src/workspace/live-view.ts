@@ -77,7 +77,10 @@ function injectionsOf(view: View, eventAt: EventAt, before: RoundBefore): Omit<I
   const injected: InferredLiveView["injected"] = [];
   const earlier = new Map<string, InferredLiveView["earlier"][number]>();
   const seen = new Set<string>();
-  for (const { block, traced, origin } of withOrigins(blocksInForce(view), eventAt)) {
+  const blocks = withOrigins(blocksInForce(view), eventAt);
+  // A text that is injected again keeps its first event, so only its place after the last reply shows that it came again.
+  const lastReply = blocks.findLast(({ block }) => block.kind === "model" || block.kind === "tool-call")?.index ?? -1;
+  for (const { block, traced, origin, index } of blocks) {
     if (origin.isFront || traced.source === "repair" || !["system", "user", "tool-result"].includes(block.kind))
       continue;
     const { event } = origin;
@@ -89,7 +92,7 @@ function injectionsOf(view: View, eventAt: EventAt, before: RoundBefore): Omit<I
         : before.had(text);
       const item = { kind, name, tokens, event: event?.seq ?? null };
       const alike = earlier.get(name);
-      if (!wasThere) injected.push({ ...item, text, isNew: !seen.has(text) });
+      if (!wasThere || index > lastReply) injected.push({ ...item, text, isNew: !wasThere && !seen.has(text) });
       else earlier.set(name, { ...item, tokens: tokens + (alike?.tokens ?? 0), count: (alike?.count ?? 0) + 1 });
       seen.add(text);
     }

@@ -2,8 +2,8 @@ import { type Event, type EventOf, inRange, textOf } from "@context-lab/core";
 import { eventOfKey } from "../trace/coverage.ts";
 import type { Round } from "../trace/holders.ts";
 import { asHeld } from "./holding.ts";
-import type { Copy } from "./ledger.ts";
 import type { RoundRef } from "./shapes.ts";
+import type { Copy } from "./touches.ts";
 
 /** The first round that came after an event. */
 export function roundAfter(rounds: readonly Round[], seq: number): RoundRef | undefined {
@@ -42,11 +42,12 @@ export function lastHolders(
   }
 
   const found = new Map<string, RoundRef>();
+  const firstForm = [...forms.keys()].reduce((least, form) => Math.min(least, form), Infinity);
   let landmark = landmarks.length;
   let isLikeNext = false;
   for (let at = rounds.length - 1; at >= 0 && found.size < files.size; at--) {
     const round = rounds[at];
-    if (!round) break;
+    if (!round || round.summary.upTo < firstForm) break;
     const { id, upTo } = round.summary;
     const { keys, missing } = round.coverage;
     for (; (landmarks[landmark - 1]?.seq ?? 0) > upTo; landmark--) isLikeNext = false;

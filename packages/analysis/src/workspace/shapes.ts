@@ -111,7 +111,7 @@ export const Injection = z.object({
 
 export const InferredLiveView = z.object({
   plan: InferredPlan.nullable(),
-  /** What came in since the round before. `isNew` is false for a text that an earlier message of the request has too. */
+  /** What came in since the round before. `isNew` is false for a text that was injected before. */
   injected: z.array(Injection.extend({ text: z.string(), isNew: z.boolean() })),
   /** What the request still holds from earlier rounds, by name. `event` is the latest. */
   earlier: z.array(Injection.extend({ count: z.int() })),

@@ -22,6 +22,13 @@ function ofWrapped(text: string): Shown | null {
     : null;
 }
 
+/** mini-swe-agent has no tools. It runs the one code block of a reply, and answers with a message that starts with the exit code. */
+export function commandInReply(reply: string, answer: string): string | undefined {
+  if (!answer.startsWith("<returncode>")) return undefined;
+  const blocks = [...reply.matchAll(/^```(?:bash|mswea_bash_command)\s*\n(.*?)\n```/gms)];
+  return blocks.length === 1 ? blocks[0]?.[1] : undefined;
+}
+
 export const genericFileMarks: FileMarks = {
   ofRead(text) {
     const editor = /^Here's the (?:result of running `cat -n` on|content of) [^\n]+:\r?\n/.exec(text);
@@ -42,11 +49,12 @@ export const genericFileMarks: FileMarks = {
     /^\[[^\]\n]{0,80}\b(cleared|omitted|removed|elided)\b[^\]\n]{0,80}\]\s*$/i,
   ],
   // A long text that starts like an error is more likely a log that was read.
-  failures: [
+  errors: [
     /^(?=.{0,1000}$)(Error\b|error:|ERROR:|ENOENT\b|File not found|No such file|\w+Error: |Failed to |\{\s*"error"\s*:)/s,
-    /^Your proposed edit has introduced new syntax error/,
-    /^No replacement was performed/,
   ],
-  changeNotices: [/(?<!\S)["'`]?([^\s"'`]+)["'`]? (?:was |has been |has )?(?:modified|changed|edited|updated)\b/g],
+  failures: [/^Your proposed edit has introduced new syntax error/, /^No replacement was performed/],
+  changeNotices: [
+    /(?<!\S)["'`]?([^\s"'`]+)["'`]? (?:(?:was|has been|has) (?:modified|changed|edited|updated)|changed on disk)\b/g,
+  ],
   folderNotice: /^\(Current directory: (.+)\)$/m,
 };

@@ -31,6 +31,8 @@ export interface FileMarks {
   stubs?: RegExp[];
   /** A result of a call that did nothing. Several formats have no flag for that. */
   failures?: RegExp[];
+  /** A result that reads like an error. From a shell, it may come from a program that ran after the rest. */
+  errors?: RegExp[];
   /** An injected text which says that a file has changed. The first group is the path. */
   changeNotices?: RegExp[];
   /** A result that says where the shell stands. The first group is the folder. */

@@ -4,7 +4,7 @@ import type { Tools } from "./use.ts";
 
 const TOOLS: Tools = {
   // Its offset and limit count characters, and its result says which characters it holds.
-  "react.read": (input) => readUse(input.ref),
+  "react.read": ({ ref }) => (/^(conv:)?ev:/.test(textOr(ref)) ? plainUse("read", "Read", ref) : readUse(ref)),
   "react.write": (input) => writeUse(input.path, input.text),
   "react.patch": (input) => editUse(input.path, [[input.old, input.new]]),
   "react.search": (input) => plainUse("search", "Search", input.pattern, input.path),

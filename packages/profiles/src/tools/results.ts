@@ -1,7 +1,7 @@
 import { claudeCodeFileMarks } from "../claude-code/file-marks.ts";
 import { codexFileMarks } from "../codex/file-marks.ts";
 import { geminiCliFileMarks } from "../gemini-cli/file-marks.ts";
-import { genericFileMarks } from "../generic/file-marks.ts";
+import { commandInReply, genericFileMarks } from "../generic/file-marks.ts";
 import { opencodeFileMarks } from "../opencode/file-marks.ts";
 import { piFileMarks } from "../pi/file-marks.ts";
 import type { FileMarks, Shown, ShownFile } from "./file-marks.ts";
@@ -18,9 +18,13 @@ const MARKS: readonly FileMarks[] = [
 ];
 const STUBS = MARKS.flatMap(({ stubs = [] }) => stubs);
 const FAILURES = MARKS.flatMap(({ failures = [] }) => failures);
+const ERRORS = MARKS.flatMap(({ errors = [] }) => errors);
+const EDIT_ERROR = /^(apply_patch[: ]|Invalid (patch|context)|Failed to (find|read|write)|sed: )/im;
 const CHANGE_NOTICES = MARKS.flatMap(({ changeNotices = [] }) => changeNotices);
 const SHELL_ERROR =
-  /^(?:\S*sh: (?:line )?(?:\d+: )?|zsh:)?(?:cat|sed|nl|head|tail|tee|rm|mv|cp|cd|\S*sh)\b[^\n]*(?:no such file|is a directory|not a directory|permission denied|not permitted|read-only file system|can't cd)[^\n]*/gim;
+  /^(?:\S{0,30}sh: (?:line )?(?:\d+: )?|zsh:)?(?:cat|sed|nl|head|tail|tee|rm|mv|cp|cd|\S{0,30}sh)\b[^\n]*(?:no such file|is a directory|not a directory|permission denied|not permitted|read-only file system|can't cd)[^\n]*/gim;
+
+export { commandInReply };
 
 /** What a call did to files, as far as its result shows. */
 export interface FileOutcome {
@@ -70,8 +74,9 @@ function ofShell(
     read.sharesOutput ? !read.hidesErrors : !hasFailed && !(read.hidesErrors && output.text.trim() === "");
   return {
     reads: use.reads.filter((read) => ran(read) && printed(read)),
-    writes: use.writes.filter((write) => ran(write) && !(hasFailed && write.diff !== undefined)),
-    movesTo: use.movesTo,
+    writes: use.writes.filter((write) => ran(write) && !(hasFailed && EDIT_ERROR.test(output.text))),
+    // Claude Code keeps the folder only of a command that succeeds.
+    movesTo: hasFailed ? undefined : use.movesTo,
   };
 }
 
@@ -81,7 +86,8 @@ export function fileOutcome(tool: string, use: ToolUse, { ok, text }: { ok: bool
   const folder = MARKS.map(({ folderNotice }) => folderNotice?.exec(text.slice(-1000))?.[1]).find(Boolean);
   const isShell = use.action === "shell";
   const isRefused = output.exitCode === undefined && FAILURES.some((failure) => failure.test(text));
-  if (isRefused || (!isShell && (!ok || (output.exitCode ?? 0) !== 0)))
+  const isError = output.exitCode === undefined && ERRORS.some((error) => error.test(text));
+  if (isRefused || (!isShell && (!ok || isError || (output.exitCode ?? 0) !== 0)))
     return { shown: [], writes: [], hasFailed: true, folder };
   const named = MARKS.flatMap((marks) => marks.namedIn?.(text, tool) ?? []);
   if (named.length > 0) {
@@ -91,7 +97,7 @@ export function fileOutcome(tool: string, use: ToolUse, { ok, text }: { ok: bool
   }
   const { reads, ...rest } = isShell ? ofShell(use, output, ok) : { reads: use.reads, writes: use.writes };
   const isStub = STUBS.some((stub) => stub.test(text));
-  const shown = isStub ? [] : reads.map((read) => ({ read, shown: { ...output, path: read.path } }));
+  const shown = isStub || isError ? [] : reads.map((read) => ({ read, shown: { ...output, path: read.path } }));
   return { ...rest, shown, hasFailed: !ok, folder };
 }
 

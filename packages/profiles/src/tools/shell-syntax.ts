@@ -23,7 +23,9 @@ export interface Pipeline {
 const GAP = /(?:[ \t\r]|\\\n)+|#[^\n]*/y;
 const SEPARATOR = /&&|\|\||\|&?|[;\n]/y;
 const REDIRECT = /(\d|&)?(<<<|<<-?|>>|>&|>\|?|<)[ \t]*/y;
-const WORD_PIECE = /'([^']*)'|"((?:[^"\\]|\\.)*)"|\\(.)|(\$\([^()]*\)|`[^`]*`|[^\s'"\\;&|<>()`$]+|\$)/sy;
+/** A commit message is often given in this way, and its text may hold quotes and anything that looks like a command. */
+const QUOTED_DOCUMENT = /"\$\(cat <<-? ?['"]?(\w+)['"]?\n.*?\n\s*\1\s*\)"/sy;
+const WORD_PIECE = /'([^']*)'|"([^"\\]*(?:\\.[^"\\]*)*)"|\\(.)|(\$\([^()]*\)|`[^`]*`|[^\s'"\\;&|<>()`$]+|\$)/sy;
 const COMPOUND = /^(if|for|while|until|case|select|function|\{|\[\[)$/;
 
 class Scanner {
@@ -46,6 +48,7 @@ class Scanner {
   }
 
   word(): (Word & { isQuoted: boolean }) | null {
+    if (this.take(QUOTED_DOCUMENT)) return { text: "", isLiteral: false, isQuoted: true };
     const start = this.at;
     const word = { text: "", isLiteral: true, isQuoted: false };
     for (let piece = this.take(WORD_PIECE); piece; piece = this.take(WORD_PIECE)) {

@@ -69,6 +69,18 @@ function editedInPlace(rest: readonly Word[]): string[] {
   return filesNamed(words.slice(hasScript ? 0 : 1));
 }
 
+/** Only the commands that name their files. What a merge or a change of branch does cannot be seen. */
+function changedByGit([verb, ...rest]: readonly Word[]): FileWrite[] {
+  const { options, operands } = splitOptions(rest, /^(-s|--source)$/);
+  if (options.some((option) => /^(--cached|--staged|-S|-n|--dry-run)$/.test(option))) return [];
+  const paths = filesNamed(operands);
+  const dashes = rest.findIndex(({ text }) => text === "--");
+  if (verb?.text === "rm") return paths.map((path) => ({ path, deletes: true }));
+  if (verb?.text === "mv") return paths.slice(0, -1).map((path) => ({ path, deletes: true }));
+  if (verb?.text === "restore") return paths.map((path) => ({ path }));
+  return verb?.text === "checkout" && dashes >= 0 ? filesNamed(rest.slice(dashes + 1)).map((path) => ({ path })) : [];
+}
+
 function writesOf(command: Command, previous: Command | undefined): FileWrite[] {
   const { program, rest } = invocation(command);
   const document = command.document ?? (previous?.words.length === 1 ? previous.document : undefined);
@@ -85,6 +97,7 @@ function writesOf(command: Command, previous: Command | undefined): FileWrite[] 
   if (program === "sed" || program === "perl") return [...writes, ...editedInPlace(rest).map((path) => ({ path }))];
   if (program === "apply_patch" || program === "applypatch") return writesOfPatch((document ?? rest[0])?.text ?? "");
   if (program === "rm") return [...writes, ...paths.map(deleted)];
+  if (program === "git") return [...writes, ...changedByGit(rest)];
   const [from, to] = paths;
   if ((program === "mv" || program === "cp") && from && to && operands.length === 2)
     return [...writes, ...(program === "mv" ? [deleted(from)] : []), { path: to }];

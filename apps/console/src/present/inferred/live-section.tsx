@@ -76,7 +76,7 @@ function Injected({ injected, earlier }: Omit<InferredLiveView, "plan">): ReactN
           label={
             <>
               <Name kind={kind} name={name} />
-              {isNew ? <Chip tone="warn">new</Chip> : <Chip title="The request has the same text earlier.">again</Chip>}
+              {isNew ? <Chip tone="warn">new</Chip> : <Chip title="The same text was injected before.">again</Chip>}
               <span className="figure">{figure(tokens)}</span>
             </>
           }
