@@ -1,5 +1,5 @@
 import { hash } from "node:crypto";
-import { unpackOutline } from "@context-lab/api";
+import { packOutline, unpackOutline } from "@context-lab/api";
 import { allPages, textParts } from "@context-lab/core";
 import { queryValue, runSql } from "@context-lab/test/database-file";
 import { HAS_POSTGRES, queryPostgres } from "@context-lab/test/databases";
@@ -78,6 +78,23 @@ for (const [name, prepare] of Object.entries(ENGINES)) {
         { ...first, usage, stop: "end", outcome: null },
         { ...second, outcome: 'No "room".' },
       ]);
+    });
+
+    test("the outline has the rows that an exported page makes, from any request on", async () => {
+      const { store, id } = await fresh();
+      await store.write(id, async (writer) => {
+        for (const [number, model] of ["b", AWKWARD, "b", "a", AWKWARD, "b"].entries()) {
+          await writer.append([{ type: "user.message", parts: [], turn: number + 1, at: "2026-03-02T14:00:00.000Z" }]);
+          const request = await writer.addCaptured({ ...requestWith(Buffer.from("a")), model });
+          const status = number % 2 === 0 ? "failed" : "answered";
+          await writer.finishRequest(request, { status, text: `${AWKWARD} ${number}`, usage: null, response: null });
+        }
+      });
+      const [{ items: turns }, { items: requests }] = [await store.listTurns(id), await store.listRequests(id)];
+      for (const skipped of [0, 1, 5, 6, 7]) {
+        const outline = await store.outline(id, { turns: skipped, requests: skipped });
+        expect(outline).toEqual(packOutline(outline.copy, turns.slice(skipped), requests.slice(skipped)));
+      }
     });
 
     test("invariant 2: any bytes come back exactly, as a request, a response, a file and a captured call", async () => {

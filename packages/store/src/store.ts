@@ -137,7 +137,7 @@ export class Store {
   }
 
   outline(conversation: string, query: OutlineQuery = {}): Promise<Outline> {
-    return this.readIn(conversation, (db, key) => readOutline(db, key, conversation, query));
+    return this.readIn(conversation, (db, key) => readOutline(db, key, query));
   }
 
   history(conversation: string): History {

@@ -50,11 +50,10 @@ export type Outline = z.infer<typeof Outline>;
 export const OutlineQuery = z.object({ turns: skipped, requests: skipped });
 export type OutlineQuery = z.infer<typeof OutlineQuery>;
 
-export function packOutline(copy: number, turns: readonly TurnEntry[], requests: readonly RequestOutline[]): Outline {
-  const kinds: Kind[] = [];
+/** Gives the place of a request's kind among `kinds`, and adds a kind that is new. */
+export function kindNumbering(kinds: Kind[]): (request: Kind) => number {
   const places = new Map<string, number>();
-  const kindOf = (request: Kind): number => {
-    const { purpose, attempt, replayOf, fidelity, status, format, model, redacted, stop, stopDetail } = request;
+  return ({ purpose, attempt, replayOf, fidelity, status, format, model, redacted, stop, stopDetail }) => {
     const key = `${purpose} ${attempt} ${replayOf} ${fidelity} ${status} ${format} ${redacted} ${stop} ${model}\n${stopDetail}`;
     const place =
       places.get(key) ??
@@ -62,6 +61,12 @@ export function packOutline(copy: number, turns: readonly TurnEntry[], requests:
     places.set(key, place);
     return place;
   };
+}
+
+/** The store makes the same rows in its queries. */
+export function packOutline(copy: number, turns: readonly TurnEntry[], requests: readonly RequestOutline[]): Outline {
+  const kinds: Kind[] = [];
+  const kindOf = kindNumbering(kinds);
   return {
     copy,
     turns: turns.map(({ turn, firstSeq, lastSeq, status, tokens, shape, worker = null }) => [
