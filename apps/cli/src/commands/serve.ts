@@ -24,6 +24,8 @@ export async function serve(options: ServeOptions): Promise<void> {
   if (count === 0 && !databaseUrl) throw needPostgres();
   await withServingLab(options, async (lab) => {
     const stopped = untilStopped();
+    // A console is about to be opened. A `capture` may never have one, and so saves the analysis thread's memory.
+    lab.threads?.startAhead();
     const server = await startServer(lab, options.port, { host, token });
     const names = Array.from(
       { length: databaseUrl ? count : 0 },

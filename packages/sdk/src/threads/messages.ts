@@ -12,6 +12,8 @@ export interface Watch {
 /** Runs use cases away from the calling thread. `run` in use-cases.ts is the typed way to it. */
 export interface Threads {
   call(place: Place, name: string, input: unknown, watch: Watch): Promise<unknown>;
+  /** Starts the lasting threads now, so that the first answers need not wait for their code to load. */
+  startAhead(): void;
 }
 
 /** What it takes to open the same store again. */

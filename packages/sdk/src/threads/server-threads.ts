@@ -8,6 +8,8 @@ import { Runner } from "./runner.ts";
 
 /** Ending the analysis thread loses what it has kept, so work that nobody waits for gets this long to finish. */
 const UNWANTED_MS = 3_000;
+/** An analysis thread that was started ahead gives its memory back if nothing is asked of it for this long. */
+const UNASKED_MS = 10_000;
 
 /** The threads and job processes of one server. Each starts when it is first needed, and again after it has ended. */
 export class ServerThreads implements Threads {
@@ -16,6 +18,7 @@ export class ServerThreads implements Threads {
   private readonly file: string;
   private readonly lasting = new Map<Place, Runner>();
   private readonly jobs: JobProcesses;
+  private unasked: NodeJS.Timeout | undefined;
   private isClosed = false;
 
   constructor(lab: ContextLab, setup: RunnerSetup, jobHeapMegabytes: number) {
@@ -58,6 +61,7 @@ export class ServerThreads implements Threads {
   /** A diagnosis is shared by its readers and cannot be cancelled for one of them, so its thread is ended instead. */
   private async analyse(name: string, input: unknown, watch: Watch): Promise<unknown> {
     const runner = this.thread("analysis");
+    clearTimeout(this.unasked);
     let timer: NodeJS.Timeout | undefined;
     const onCancel = (): void => {
       timer = setInterval(() => runner.worksForNobody && runner.stop(), UNWANTED_MS);
@@ -74,6 +78,12 @@ export class ServerThreads implements Threads {
   async call(place: Place, name: string, input: unknown, watch: Watch): Promise<unknown> {
     if (place === "job") return this.jobs.call(name, input, watch);
     return place === "analysis" ? this.analyse(name, input, watch) : this.thread(place).call(name, input, watch);
+  }
+
+  startAhead(): void {
+    // Any use case makes a thread open the store, and this one reads a single row.
+    for (const place of ["analysis", "upkeep"] as const) void this.callLasting(place, "noticeDeletes");
+    this.unasked = setTimeout(() => this.lasting.get("analysis")?.close(), UNASKED_MS).unref();
   }
 
   async close(): Promise<void> {

@@ -13,6 +13,7 @@ import { scratchFolder } from "@context-lab/test/scratch";
 import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, test, vi } from "vitest";
 import { openServing } from "./open-serving.ts";
+import { Runner } from "./runner.ts";
 import { run } from "./use-cases.ts";
 
 /** A server with real threads and job processes, from the build. */
@@ -70,6 +71,24 @@ test("a server stitches, counts, imports, analyses, exports and deletes on other
   expect(await listed(api)).toMatchObject([{ origin: "capture" }]);
   const texts = ["one two three", "four"];
   expect(await lab.meter.tally(null).count(texts)).toEqual([3, 1]);
+});
+
+test("an analysis thread that was started ahead ends if it is never asked, and stays if it is", async () => {
+  const ended = vi.spyOn(Runner.prototype, "close");
+  onTestFinished(() => {
+    ended.mockRestore();
+    vi.useRealTimers();
+  });
+  for (const isAsked of [true, false]) {
+    const lab = await openRuntime(undefined, { opener: openServing });
+    vi.useFakeTimers({ toFake: ["setTimeout", "clearTimeout"] });
+    lab.threads.startAhead();
+    if (isAsked) await run(lab, "noticeDeletes", undefined, {});
+    vi.advanceTimersByTime(10_000);
+    vi.useRealTimers();
+    expect(ended).toHaveBeenCalledTimes(isAsked ? 0 : 1);
+    await run(lab, "noticeDeletes", undefined, {});
+  }
 });
 
 test("hanging up ends a review that would never end, and a job that runs out of memory fails alone", async () => {
