@@ -10,8 +10,14 @@ export function longest(texts: readonly string[]): string {
   return texts.reduce((best, text) => (text.length > best.length ? text : best), "");
 }
 
+/** Many rules ask for a request's front, and it may have thousands of other blocks. */
+const fronts = new WeakMap<readonly RequestBlock[], RequestBlock[]>();
+
+/** With the tools that are declared later on. */
 function frontOf(blocks: readonly RequestBlock[]): RequestBlock[] {
-  return blocks.filter(({ front }) => front);
+  const known = fronts.get(blocks) ?? blocks.filter(({ front, block }) => front || block.kind === "tool-definition");
+  fronts.set(blocks, known);
+  return known;
 }
 
 export function instructionsOf({ blocks }: WithBlocks): string {
@@ -31,7 +37,7 @@ export function areOwnInstructions(text: string, history: ConversationIndex): bo
 
 /** Whether a call seems to come from the agent that a conversation belongs to. */
 export function hasSameFront(request: WithBlocks, history: ConversationIndex): boolean {
-  const tools = request.blocks.filter(({ block }) => block.kind === "tool-definition");
+  const tools = frontOf(request.blocks).filter(({ block }) => block.kind === "tool-definition");
   const sameTools =
     tools.length > 0 && tools.length === history.tools.size && tools.every(({ key }) => history.tools.has(key ?? ""));
   // A history that is pasted into a further block of instructions may outgrow the agent's own.

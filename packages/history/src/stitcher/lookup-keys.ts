@@ -48,10 +48,11 @@ function lastingKeys(scope: Scope, history: ConversationIndex, event: Event): Ne
 async function keysOfEnd({ scope, earlier }: StitchContext, history: ConversationIndex): Promise<string[]> {
   const latest = await earlier.latestRound(history.id);
   if (!latest || latest.status === "saved") return [];
-  const said = history.slots
-    .filter(({ kind }) => kind !== "reasoning")
-    .slice(-LONGEST_END)
-    .map(({ forms }) => [...forms.keys()][0]);
+  const said: (string | undefined)[] = [];
+  for (let place = history.slots.length - 1; place >= 0 && said.length < LONGEST_END; place--) {
+    const slot = history.slots[place];
+    if (slot && slot.kind !== "reasoning") said.unshift([...slot.forms.keys()][0]);
+  }
   const keys = endKeys(scope, said, ownInstructions(history));
   return latest.status === "answered" ? keys : [...keys, scope.lookupKey("end", latest.sha256 ?? "")];
 }

@@ -60,6 +60,7 @@ export function matchKnown({ ordered, sequence, slots }: Alignment, history: Con
 function placesOfResults(blocks: readonly RequestBlock[]): Map<RequestBlock, number> {
   const places = new Map<RequestBlock, number>();
   const next = new Map<string, number>();
+  if (!blocks.some(({ block }) => block.kind === "tool-result" && block.running)) return places;
   for (const read of blocks) {
     const { block } = read;
     if (block.kind === "tool-call") next.delete(block.id);

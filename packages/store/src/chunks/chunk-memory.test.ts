@@ -72,6 +72,10 @@ test("parts that are cut around their long strings join up again", () => {
   );
 });
 
+test("an id that a list repeats takes no step, whether or not it came in rising order", () => {
+  expect(`${packIds([5, 9, 2, 5, 2, 9, 10]).subarray(1)}`).toBe("5,4,-7,=5,=2,=9,8");
+});
+
 test("any list of ids unpacks to itself", () => {
   fc.assert(
     fc.property(fc.array(fc.oneof(fc.nat(5), fc.nat()), { maxLength: 40 }), (ids) => {

@@ -6,16 +6,30 @@ const PLAIN = 0;
 const DEFLATED = 1;
 const REPEAT = "=";
 
+function isAmong(rising: readonly number[], id: number): boolean {
+  let low = 0;
+  let high = rising.length;
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((rising[middle] ?? 0) < id) low = middle + 1;
+    else high = middle;
+  }
+  return rising[low] === id;
+}
+
 /**
  * Chunks get their ids in the order in which they first appear, so a request's list is mostly small, repeating steps.
  * An id that the list already holds, such as the opening of every user message, is written whole and takes no step.
  */
 export function packIds(ids: readonly number[]): Buffer {
-  const seen = new Set<number>();
+  // Most ids are higher than all before them, and a list takes those far more cheaply than a set does.
+  const rising: number[] = [];
+  const others = new Set<number>();
   let last = 0;
   const steps = ids.map((id) => {
-    if (seen.has(id)) return REPEAT + id;
-    seen.add(id);
+    if (id > (rising.at(-1) ?? -1)) rising.push(id);
+    else if (others.has(id) || isAmong(rising, id)) return REPEAT + id;
+    else others.add(id);
     const step = id - last;
     last = id;
     return step;
