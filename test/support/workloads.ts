@@ -3,7 +3,7 @@ import { sha256 } from "@context-lab/core";
 import { expect } from "vitest";
 import { ClaudeLog, jsonLines } from "./log-writers.ts";
 import { called, reply, said, streamOf } from "./mock-provider.ts";
-import { begin, CHAT, chat } from "./proxied.ts";
+import { begin, CHAT } from "./proxied.ts";
 
 const PROJECT = "git/projects/shop";
 const FILES = 60;
@@ -16,6 +16,9 @@ const MOST_UNSTITCHED = 10;
 /** Text that no other name gives, and that hardly compresses. */
 export const filler = (name, lines) =>
   Array.from({ length: lines }, (_, line) => sha256(Buffer.from(`${name} ${line}`))).join("\n");
+
+/** Calls that open with this are long enough, and alike enough, to take over the spool's spare files. */
+const instructions = (agent) => ({ role: "system", content: filler(agent, 300) });
 
 export async function allItems(api, path) {
   const items = [];
@@ -128,7 +131,11 @@ export class Workloads {
     await this.pace(api);
     const name = `capture ${++this.count}`;
     this.history = [...(this.history.length < 20 ? this.history : []), { role: "user", content: filler(name, 40) }];
-    const body = JSON.stringify({ model: "m", messages: this.history, stream: this.count % 2 === 0 });
+    const body = JSON.stringify({
+      model: "m",
+      messages: [instructions("capture"), ...this.history],
+      stream: this.count % 2 === 0,
+    });
     const end = this.span("capture");
     const { status, bytes } = await api(`POST ${CHAT}`, body);
     end();
@@ -145,7 +152,8 @@ export class Workloads {
   async stream(api) {
     await this.pace(api);
     const name = `stream ${++this.count}`;
-    const body = chat(`${SLOWLY} ${name}`, { stream: true });
+    const messages = [instructions("stream"), { role: "user", content: `${SLOWLY} ${name}` }];
+    const body = JSON.stringify({ model: "m", messages, stream: true });
     const end = this.span("stream");
     const client = begin(api.url, CHAT, body);
     expect((await client.response).statusCode).toBe(200);

@@ -10,7 +10,7 @@ import { mockProvider, upstreamFlags } from "@context-lab/test/mock-provider";
 import { postgresTest, scratchDatabase } from "@context-lab/test/postgres";
 import { scratchFolder } from "@context-lab/test/scratch";
 import { seeded } from "@context-lab/test/seeded";
-import { spooledFiles } from "@context-lab/test/spool";
+import { spareFiles, spooledFiles } from "@context-lab/test/spool";
 import { Workloads } from "@context-lab/test/workloads";
 import { expect, test } from "vitest";
 
@@ -43,6 +43,7 @@ function spoolTrace(file) {
 
 async function tracesIn(data, databaseUrl) {
   const found = new Set(spooledFiles(data).map(spoolTrace));
+  if (spareFiles(data).length > 0) found.add("spare file");
   for (const [trace, query] of Object.entries(TRACES)) {
     const rows = databaseUrl
       ? await queryPostgres(`${databaseUrl}?options=-csearch_path%3Dcontext_lab`, query)
