@@ -17,7 +17,7 @@ test("a dropped transcript can be inspected, toggled and continued", async ({ pa
   await expect(ui.region("Request").getByText("reconstructed", { exact: true })).toBeVisible();
   await expect(ui.region("Rounds").getByRole("button", { name: /^Turn/ })).toHaveCount(3);
   await expect(ui.answer()).toHaveText("It is on its way.");
-  await expect(ui.region("Live view")).toBeHidden();
+  await expect(ui.region("Workspace map")).toContainText("inferred");
 
   await ui.tickOnly([1]);
   await ui.send("recall carrier", 3);
