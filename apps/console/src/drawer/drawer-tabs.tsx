@@ -15,6 +15,8 @@ interface DrawerTabsProps {
   tabs: Record<string, DrawerTab>;
   open: string;
   onOpen(tab: string): void;
+  /** Called when something in the open tab gets the focus. */
+  onUse: (() => void) | undefined;
   /** What stands at the end of the bar. */
   children: ReactNode;
 }
@@ -22,7 +24,7 @@ interface DrawerTabsProps {
 const PLACES = 6;
 
 /** A tab that is opened from More takes the last place in the bar. */
-export function DrawerTabs({ tabs, open, onOpen, children }: DrawerTabsProps): ReactNode {
+export function DrawerTabs({ tabs, open, onOpen, onUse, children }: DrawerTabsProps): ReactNode {
   const all = Object.entries(tabs);
   const isInMore = all.findIndex(([key]) => key === open) >= PLACES;
   const inBar = all.filter(([key], place) => key === open || place < (isInMore ? PLACES - 1 : PLACES));
@@ -49,7 +51,13 @@ export function DrawerTabs({ tabs, open, onOpen, children }: DrawerTabsProps): R
           {children}
         </div>
         {inBar.map(([key, { content, fills }]) => (
-          <Tabs.Content key={key} className={fills ? "pane-fill" : "pane-body"} value={key} tabIndex={fills ? -1 : 0}>
+          <Tabs.Content
+            key={key}
+            className={fills ? "pane-fill" : "pane-body"}
+            value={key}
+            tabIndex={fills ? -1 : 0}
+            onFocus={onUse}
+          >
             <Suspense fallback={<Loading />}>{content}</Suspense>
           </Tabs.Content>
         ))}

@@ -7,24 +7,24 @@ import { useBookmarks } from "../bookmarks/use-bookmarks.ts";
 import { useScreen } from "../conversation/screen.ts";
 import { useFindings } from "../data/diagnosis.ts";
 import { useLosses } from "../data/losses.ts";
-import { GridView } from "../grid/grid-view.tsx";
 import { usePlatform } from "../platform.ts";
 import { lazyPart } from "../ui/lazy-part.tsx";
 import { Empty } from "../ui/states.tsx";
 import { type DrawerTab, DrawerTabs } from "./drawer-tabs.tsx";
-import { FindingList } from "./finding-list.tsx";
 import { fittingTabs } from "./fitting-tabs.ts";
 import { FixtureGuide } from "./fixture-guide.tsx";
 import { LabSteps } from "./lab-steps.tsx";
-import { ReplayList } from "./replay-list.tsx";
-import { SideCallList } from "./side-call-list.tsx";
 import { useBisect } from "./use-bisect.ts";
 import "./drawer.css";
 
 const BisectPanel = lazyPart(async () => (await import("./bisect-panel.tsx")).BisectPanel);
 const CostView = lazyPart(async () => (await import("../cost/cost-view.tsx")).CostView);
+const FindingList = lazyPart(async () => (await import("./finding-list.tsx")).FindingList);
+const GridView = lazyPart(async () => (await import("../grid/grid-view.tsx")).GridView);
 const LossList = lazyPart(async () => (await import("./loss-list.tsx")).LossList);
 const ProjectList = lazyPart(async () => (await import("./project-list.tsx")).ProjectList);
+const ReplayList = lazyPart(async () => (await import("./replay-list.tsx")).ReplayList);
+const SideCallList = lazyPart(async () => (await import("./side-call-list.tsx")).SideCallList);
 
 function counted(name: string, count: number): string {
   return count > 0 ? `${name} (${count})` : name;
@@ -50,9 +50,7 @@ export function Drawer({ shown }: { shown?: string }): ReactNode {
     ...(selected && {
       findings: { name: counted("Findings", faults ?? 0), content: <FindingList />, fills: true },
       lost: { name: counted("Lost", losses), content: <LossList />, fills: true },
-
       cost: { name: "Cost", content: <CostView />, fills: true },
-
       grid: { name: "Grid", content: <GridView />, fills: true },
       replays: { name: counted("Replays", replays.length), content: <ReplayList />, fills: true },
       bisect: { name: "Bisect", content: <BisectPanel bisection={bisection} /> },
@@ -72,8 +70,10 @@ export function Drawer({ shown }: { shown?: string }): ReactNode {
     (name) => name && Object.hasOwn(tabs, name),
   );
   if (!tab) return <Empty title="No request yet" />;
+  // What fits changes as answers come and as an agent goes on, which must not take a tab from someone who is using it.
+  const keepOpen = origin === "lab" ? undefined : () => go({ drawer: tab }, "replace");
   return (
-    <DrawerTabs tabs={tabs} open={tab} onOpen={(drawer) => go({ drawer })}>
+    <DrawerTabs tabs={tabs} open={tab} onOpen={(drawer) => go({ drawer })} onUse={keepOpen}>
       {(tab === "lab" || (tab === "bookmarks" && bookmarks.length > 0)) && (
         <Link className="button start-tour" to={tourStart(id, tab)}>
           <Play /> Play as a tour
