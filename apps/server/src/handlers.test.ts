@@ -31,6 +31,8 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect(await call("listWorkers")).toEqual({ items: [], next: null, queued: false });
   const { id } = await call("createConversation");
   await call("sendTurn", id, { text: "remember codeword=amber" });
+  expect((await call("listEventHeads", id)).items[0]).toEqual({ seq: 1, kind: "message" });
+  expect((await call("listHistoryDrops", id)).items).toEqual([]);
   const question = { text: "what is the codeword?", selection: { turns: [] } };
   const preview = await call("previewTurn", id, question);
   const { sizes, ...dropped } = await call("selectionSizes", id, { selection: { without: [3] } });

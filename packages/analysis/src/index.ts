@@ -21,6 +21,7 @@ export { tallyUsage } from "./derived/tally.ts";
 export { extendTextIndex } from "./derived/text-index.ts";
 export * from "./diff/blocks.ts";
 export * from "./diff/words.ts";
+export * from "./events/heads.ts";
 export * from "./findings/fold.ts";
 export * from "./list/choose.ts";
 export * from "./list/families.ts";

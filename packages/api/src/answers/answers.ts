@@ -4,7 +4,9 @@ import {
   costReport,
   listCache,
   listDrops,
+  listEventHeads,
   listFindings,
+  listHistoryDrops,
   listStacks,
   listVisibility,
   requestContents,
@@ -47,6 +49,8 @@ type ReadingRoute =
   | "getOutline"
   | "selectionSizes"
   | "listEvents"
+  | "listEventHeads"
+  | "listHistoryDrops"
   | "listRequests"
   | "getRequest"
   | "getRequestView"
@@ -91,6 +95,8 @@ export function readingAnswers(
       const { items, next } = await store.listEvents(id, query);
       return { items: items.map(withText), next };
     },
+    listEventHeads: ({ id, query }) => listEventHeads(inspector, id, query),
+    listHistoryDrops: async ({ id, query }) => pageOf(await listHistoryDrops(inspector, id), query),
     listRequests: ({ id, query }) => store.listRequests(id, { ...query, replays: query.replays === "true" }),
     getRequest: ({ id }) => requestManifest(inspector, id),
     getRequestView: ({ id }) => requestView(inspector, id),

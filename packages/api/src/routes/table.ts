@@ -5,6 +5,7 @@ import { COST_ROUTES } from "./cost.ts";
 import { DIAGNOSIS_ROUTES } from "./diagnosis.ts";
 import { EXPERIMENT_ROUTES } from "./experiments.ts";
 import { FILE_ROUTES } from "./files.ts";
+import { HISTORY_ROUTES } from "./history.ts";
 import { LIST_ROUTES } from "./list.ts";
 import { LOSS_ROUTES } from "./losses.ts";
 import { REQUEST_ROUTES } from "./requests.ts";
@@ -18,6 +19,7 @@ export const ROUTES = {
   ...SERVER_ROUTES,
   ...CONVERSATION_ROUTES,
   ...LIST_ROUTES,
+  ...HISTORY_ROUTES,
   ...WORKSPACE_ROUTES,
   ...REQUEST_ROUTES,
   ...CONTENTS_ROUTES,
