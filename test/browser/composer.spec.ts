@@ -79,7 +79,7 @@ test("a file that is attached during a turn goes with the follow-up", async ({ p
   await page.goto(`/c/${id}`);
   await ui.prompt.fill('call wait {"ms": 100000}');
   await ui.button("Send").click();
-  await expect(ui.history).toContainText('wait {"ms":100000}');
+  await expect(ui.history).toContainText(/wait 100000\s*no result yet/);
   await attach(ui, "tides.txt", "high at noon");
   await ui.prompt.fill("Use this table.");
   await page.getByRole("button", { name: "Follow up" }).click();

@@ -89,7 +89,7 @@ test("a turn cut off by a crash shows as interrupted, and the conversation goes 
   await page.goto(`/c/${await product.conversation("remember codeword=amber")}`);
   await ui.prompt.fill("js for (;;) {}\n".repeat(8));
   await ui.button("Send").click();
-  await expect(ui.history.getByText('code.run {"code"').first()).toBeVisible();
+  await expect(ui.history.getByRole("button", { name: /^Run / }).first()).toBeVisible();
   await product.stop("SIGKILL");
   await product.start();
   await expect(ui.turn(2)).toContainText("interrupted");

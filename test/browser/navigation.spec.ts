@@ -9,10 +9,10 @@ test.beforeEach(async ({ page, ui, product }) => {
 
 test("an event lights up its block, and a block its event", async ({ ui }) => {
   const lit = (region) => region.locator('.entry[aria-current="true"]');
-  await ui.history.getByRole("button", { name: "remember b=2" }).click();
+  await ui.history.getByRole("article", { name: "prompt remember b=2" }).click();
   await expect(lit(ui.original)).toContainText("remember b=2");
   await ui.original.getByRole("button", { name: "tool call" }).click();
-  await expect(lit(ui.history)).toContainText('code.run {"code":"6 * 7"}');
+  await expect(lit(ui.history)).toContainText("Run 6 * 7");
 });
 
 test("the selected round drives every pane, and survives Reload and Back", async ({ page, ui }) => {
@@ -73,7 +73,7 @@ test("one Back undoes a click on a tab", async ({ page, ui }) => {
 });
 
 test("Space unticks the turn of an event that was clicked", async ({ page, ui }) => {
-  await ui.history.getByRole("button", { name: "remember b=2" }).click();
+  await ui.history.getByRole("article", { name: "prompt remember b=2" }).click();
   await expect(page).toHaveURL(/event=/);
   await page.keyboard.press("Space");
   await expect(ui.checkbox(3)).not.toBeChecked();

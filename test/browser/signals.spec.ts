@@ -4,7 +4,7 @@ test.beforeEach(async ({ page, ui, product }) => {
   await page.goto(`/c/${await product.conversation()}`);
   await ui.prompt.fill('call wait {"ms": 100000}\nremember route=north');
   await ui.button("Send").click();
-  await expect(ui.history).toContainText('wait {"ms":100000}');
+  await expect(ui.history).toContainText(/wait 100000\s*no result yet/);
 });
 
 test("a steer cancels the running tool, and leaves the live view once it is answered", async ({ page, ui }) => {
@@ -23,7 +23,7 @@ test("a steer cancels the running tool, and leaves the live view once it is answ
 test("a follow-up leaves the tool running, and Stop ends the turn", async ({ ui }) => {
   await ui.prompt.fill("remember harbour=east");
   await ui.prompt.press("Enter");
-  await expect(ui.history.getByRole("button", { name: "follow-up remember harbour=east" })).toBeVisible();
+  await expect(ui.history.getByRole("article", { name: "follow-up remember harbour=east" })).toBeVisible();
   await expect(ui.turn(1)).toContainText("running");
   await ui.button("Stop").click();
   await expect(ui.turn(1)).toContainText("stopped");

@@ -19,6 +19,8 @@ export interface Address {
   drawer: string | null;
   /** The history takes the whole width. */
   wide: boolean;
+  /** The history's filter, such as `errors`. */
+  show: string | null;
   /** The pane that a narrow screen shows. To ask for one brings it into view at any width. */
   pane: Pane | null;
   /** The requests that the timeline shows, such as `40-90`. */
@@ -87,6 +89,7 @@ export function useAddress(): [Address, Go] {
     tab: search.get("tab"),
     drawer: search.get("drawer"),
     wide: search.has("wide"),
+    show: search.get("show"),
     pane: PANES.find((pane) => pane === search.get("pane")) ?? null,
     zoom: search.get("zoom"),
     q: search.get("q"),

@@ -1,7 +1,7 @@
 import type { Visibility } from "@context-lab/analysis";
 import type { RequestOutline } from "@context-lab/api";
 import type { Range, TurnEntry } from "@context-lab/core";
-import { firstPassing } from "../history/rows.ts";
+import { firstPassing } from "../history/first-passing.ts";
 
 /** A turn with at least this many rounds gets a row for each step. */
 const LONG_TURN = 6;

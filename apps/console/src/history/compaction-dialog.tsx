@@ -4,7 +4,7 @@ import { Link } from "react-router";
 import { useScreen } from "../conversation/screen.ts";
 import { useEvent } from "../data/queries.ts";
 import { useReply } from "../data/use-route.ts";
-import { Checkbox, EntryButton, LinkButton } from "../ui/controls.tsx";
+import { Checkbox, EntryButton } from "../ui/controls.tsx";
 import { FullText, Gist } from "../ui/entry.tsx";
 import { Modal, ModalActions } from "../ui/modal.tsx";
 import { VirtualList } from "../ui/virtual-rows.tsx";
@@ -44,7 +44,13 @@ function WriterLink({ id, label, onFollow }: { id: string; label: string; onFoll
 }
 
 /** A summary, beside what it took the place of. */
-function CompactionDialog({ event, onClose }: { event: EventOf<"history.compacted">; onClose(): void }): ReactNode {
+export function CompactionDialog({
+  event,
+  onClose,
+}: {
+  event: EventOf<"history.compacted">;
+  onClose(): void;
+}): ReactNode {
   const { rounds, trace, address } = useScreen();
   const [onlyTraced, setOnlyTraced] = useState(false);
   const all = useMemo(() => fromRanges([event.drops]), [event]);
@@ -102,19 +108,5 @@ function CompactionDialog({ event, onClose }: { event: EventOf<"history.compacte
       </div>
       <ModalActions close="Close" />
     </Modal>
-  );
-}
-
-/** Opens the compaction that is event `seq`. */
-export function CompactionLink({ seq, children }: { seq: number; children: string }): ReactNode {
-  const { conversation } = useScreen();
-  const event = useEvent(conversation.id, seq, conversation.events);
-  const [opened, setOpened] = useState(false);
-  if (event?.type !== "history.compacted") return null;
-  return (
-    <>
-      <LinkButton onClick={() => setOpened(true)}>{children}</LinkButton>
-      {opened && <CompactionDialog event={event} onClose={() => setOpened(false)} />}
-    </>
   );
 }

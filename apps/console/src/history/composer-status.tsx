@@ -6,6 +6,8 @@ import { FIXTURE } from "../data/models.ts";
 import { useWaits } from "../data/waits.ts";
 import { NO_WORKER, useQueueState } from "../data/workers.ts";
 
+const LATE_SIGNAL = "No turn was running when the last message came. It waits, and goes with your next prompt.";
+
 function planOf({ conversation, ticks, prompt }: Screen): string {
   const { policy, without } = ticks.draft;
   const byModel = asksModel(policy) && prompt.model !== FIXTURE;
@@ -38,7 +40,9 @@ export function ComposerStatus({ isSending }: { isSending: boolean }): ReactNode
     if (running && queue === "busy") return { text: `Turn ${conversation.turns} is waiting for a worker…` };
     if (running) return { text: `Turn ${conversation.turns} is running${worker ? ` on ${worker}` : ""}…` };
     if (ticks.purpose === "replay") return { text: "These ticks are for a replay. Type, and Send's own come back." };
-    return ticks.problem ? { text: ticks.problem, isProblem: true } : { text: planOf(screen) };
+    if (ticks.problem) return { text: ticks.problem, isProblem: true };
+    const late = turns.at(-1)?.status === "waiting" ? `${LATE_SIGNAL} ` : "";
+    return { text: late + planOf(screen) };
   };
   const { text, isProblem } = status();
   return (

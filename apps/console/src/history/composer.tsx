@@ -1,5 +1,5 @@
 import { CornerDownLeft, Square } from "lucide-react";
-import { type KeyboardEvent, type ReactNode, useEffect, useRef } from "react";
+import { type KeyboardEvent, type ReactNode, useEffect, useRef, useState } from "react";
 import { type Screen, useScreen } from "../conversation/screen.ts";
 import { changePrompt } from "../conversation/use-prompt.ts";
 import { Button } from "../ui/controls.tsx";
@@ -57,7 +57,12 @@ function TurnButtons({ sender, ready }: { sender: Sender; ready: boolean }): Rea
       ) : (
         <Button
           aria-pressed={address.preview === "next"}
-          onClick={() => go({ ticks: "send", preview: address.preview === "next" ? null : "next" })}
+          onClick={() =>
+            go({
+              ticks: "send",
+              ...(address.preview === "next" ? { preview: null } : { preview: "next", pane: "request" }),
+            })
+          }
         >
           Preview
         </Button>
@@ -101,8 +106,13 @@ export function Composer({ onSent }: { onSent(): void }): ReactNode {
     if (empty) box.current?.focus();
   }, [empty]);
 
+  // An imported conversation is opened to be read, so its composer takes one line until it is wanted.
+  const [wasUsed, setUsed] = useState(conversation.origin !== "import");
+  const isWanted = running || prompt.text !== "" || prompt.attachments.length > 0 || turns.at(-1)?.status === "waiting";
+  if (isWanted && !wasUsed) setUsed(true);
+
   return (
-    <div className="stack composer">
+    <div className="stack composer" data-resting={!wasUsed}>
       <textarea
         ref={box}
         aria-label="Prompt"
@@ -114,16 +124,21 @@ export function Composer({ onSent }: { onSent(): void }): ReactNode {
           if (!running && ticks.purpose === "replay") ticks.setPurpose("send");
         }}
         onKeyDown={onKeyDown}
+        onFocus={() => setUsed(true)}
         onDrop={(event) => {
           if (event.dataTransfer.files.length === 0) return;
           event.preventDefault();
           attach([...event.dataTransfer.files]);
         }}
       />
-      <AttachmentList />
-      <ChosenOptions />
-      <ComposerStatus isSending={sender.cancel !== undefined} />
-      {running ? <SignalButtons sender={sender} ready={ready} /> : <TurnButtons sender={sender} ready={ready} />}
+      {wasUsed && (
+        <>
+          <AttachmentList />
+          <ChosenOptions />
+          <ComposerStatus isSending={sender.cancel !== undefined} />
+          {running ? <SignalButtons sender={sender} ready={ready} /> : <TurnButtons sender={sender} ready={ready} />}
+        </>
+      )}
     </div>
   );
 }

@@ -12,6 +12,7 @@ import { HistoryList } from "./history-list.tsx";
 import { PolicyMenu } from "./policy-menu.tsx";
 import { Relatives } from "./relatives.tsx";
 import { TickBar } from "./tick-bar.tsx";
+import { ShowMenu, WideButton } from "./view-controls.tsx";
 import "./history.css";
 
 const PRESETS: Record<string, (ticks: Ticking) => TickDraft> = {
@@ -41,6 +42,8 @@ export function HistoryPane(): ReactNode {
           </Button>
         ))}
         <PolicyMenu />
+        <ShowMenu />
+        <WideButton />
       </div>
       {turns.length > 0 && <TickBar />}
       {turns.length > 0 ? (
@@ -58,10 +61,10 @@ export function HistoryPane(): ReactNode {
       {hasNext ? (
         <Composer onSent={() => setSent((count) => count + 1)} />
       ) : (
-        <p className="stack composer muted">
+        <p className="ticks-note muted">
           {isFile
             ? "Tick turns and replay. Replays last until you reload."
-            : "Stitched from your agent's calls. Tick turns and replay, or fork at a turn to go on by hand."}
+            : "Tick turns and replay, or fork at a turn to go on by hand."}
         </p>
       )}
     </section>

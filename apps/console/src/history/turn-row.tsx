@@ -5,6 +5,7 @@ import type { ShownManifest } from "../data/requests.ts";
 import { Chip, type Tone } from "../ui/chip.tsx";
 import { StopChip } from "../ui/stop-chip.tsx";
 import { ForkButton } from "./fork-button.tsx";
+import type { TurnTick } from "./use-turn-ticks.ts";
 
 export interface Standing {
   tone: Tone;
@@ -55,8 +56,7 @@ interface TurnRowProps {
   standing: Standing | undefined;
   /** Its last reply that is not whole. A folded turn may not show that row. */
   unfinished: Stop | undefined;
-  /** Null for a turn that cannot be ticked: one that is running, or that the replayed request does not follow. */
-  tick: { on: boolean; pinned: boolean; disabled: boolean } | null;
+  tick: TurnTick | null;
   unfolded: boolean;
   onTick(range: boolean): void;
   onFold(): void;

@@ -5,7 +5,7 @@ import type { ReactNode } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { useFindings } from "../data/diagnosis.ts";
 import { type ShownRequest, useRequest, useSecretKinds } from "../data/requests.ts";
-import { CompactionLink } from "../history/compaction-dialog.tsx";
+import { CompactionLink } from "../history/compaction-link.tsx";
 import type { Tone } from "../ui/chip.tsx";
 
 /** A chip that explains itself when it is pressed. */

@@ -2,7 +2,7 @@ import { QUIET, type TurnEntry, turnsLabel } from "@context-lab/core";
 import { type ReactNode, useEffect, useEffectEvent } from "react";
 import { pageAt, type ReadPages, type Span } from "../data/request-pages.ts";
 import { useBuiltRequest } from "../data/requests.ts";
-import { firstPassing } from "../history/rows.ts";
+import { firstPassing } from "../history/first-passing.ts";
 import { LinkButton } from "../ui/controls.tsx";
 
 export const ROW_HEIGHT = 24;

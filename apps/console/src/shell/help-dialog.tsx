@@ -5,12 +5,14 @@ import { Modal, ModalActions } from "../ui/modal.tsx";
 
 const KEYS: [keys: string[], does: string][] = [
   [["j", "k"], "Next and previous row of the history"],
+  [["s"], "Select the row's own request"],
+  [["w"], "Give the history the whole width, or take it back"],
   [["←", "→"], "Previous and next round"],
   [["[", "]"], "Previous and next round with a mark, such as a compaction or an error"],
   [["+", "-", "0"], "Zoom the timeline in, out, or to the whole conversation"],
   [["Space"], "Tick or untick the row's turn"],
   [["Shift", "Space"], "The same, for the range from the last one changed"],
-  [["Enter"], "Show all events of the row's turn, or fold them"],
+  [["Enter"], "Show all events of the row's turn, or fold them. On folded steps, show those"],
   [["r"], "Replay with this selection"],
   [["/"], "Trace a fact"],
   [["b"], "Bookmark the round or replay, or edit its note"],

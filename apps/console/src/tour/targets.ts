@@ -54,7 +54,7 @@ export function targetOf(target: TourTarget, turn: number): PageElement {
   if (target === "errors") return inHistory(`[data-of-turn="${turn}"] .event-row:has(.problem)`);
   if (typeof target === "string") return NAMED[target];
   if ("turn" in target) return inHistory(`[data-of-turn="${target.turn}"]`);
-  if ("event" in target) return inHistory(`.event-row:has([data-event="${target.event}"])`);
+  if ("event" in target) return inHistory(`.event-row[data-events~="${target.event}"]`);
   if ("inHistory" in target) return { ...inHistory('.event-row[data-later="false"]'), text: target.inHistory };
   return { ...inBlocks('.block-row[data-kind="block"]'), text: target.inRequest };
 }

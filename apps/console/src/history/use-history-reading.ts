@@ -1,0 +1,38 @@
+import { LANDMARK, type Range } from "@context-lab/core";
+import { useMemo } from "react";
+import { useScreen } from "../conversation/screen.ts";
+import { type Events, useHistoryDrops } from "../data/history.ts";
+import { useRequest } from "../data/requests.ts";
+import { replyFault } from "../ui/words.ts";
+import { EventRow } from "./events/event-row.tsx";
+import { heldBy } from "./margin.ts";
+import type { Reading } from "./reading.ts";
+import { useSubAgents } from "./use-sub-agents.ts";
+
+/** What the rows of the conversation on screen are given. `step` is that of the selected request. */
+export function useHistoryReading(events: Events, step: Range | null): Reading {
+  const { conversation, turns, rounds, selected, address, go, trace } = useScreen();
+  const replyEnd = step?.to ?? Number.POSITIVE_INFINITY;
+  const landmarks = useMemo(
+    () => turns.reduce((sum, { shape }) => sum + (shape.includes(LANDMARK) ? shape.split(LANDMARK).length - 1 : 0), 0),
+    [turns],
+  );
+  const drops = useHistoryDrops(events.id, landmarks);
+  // The request before stays loaded while the next is read, and its margin must not pass for the next one's.
+  const loaded = useRequest(selected?.id).data;
+  const view = loaded?.manifest.id === selected?.id ? loaded : undefined;
+  const found = address.q ? trace.data?.events : undefined;
+  return {
+    ...{ conversation, events, rounds },
+    unfinished: useMemo(() => rounds.filter(replyFault), [rounds]),
+    subAgents: useSubAgents(events.id),
+    current: address.event,
+    select: (event) => go({ event }, "replace"),
+    Row: EventRow,
+    onScreen: {
+      replyEnd,
+      heldBy: useMemo(() => view && heldBy(view, replyEnd, drops), [view, replyEnd, drops]),
+      traced: useMemo(() => new Set(found), [found]),
+    },
+  };
+}
