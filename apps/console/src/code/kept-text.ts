@@ -38,3 +38,6 @@ export function useKeptText(name: string, original: string): KeptText {
 export function useHasKeptText(name: string): boolean {
   return useKept(name, Text)[0] !== undefined;
 }
+
+/** The name under which the unsent edit of a request is kept. */
+export const editName = (request: string): string => `edit of ${request}`;

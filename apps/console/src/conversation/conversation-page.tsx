@@ -1,5 +1,5 @@
 import { originOfPageReplay } from "@context-lab/api";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, Suspense, useState } from "react";
 import { Link, Navigate } from "react-router";
 import { useEarlyReads } from "../data/early-reads.ts";
 import type { Overview } from "../data/overview.ts";
@@ -8,19 +8,21 @@ import { useReadAhead, useRequest } from "../data/requests.ts";
 import { Drawer } from "../drawer/drawer.tsx";
 import { HistoryPane } from "../history/history-pane.tsx";
 import { usePlatform } from "../platform.ts";
-import { PresentPane } from "../present/present-pane.tsx";
 import { RequestPane } from "../request/request-pane.tsx";
 import { Timeline } from "../timeline/timeline.tsx";
 import { drawerTabOf, paneOf } from "../tour/targets.ts";
 import { TourBar } from "../tour/tour-bar.tsx";
 import { useTour } from "../tour/use-tour.ts";
 import { TraceBar } from "../trace/trace-bar.tsx";
+import { lazyPart } from "../ui/lazy-part.tsx";
 import { Split } from "../ui/split.tsx";
-import { Empty, Loaded } from "../ui/states.tsx";
+import { Empty, Loaded, Loading } from "../ui/states.tsx";
 import { useNarrow } from "../ui/use-narrow.ts";
 import { type Address, type Pane, useLinkTo } from "./address.ts";
 import { PaneTabs } from "./pane-tabs.tsx";
 import { ScreenContext, useScreen, useScreenState } from "./screen.ts";
+
+const PresentPane = lazyPart(async () => (await import("../present/present-pane.tsx")).PresentPane);
 
 interface LayoutProps {
   /** Null where a pane is not shown. */
@@ -82,7 +84,15 @@ function Panes({ overview }: { overview: Overview }): ReactNode {
   const panes: Record<Pane, ReactNode> = {
     history: <HistoryPane />,
     request: <RequestPane />,
-    files: showsFiles && (manifest ? <PresentPane manifest={manifest} /> : <div />),
+    files:
+      showsFiles &&
+      (manifest ? (
+        <Suspense fallback={<Loading />}>
+          <PresentPane manifest={manifest} />
+        </Suspense>
+      ) : (
+        <div />
+      )),
     // A tour's caption takes the drawer's room, unless the step is about the drawer.
     drawer: (!tour || tourTab) && <Drawer shown={tourTab} />,
   };

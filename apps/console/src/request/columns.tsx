@@ -1,7 +1,7 @@
 import type { RequestOutline } from "@context-lab/api";
 import type { UseQueryResult } from "@tanstack/react-query";
 import { X } from "lucide-react";
-import type { ReactNode } from "react";
+import { type ReactNode, Suspense } from "react";
 import { EVERY_TURN, selectionOf } from "../conversation/draft.ts";
 import { previewTarget } from "../conversation/preview.ts";
 import { useScreen } from "../conversation/screen.ts";
@@ -14,15 +14,17 @@ import {
   useRequest,
   useWholeRequest,
 } from "../data/requests.ts";
-import { ReplayOutcome } from "../replay/replay-outcome.tsx";
 import { Chip } from "../ui/chip.tsx";
 import { Button, IconButton, LinkButton } from "../ui/controls.tsx";
-import { Loaded } from "../ui/states.tsx";
+import { lazyPart } from "../ui/lazy-part.tsx";
+import { Loaded, Loading } from "../ui/states.tsx";
 import { placeOf, tokenChange } from "../ui/words.ts";
 import { RequestCaveats } from "./caveats.tsx";
 import { Answer } from "./reply.tsx";
 import { needsWhole, RequestBody, RequestFacts, tabOf } from "./request-body.tsx";
 import { RequestMenu } from "./request-menu.tsx";
+
+const ReplayOutcome = lazyPart(async () => (await import("../replay/replay-outcome.tsx")).ReplayOutcome);
 
 function ReplayButton({ primary }: { primary: boolean }): ReactNode {
   const { replay, replaying, ticks } = useScreen();
@@ -142,7 +144,9 @@ export function ReplayColumn({ summary, onClose }: { summary: RequestOutline; on
           <>
             <RequestFacts request={request} />
             <RequestBody request={request} summary={summary} beside={original} />
-            <ReplayOutcome summary={summary} replay={request} original={original} />
+            <Suspense fallback={<Loading />}>
+              <ReplayOutcome summary={summary} replay={request} original={original} />
+            </Suspense>
           </>
         )}
       </Loaded>

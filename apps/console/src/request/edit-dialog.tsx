@@ -2,7 +2,7 @@ import { isFromFixture } from "@context-lab/analysis";
 import { fromBytes, isRecord, tryJson } from "@context-lab/core";
 import { indentJson } from "@context-lab/formats";
 import { type ReactNode, useDeferredValue, useMemo } from "react";
-import { useKeptText } from "../code/kept-text.ts";
+import { editName, useKeptText } from "../code/kept-text.ts";
 import { useScreen } from "../conversation/screen.ts";
 import { FIXTURE } from "../data/models.ts";
 import { type ShownManifest, useRequest, useWholeRequest, type WholeRequest } from "../data/requests.ts";
@@ -13,8 +13,6 @@ import { Button } from "../ui/controls.tsx";
 import { Modal, ModalActions } from "../ui/modal.tsx";
 import { Loaded } from "../ui/states.tsx";
 import { type EditPlan, planEdit } from "./edit-plan.ts";
-
-export const editName = (request: string): string => `edit of ${request}`;
 
 function PlanLine({ plan, manifest }: { plan: EditPlan; manifest: ShownManifest }): ReactNode {
   const original = useRequest(useScreen().selected?.id).data?.manifest;

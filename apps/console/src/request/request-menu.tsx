@@ -1,14 +1,16 @@
 import { useMutation } from "@tanstack/react-query";
 import { Ellipsis, Pencil, Terminal } from "lucide-react";
 import { DropdownMenu as Menu } from "radix-ui";
-import { type ReactNode, useState } from "react";
-import { useHasKeptText } from "../code/kept-text.ts";
+import { type ReactNode, Suspense, useState } from "react";
+import { editName, useHasKeptText } from "../code/kept-text.ts";
 import type { ShownRequest } from "../data/requests.ts";
 import { usePlatform } from "../platform.ts";
 import { notify } from "../shell/notices.tsx";
 import { copyText } from "../ui/clipboard.ts";
 import { IconButton } from "../ui/controls.tsx";
-import { EditDialog, editName } from "./edit-dialog.tsx";
+import { lazyPart } from "../ui/lazy-part.tsx";
+
+const EditDialog = lazyPart(async () => (await import("./edit-dialog.tsx")).EditDialog);
 
 export function RequestMenu({ id, request }: { id: string; request: ShownRequest }): ReactNode {
   const { source, isFile } = usePlatform();
@@ -49,7 +51,11 @@ export function RequestMenu({ id, request }: { id: string; request: ShownRequest
           )}
         </Menu.Content>
       </Menu.Root>
-      {editing && <EditDialog id={editing} onClose={() => setEditing(undefined)} />}
+      {editing && (
+        <Suspense>
+          <EditDialog id={editing} onClose={() => setEditing(undefined)} />
+        </Suspense>
+      )}
     </>
   );
 }

@@ -1,7 +1,9 @@
-import { type ReactNode, useState } from "react";
+import { type ReactNode, Suspense, useState } from "react";
 import { Button } from "../ui/controls.tsx";
+import { lazyPart } from "../ui/lazy-part.tsx";
 import { useShortcuts } from "../ui/shortcuts.ts";
-import { HelpDialog } from "./help-dialog.tsx";
+
+const HelpDialog = lazyPart(async () => (await import("./help-dialog.tsx")).HelpDialog);
 
 export function HelpButton(): ReactNode {
   const [helping, setHelping] = useState(false);
@@ -11,7 +13,11 @@ export function HelpButton(): ReactNode {
       <Button className="icon" aria-label="Help" onClick={() => setHelping(true)}>
         ?
       </Button>
-      {helping && <HelpDialog onClose={() => setHelping(false)} />}
+      {helping && (
+        <Suspense>
+          <HelpDialog onClose={() => setHelping(false)} />
+        </Suspense>
+      )}
     </>
   );
 }
