@@ -1,10 +1,10 @@
 import { type Event, type EventOf, excerpt, plural, type TokenCounter, textOf } from "@context-lab/core";
 import type { EventAt } from "../conversation/loaded-events.ts";
-import { foldText } from "../trace/fold-text.ts";
+import { decodeEscapes, foldText } from "../trace/fold-text.ts";
 import { searchable } from "../trace/query.ts";
 import { typedIn } from "./candidates.ts";
 import { contentWordsOf, isQuestion } from "./content-words.ts";
-import { type Holdings, type Unit, unitOf } from "./held.ts";
+import { eventOfUnit, type Holdings, type Unit, unitOf } from "./held.ts";
 import type { Probe } from "./request-text.ts";
 import { callLabel, callOf, readsOf, useOf } from "./results.ts";
 import { sentencesIn } from "./sentences.ts";
@@ -53,6 +53,11 @@ function isDistinctive({ text }: Probe): boolean {
   return text.length >= 4 && !/^\d+00$/.test(text);
 }
 
+function plainTextOf(event: Event): string {
+  if (event.type === "tool.call") return textOfArguments(event);
+  return "parts" in event ? event.parts.map((part) => ("text" in part ? decodeEscapes(part.text) : "")).join("\n") : "";
+}
+
 function isOpen({ loss }: Lost): boolean {
   return loss.back?.whole !== true;
 }
@@ -73,6 +78,8 @@ export class Aftermath {
   private readonly byFileName = new Map<string, Followed[]>();
   private readonly byStem = new Map<string, Followed[]>();
   private readonly words = new Watchlist<Watched>();
+  /** Lines of lost files. A read is known by its call, so these are looked for only in what an agent attaches. */
+  private readonly lines = new Watchlist<Watched>();
   private rules: Followed[] = [];
 
   constructor(holdings: Holdings, eventAt: EventAt) {
@@ -91,8 +98,8 @@ export class Aftermath {
     if (kind === "rule") this.rules.push(followed);
     if (gist) return;
     const isPath = (probe: Probe): boolean => probe.key.startsWith("path ");
-    for (const probe of lost.missing)
-      this.words.add(isPath(probe) ? baseName(probe.text) : probe.text, { followed, probe });
+    const list = kind === "file" ? this.lines : this.words;
+    for (const probe of lost.missing) list.add(isPath(probe) ? baseName(probe.text) : probe.text, { followed, probe });
   }
 
   /** A call that the model made in answer to `request`. */
@@ -101,7 +108,7 @@ export class Aftermath {
     const held = searchable(textOfArguments(call));
     for (const { followed, probe } of this.words.mayBeIn(held.folded)) {
       const { kind } = followed.candidate;
-      const mayTell = kind === "value" || (kind !== "file" && isOpen(followed) && isDistinctive(probe));
+      const mayTell = kind === "value" || (isOpen(followed) && isDistinctive(probe));
       if (!mayTell || !probe.isIn(held)) continue;
       const use = `in request ${request.number} (${useOf(call).label})`;
       const { later } = followed.loss;
@@ -133,7 +140,8 @@ export class Aftermath {
     for (const { path, lines, portion } of reads) {
       for (const followed of this.naming(path).filter(({ candidate }) => candidate.kind === "file")) {
         // A read of other lines brings nothing back.
-        if ((lines || portion) && !followed.missing.some((probe) => probe.isIn(searchable(text)))) continue;
+        const part = lines || portion ? searchable(text) : null;
+        if (part && !followed.missing.some((probe) => probe.isIn(part))) continue;
         const [tokens = 0] = await count([text]);
         const cost = `${plural(tokens, "token")}${reads.length > 1 ? ` for ${reads.length} files` : ""}`;
         tell(followed, "readAgain", `read again in request ${request.number}, ${cost}`, call, request);
@@ -167,32 +175,49 @@ export class Aftermath {
 
   /** What `request` holds and the one before it did not. */
   sawAdded(units: readonly Unit[], request: Moment): void {
-    if (this.byUnit.size === 0 && this.words.isEmpty) return;
     for (const unit of units) {
       for (const followed of this.byUnit.get(unit) ?? []) this.cameBack(followed, request, true);
       this.byUnit.delete(unit);
-      if (!this.words.isEmpty || this.rules.length > 0) this.search(unit, request);
+      this.search(unit, request);
     }
   }
 
   private search(unit: Unit, request: Moment): void {
+    const event = this.eventAt(eventOfUnit(unit));
+    const isAttached = event?.type === "harness.message" || event?.type === "history.compacted";
+    const lists = (isAttached ? [this.words, this.lines] : [this.words]).filter(({ isEmpty }) => !isEmpty);
+    if (!event || (lists.length === 0 && this.rules.length === 0)) return;
+    // Most texts hold nothing that is watched, which their plain form shows at a fraction of the cost of folding them.
+    const plain = plainTextOf(event).toLowerCase();
+    const awaited = lists.flatMap((list) => this.stillAwaited(list, plain));
+    const rules = this.rules.filter(({ stems }) => [...stems].every((stem) => plain.includes(stem)));
+    if (awaited.length === 0 && rules.length === 0) return;
     for (const passage of this.holdings.passages(unit)) {
-      for (const rule of this.rules)
+      for (const rule of rules)
         if (passage.folded.includes(foldText(rule.candidate.text))) this.cameBack(rule, request, true);
-      this.rules = this.rules.filter(isOpen);
-      for (const watched of this.words.mayBeIn(passage.folded)) {
-        const { followed, probe } = watched;
-        const { kind } = followed.candidate;
-        const hasToldAll =
-          followed.loss.back !== null && followed.loss.weight >= followed.candidate.weight + SIGNS.used;
-        if (hasToldAll || (kind !== "value" && !isOpen(followed))) this.words.delete(watched);
-        if (followed.loss.back || !probe.isIn(passage)) continue;
-        followed.seen.set(probe, unit);
-        if (!followed.missing.every((each) => this.holdings.units.has(followed.seen.get(each) ?? unitOf(0)))) continue;
-        if (kind === "value") this.foundAgain(followed, passage.about, request);
-        else this.cameBack(followed, request, kind === "file");
-      }
+      for (const watched of awaited)
+        if (watched.probe.isIn(passage)) this.sawWord(watched, unit, passage.about, request);
     }
+    this.rules = this.rules.filter(isOpen);
+  }
+
+  /** The words that a text may hold and that have not come back. Those of which there is no more to tell leave the list. */
+  private stillAwaited(list: Watchlist<Watched>, plain: string): Watched[] {
+    return list.mayBeIn(plain).filter((watched) => {
+      const { loss, candidate } = watched.followed;
+      const mayBeUsed = candidate.kind === "value" || !loss.back?.whole;
+      if (loss.back && (!mayBeUsed || loss.weight >= candidate.weight + SIGNS.used)) list.delete(watched);
+      return loss.back === null;
+    });
+  }
+
+  private sawWord({ followed, probe }: Watched, unit: Unit, bringer: Event, request: Moment): void {
+    const { seen, missing, candidate, loss } = followed;
+    seen.set(probe, unit);
+    const held = [...seen.values()].filter((each) => this.holdings.units.has(each));
+    if (loss.back || held.length < missing.length) return;
+    if (candidate.kind === "value") this.foundAgain(followed, bringer, request);
+    else this.cameBack(followed, request, candidate.kind === "file");
   }
 
   private cameBack({ loss }: Lost, request: Moment, whole: boolean): void {

@@ -3,10 +3,12 @@ import { Holders, type Round } from "../trace/holders.ts";
 import { Query } from "../trace/query.ts";
 import type { ProviderRemovals } from "../trace/removals.ts";
 import type { Unrecorded } from "../trace/unrecorded.ts";
-import type { Candidate } from "./candidates.ts";
+import type { Attached } from "./attached.ts";
 import { isForeignConstraint } from "./content-words.ts";
 import { type Holdings, type Unit, unitOf } from "./held.ts";
 import { isSummary, type RequestText } from "./request-text.ts";
+import { isSamePath } from "./spellings.ts";
+import type { Lost } from "./verdict.ts";
 
 export const CLEARED =
   "The request holds these, but the provider reports that it cleared results. It does not say which, and the oldest go first.";
@@ -24,9 +26,19 @@ function isEnglish(folded: string): boolean {
 }
 
 /** Why one thing that a request seems to lack may have reached the model all the same, or null. */
-export function doubtOf(candidate: Candidate, request: RequestText, unrecorded: Unrecorded): string | null {
+export function doubtOf(
+  { candidate, missing }: Lost,
+  request: RequestText,
+  unrecorded: Unrecorded,
+  attached: Attached | null,
+): string | null {
   const hidden = hiddenPart(request.round);
   if (hidden) return hidden;
+  const mayBeAttached =
+    candidate.kind === "file"
+      ? attached?.paths.some((path) => isSamePath(path, candidate.text))
+      : missing.every((probe) => attached?.texts.some((text) => probe.isIn(text)));
+  if (attached && mayBeAttached) return attached.reason;
   if (request.round.summary.fidelity === "reconstructed") {
     if (candidate.kind === "rule" && unrecorded.parts.some((part) => part !== "tool definitions"))
       return "The log does not record all of the request, and an agent may give its rules again in the part that is missing.";

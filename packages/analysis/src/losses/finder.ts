@@ -6,6 +6,7 @@ import type { Round } from "../trace/holders.ts";
 import type { Passage } from "../trace/passages.ts";
 import { type Unrecorded, unrecordedIn } from "../trace/unrecorded.ts";
 import { Aftermath, type Moment } from "./aftermath.ts";
+import { maybeAttached } from "./attached.ts";
 import type { Candidate } from "./candidates.ts";
 import { candidatesOf, holdsFile } from "./departed.ts";
 import { departuresOf, type Step } from "./departures.ts";
@@ -121,7 +122,10 @@ export class LossFinder {
     const candidates = await this.survivors.shaken(places, request);
     if (isRewind) return;
     const unrecorded = round.summary.fidelity === "reconstructed" ? sources.unrecorded.parts : [];
-    const drop = this.register.open({ round, cause, compaction, unrecorded });
+    const first = this.moments[0]?.round ?? round;
+    const attached =
+      cause === "compaction" ? await maybeAttached(sources.inspector.store, [first, round], events, at) : null;
+    const drop = this.register.open({ round, cause, compaction, unrecorded, attached });
     const hidden = hiddenPart(round);
     if (hidden && cause === "compaction") drop.found.set(hidden, []);
     for (const event of events) {
@@ -131,7 +135,7 @@ export class LossFinder {
       this.departed.set(event.seq, own);
       candidates.push(...own);
     }
-    await this.judgeAll(candidates, drop, request, (each) => doubtOf(each, request, sources.unrecorded));
+    await this.judgeAll(candidates, drop, request, (each) => doubtOf(each, request, sources.unrecorded, attached));
   }
 
   /** A provider may show the model less than it was sent. The bytes hold all of it, so this is never more than a doubt. */
@@ -142,7 +146,7 @@ export class LossFinder {
     const results = [...units].map(eventOfUnit).filter((seq) => !this.cleared.has(seq));
     const shortfall = sources.shortfalls[this.walked - 2] ? null : sources.shortfalls[this.walked - 1];
     if (results.length === 0 && !shortfall) return;
-    const drop = this.register.open({ round, cause: "provider", compaction: null, unrecorded: [] });
+    const drop = this.register.open({ round, cause: "provider", compaction: null, unrecorded: [], attached: null });
     drop.found.set(results.length > 0 ? CLEARED : `The server may have cut the request: ${shortfall}.`, []);
     for (const seq of results) this.cleared.add(seq);
     const shown = [...holdings.units].filter((unit) => !units.has(unit));
@@ -157,7 +161,7 @@ export class LossFinder {
     candidates: readonly Candidate[],
     drop: OpenDrop,
     request: RequestText,
-    doubt: (candidate: Candidate) => string | null,
+    doubt: (lost: Lost) => string | null,
   ): Promise<void> {
     const hasSummary = request.texts.some(isSummary) || request.round.coverage.hidden === "compaction";
     // Of several reads of one file, the fullest is the one to tell.
@@ -168,7 +172,7 @@ export class LossFinder {
       if (kind === "value" && !this.register.hasRoomFor(candidate, drop, MOST_UNUSED_VALUES)) continue;
       if (kind === "file" && holdsFile(request, text, this.diagnosis.events.at)) continue;
       const verdict = await judge(candidate, request);
-      if (verdict && "loss" in verdict) this.record(verdict, drop, doubt(candidate));
+      if (verdict && "loss" in verdict) this.record(verdict, drop, doubt(verdict));
       else if (verdict && drop.cause !== "provider") this.survivors.add(candidate, verdict);
     }
   }
@@ -204,7 +208,7 @@ export class LossFinder {
       // A value that came back as part of a file is no story of its own.
       if (bringer && readsOf(bringer.about, this.diagnosis.events.at).length > 0) continue;
       if (bringer) this.aftermath.foundAgain(verdict, bringer.about, this.firstWith(bringer.event, drop));
-      this.record(verdict, drop, doubtOf(candidate, this.reopened, sources.unrecorded));
+      this.record(verdict, drop, doubtOf(verdict, this.reopened, sources.unrecorded, drop.attached));
     }
   }
 

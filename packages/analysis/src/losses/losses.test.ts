@@ -178,6 +178,25 @@ describe("how it mattered", () => {
   });
 });
 
+test.each([
+  [1050, [6, 5, 4, 3, 2, 1], []],
+  [4000, [1], [6, 5, 4, 3, 2]],
+])(
+  "invariant 10: with %i tokens counted after a summary, the files %j are lost and %j unknown",
+  async (input, lost, unknown) => {
+    const { drops } = await logged((log) => {
+      log.user("Read them.");
+      for (let at = 1; at <= 6; at++) act(log, "Read", { file_path: `f${at}.ts` }, FILE.replaceAll("rate", `f${at}`));
+      log.reply("Done.");
+      log.compact("Work goes on.");
+      log.turn("Go on.", "Yes.", { input });
+    });
+    const numbers = (losses) => losses.map(({ text }) => Number(text[1])).reverse();
+    expect(numbers(drops[0].losses)).toEqual(lost);
+    expect(numbers(drops[0].unknown.flatMap(({ items }) => items))).toEqual(unknown);
+  },
+);
+
 describe("in a capture", () => {
   const dropsFrom = async (recorder, request) => listDrops(recorder.runtime, await recorder.home(request));
   const RULES =

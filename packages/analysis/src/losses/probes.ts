@@ -15,7 +15,7 @@ export function wordProbe(word: Pick<ExactWord, "kind" | "text">): Probe {
 
 export function lineProbe(line: string): Probe {
   const sought = foldText(line);
-  return { key: `line ${sought}`, text: line, isIn: ({ folded }) => folded.includes(sought) };
+  return { key: `line ${sought}`, text: line, isSample: true, isIn: ({ folded }) => folded.includes(sought) };
 }
 
 function standTogether(folded: string, stems: readonly string[]): boolean {

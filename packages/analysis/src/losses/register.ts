@@ -1,4 +1,5 @@
 import type { Round } from "../trace/holders.ts";
+import type { Attached } from "./attached.ts";
 import type { Candidate } from "./candidates.ts";
 import type { ContextDrop, DropCause, Loss } from "./shapes.ts";
 import { isSamePath } from "./spellings.ts";
@@ -17,6 +18,7 @@ export interface OpenDrop {
   /** By why they are in doubt. Those under null are certain. */
   found: Map<string | null, Loss[]>;
   unrecorded: string[];
+  attached: Attached | null;
 }
 
 function withinProject(loss: Loss, project: string | undefined): Loss {

@@ -1,6 +1,7 @@
 import type { RequestReading } from "../conversation/inspector.ts";
 import type { BodySearch } from "../trace/body-search.ts";
 import type { Round } from "../trace/holders.ts";
+import { looseReadings } from "../trace/loosen.ts";
 import type { Passage } from "../trace/passages.ts";
 import { Query, type Searchable, searchable } from "../trace/query.ts";
 import { type Holdings, type Unit, unitOf } from "./held.ts";
@@ -18,6 +19,8 @@ export interface Probe {
   /** How it was written, which is what a trace would be asked for. */
   text: string;
   isIn(held: HeldText): boolean;
+  /** It is one of several lines of a file, and is looked for only as it stands. The one that a loss names is traced in full. */
+  isSample?: boolean;
 }
 
 export interface RequestTextSources {
@@ -29,6 +32,17 @@ export interface RequestTextSources {
 export function isSummary(held: HeldText): boolean {
   if (held.isSummary || held.about?.type === "history.compacted") return true;
   return held.about?.type === "model.message" && held.about.parts.some(({ type }) => type === "opaque");
+}
+
+const loosened = new WeakMap<HeldText, string[]>();
+
+function matches(query: Query, held: HeldText): boolean {
+  const readingsOf = (text: string): string[] => {
+    const readings = loosened.get(held) ?? looseReadings(text);
+    loosened.set(held, readings);
+    return readings;
+  };
+  return query.matchIn(held, readingsOf) !== null;
 }
 
 /** All the text of one request, to be asked what it holds. It looks wherever a trace does. */
@@ -65,7 +79,7 @@ export class RequestText {
     let isFound = this.traced.get(text);
     if (isFound === undefined) {
       const query = new Query(text);
-      isFound = this.texts.some((held) => query.matchIn(held)) || (await this.isInBytes(query));
+      isFound = this.texts.some((held) => matches(query, held)) || (await this.isInBytes(query));
       this.traced.set(text, isFound);
     }
     return isFound;
@@ -74,10 +88,11 @@ export class RequestText {
   private async find(probe: Probe): Promise<Unit | null> {
     let holder = this.texts.find((held) => probe.isIn(held));
     if (!holder) {
+      if (probe.isSample) return null;
       // The probe has judged the plain text. What is left is a match through markup or escapes, or outside the blocks.
       const query = new Query(probe.text);
       if (this.texts.some(({ folded }) => folded.includes(query.folded))) return null;
-      holder = this.texts.find((held) => query.matchIn(held));
+      holder = this.texts.find((held) => matches(query, held));
       const isFound = holder !== undefined || (await this.isInBytes(query));
       this.traced.set(probe.text, isFound);
       if (!isFound) return null;

@@ -1,8 +1,10 @@
 import { endOfString, fromBytes, type RequestSummary, tryJson } from "@context-lab/core";
 import { type BodyText, compactionIn, textsInBody } from "@context-lab/formats";
+import { LRUCache } from "lru-cache";
 import type { RequestReading } from "../conversation/inspector.ts";
 import { type View, viewOf } from "../view.ts";
 import { decodeEscapes, foldText } from "./fold-text.ts";
+import { looseReadings } from "./loosen.ts";
 import { type Match, type Query, type Searchable, searchable } from "./query.ts";
 
 /** Where a text stands in a request's bytes. */
@@ -18,6 +20,7 @@ export interface BodyToSearch {
 
 const REQUESTS_AT_ONCE = 50;
 const CHUNKS_AT_ONCE = 500;
+const LOOSENED_CHARS = 8_000_000;
 /** A longer run of base64 is an image or a document, which nobody looks for by its bytes. */
 const MEDIA = /[\w+/=-]{20000,}/g;
 
@@ -73,6 +76,12 @@ export class BodySearch {
   private readonly yieldToEventLoop: () => Promise<unknown>;
   private readonly lists = new Map<string, number[]>();
   private readonly texts = new Map<number, Searchable>();
+  /** The search for losses asks one request for many words in a row, and loosening its chunks is most of that work. */
+  private readonly loosened = new LRUCache<number, string[]>({
+    maxSize: LOOSENED_CHARS,
+    sizeCalculation: (readings) => readings.reduce((sum, { length }) => sum + length, 1),
+    memoMethod: (key) => looseReadings(this.texts.get(key)?.text ?? ""),
+  });
   private readonly mentioned = new Map<string, Map<number, boolean>>();
 
   constructor(yieldToEventLoop: () => Promise<unknown>) {
@@ -116,7 +125,8 @@ export class BodySearch {
     const known = new Map<number, boolean>();
     const holds = (key: number): boolean => {
       const text = this.texts.get(key);
-      const isIn = known.get(key) ?? (text !== undefined && query.matchIn(text) !== null);
+      const isIn =
+        known.get(key) ?? (text !== undefined && query.matchIn(text, () => this.loosened.memo(key)) !== null);
       known.set(key, isIn);
       return isIn;
     };

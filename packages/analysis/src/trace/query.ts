@@ -69,12 +69,13 @@ export class Query {
   readonly sieve: Sieve = (mayHold) =>
     mayHold(this.folded) || (this.terms.length > 0 && this.loose !== this.folded && mayHold(this.loose));
 
-  matchIn({ text, folded }: Searchable): Match | null {
+  /** A caller with many queries for one text passes `readingsOf`, so that the text is loosened once. */
+  matchIn({ text, folded }: Searchable, readingsOf: (text: string) => string[] = looseReadings): Match | null {
     if (folded.includes(this.folded)) return "exact";
     if (!this.mayBeIn(folded, text)) return null;
     // The folded form has its escapes resolved, and the query may have been copied with them.
     if (this.folded.includes("\\") && foldText(text).includes(this.folded)) return "exact";
-    const isLoose = this.terms.length > 0 && looseReadings(text).some((reading) => holdsWhole(reading, this.loose));
+    const isLoose = this.terms.length > 0 && readingsOf(text).some((reading) => holdsWhole(reading, this.loose));
     return isLoose ? "loose" : null;
   }
 
