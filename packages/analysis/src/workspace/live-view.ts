@@ -8,7 +8,7 @@ import type { EventAt } from "../conversation/loaded-events.ts";
 import { openRequest } from "../conversation/requests.ts";
 import { type View, viewOf } from "../view.ts";
 import { blocksInForce } from "./holding.ts";
-import type { PlanEntry } from "./ledger.ts";
+import type { FileLedger, PlanEntry } from "./ledger.ts";
 import { ledgerOf } from "./ledgers.ts";
 import type { InferredLiveView, InferredPlan } from "./shapes.ts";
 
@@ -71,9 +71,16 @@ interface RoundBefore {
   upTo: number;
   /** Whether it had a text, among its blocks that are in no event. */
   had(text: string): boolean;
+  /** Whether any message up to then had a text, though a summary may have replaced that message since. */
+  wasEverSent(text: string): boolean;
 }
 
-function injectionsOf(view: View, eventAt: EventAt, before: RoundBefore): Omit<InferredLiveView, "plan"> {
+function injectionsOf(
+  view: View,
+  eventAt: EventAt,
+  before: RoundBefore,
+  ledger: FileLedger,
+): Omit<InferredLiveView, "plan"> {
   const injected: InferredLiveView["injected"] = [];
   const earlier = new Map<string, InferredLiveView["earlier"][number]>();
   const seen = new Set<string>();
@@ -84,15 +91,17 @@ function injectionsOf(view: View, eventAt: EventAt, before: RoundBefore): Omit<I
     if (origin.isFront || traced.source === "repair" || !["system", "user", "tool-result"].includes(block.kind))
       continue;
     const { event } = origin;
-    for (const { kind, name, text, tokens } of sizedPieces(block, origin, traced.tokens)) {
+    for (const { kind, name: given, text, tokens } of sizedPieces(block, origin, traced.tokens)) {
       if (!INJECTED_KINDS.has(kind)) continue;
+      const name = kind === "rules" ? ledger.nameOf(given) : given;
       const isRevisedSince = traced.events.some((seq) => seq > before.upTo);
       const wasThere = event
         ? event.seq <= before.upTo && (!isRevisedSince || ("parts" in event && textOf(event.parts).includes(text)))
         : before.had(text);
       const item = { kind, name, tokens, event: event?.seq ?? null };
       const alike = earlier.get(name);
-      if (!wasThere || index > lastReply) injected.push({ ...item, text, isNew: !wasThere && !seen.has(text) });
+      if (!wasThere || index > lastReply)
+        injected.push({ ...item, text, isNew: !wasThere && !seen.has(text) && !before.wasEverSent(text) });
       else earlier.set(name, { ...item, tokens: tokens + (alike?.tokens ?? 0), count: (alike?.count ?? 0) + 1 });
       seen.add(text);
     }
@@ -105,16 +114,25 @@ export async function requestLiveView(diagnoser: Diagnoser, id: string): Promise
   const view = viewOf(await openRequest(diagnoser, id));
   if (!view) return { plan: null, injected: [], earlier: [] };
   const { conversation, upTo } = view.summary;
-  const { plans } = await ledgerOf(diagnoser, conversation);
+  const ledger = await ledgerOf(diagnoser, conversation);
   const diagnosis = diagnoser.diagnoses.memo(conversation);
   // A retry has reached the same event as the call that failed, and is compared with the round before both.
   const previous = (await diagnosis.sight()).findLast(({ summary }) => summary.upTo < upTo)?.summary;
   const hasLooseBlocks = view.blocks.some(({ traced }) => traced.source && traced.part !== "front");
   const saved = previous && hasLooseBlocks ? await diagnoser.store.requestReader().saved(previous.id) : null;
   const loose = ((saved && viewOf(saved))?.blocks ?? []).map(({ block }) => blockText(block));
-  const before: RoundBefore = { upTo: previous?.upTo ?? 0, had: (text) => loose.some((each) => each.includes(text)) };
+  const injectedTexts = diagnosis.events.leading
+    .slice(0, previous?.upTo ?? 0)
+    .flatMap((event) =>
+      event.type === "harness.message" || event.type === "system.message" ? textOf(event.parts) : [],
+    );
+  const before: RoundBefore = {
+    upTo: previous?.upTo ?? 0,
+    had: (text) => loose.some((each) => each.includes(text)),
+    wasEverSent: (text) => injectedTexts.some((each) => each.includes(text)),
+  };
   return {
-    plan: planOf(view, plans, diagnosis.events.landmarks, before.upTo),
-    ...injectionsOf(view, diagnosis.events.at, before),
+    plan: planOf(view, ledger.plans, diagnosis.events.landmarks, before.upTo),
+    ...injectionsOf(view, diagnosis.events.at, before, ledger),
   };
 }

@@ -33,8 +33,8 @@ function FileRows({ files, onOpen }: { files: FileItem[]; onOpen(path: string): 
         return (
           <EntryButton className="inferred-row" data-state={file.state} onClick={() => onOpen(file.path)}>
             <span className="inferred-path" title={file.path}>
-              <span className="clip">{file.path.slice(0, Math.max(0, name - 1))}</span>
-              <span className="clip">{file.path.slice(Math.max(0, name - 1))}</span>
+              <span className="clip">{file.path.slice(0, name)}</span>
+              <span className="clip">{file.path.slice(name)}</span>
             </span>
             <FileChips file={file} isInRow />
           </EntryButton>

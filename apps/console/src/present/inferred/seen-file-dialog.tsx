@@ -108,7 +108,7 @@ function SeenFile({
   const nameOf = ({ round, source }: FileCopy, index: number): string =>
     state === "gone"
       ? "Last copy"
-      : `${index + 1}. ${source === "write" ? "Written" : "Sent"}${round ? ` at request ${round.number}` : ""}`;
+      : `${index + 1}. ${SOURCES[source].split(" ")[0]}${round ? `, from request ${round.number}` : ""}`;
   const tabs = Object.fromEntries(copies.map(({ copy, tab }, index) => [tab, nameOf(copy, index)]));
   const numbered = changes.map((change, index) => ({ change, number: index + 1 }));
   return (
