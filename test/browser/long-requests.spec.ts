@@ -63,7 +63,7 @@ test("a large captured request reads its blocks by page, and a live call brings 
   await call("remember shelf=north");
   const [{ id, events }] = (await product.api("/conversations")).items;
   const asked = routesAskedBy(page);
-  await page.goto(`/c/${id}?tab=blocks`);
+  await page.goto(`/c/${id}?tab=blocks&drawer=grid`);
   await expect(ui.original).toContainText("remember shelf=north");
   await page.locator(".grid-view").waitFor();
   await ui.original.getByRole("button", { name: "216 more blocks" }).click();

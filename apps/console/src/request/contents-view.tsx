@@ -9,6 +9,7 @@ import { LinkButton } from "../ui/controls.tsx";
 import { Loaded, Loading } from "../ui/states.tsx";
 import { ContentsList } from "./contents-list.tsx";
 import { contentTree, groupTree } from "./contents-tree.ts";
+import { GapRow } from "./gap-row.tsx";
 import "./contents.css";
 
 function percent(share: number): string {
@@ -30,7 +31,32 @@ function Total({ contents: { items, reported, window, cost, hasGaps } }: { conte
   );
 }
 
-function NamedContents({ summary }: { summary: RequestOutline }): ReactNode {
+const MOST_GAPS = 2;
+
+/** The turns that a request lacks. Where it holds a summary, that stands for them in the tree. */
+function Gaps({ request: { manifest }, contents }: { request: ShownRequest; contents: Contents }): ReactNode {
+  const { go } = useScreen();
+  const gaps = manifest.turns.filter(({ state }) => state === "left-out");
+  if (gaps.length === 0 || contents.items.some(({ kind }) => kind === "summary")) return null;
+  return (
+    <div className="contents-gaps">
+      {gaps.length > MOST_GAPS ? (
+        <p className="gap">
+          {plural(
+            gaps.reduce((sum, { from, to }) => sum + to - from + 1, 0),
+            "turn",
+          )}{" "}
+          are not in this request.
+          <LinkButton onClick={() => go({ tab: "blocks" })}>Show them among the blocks</LinkButton>
+        </p>
+      ) : (
+        gaps.map((gap) => <GapRow key={gap.from} decision={gap} manifest={manifest} lit={false} />)
+      )}
+    </div>
+  );
+}
+
+function NamedContents({ request, summary }: { request: ShownRequest; summary: RequestOutline }): ReactNode {
   const query = useContents(summary.conversation, summary.id);
   const tree = useMemo(() => contentTree(query.data?.items ?? []), [query.data]);
   return (
@@ -39,6 +65,7 @@ function NamedContents({ summary }: { summary: RequestOutline }): ReactNode {
         {(contents) => (
           <>
             <Total contents={contents} />
+            <Gaps request={request} contents={contents} />
             <ContentsList tree={tree} />
           </>
         )}
@@ -73,5 +100,5 @@ export function ContentsView({ request, summary }: { request: ShownRequest; summ
   const isUnbuilt = request.manifest.bytes === null;
   if (isUnbuilt && askedFor !== summary.id)
     return <GroupedContents summary={summary} onAsked={() => setAskedFor(summary.id)} />;
-  return <NamedContents summary={summary} />;
+  return <NamedContents request={request} summary={summary} />;
 }

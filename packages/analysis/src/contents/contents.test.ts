@@ -67,6 +67,16 @@ test.each(FORMATS)("so do those of a capture in %s, in an exported page too", as
   expect(await requestContents(inspector, requests.at(-1))).toEqual(contents);
 });
 
+test("a transcript has its rule file in the same message as the prompt", async () => {
+  const runtime = await openRuntime();
+  const body = requestBody("anthropic-messages", [user(RULES), user("Where is the tea?"), says("North.")]);
+  const [{ id }] = (await importContents(runtime, body)).conversations;
+  await expectAgreement(runtime, id);
+  const contents = await requestContents(runtime, (await runtime.store.listRequests(id)).items[0].id);
+  expect(namesOf(contents, "rules")).toEqual(["/srv/jam/CLAUDE.md"]);
+  expect(namesOf(contents, "prompt")).toEqual(["Where is the tea?"]);
+});
+
 test("a lab has its skills and its live view, and what a person types there is never a rule file", async () => {
   const runtime = await openRuntime();
   const { id, turns } = await converse(runtime, "remember codeword=amber", RULES);

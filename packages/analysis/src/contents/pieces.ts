@@ -73,15 +73,23 @@ function ofMarkedSystem(text: string, origin: BlockOrigin): Piece[] {
   }));
 }
 
+/**
+ * The history knows who wrote a text. Its own marks decide only where it is in no event, or is one of several texts in a
+ * prompt: a transcript keeps a message whole, and what a person types is a single text.
+ */
+function isAgentsOwn(text: string, { event, source }: BlockOrigin): boolean {
+  if (!event) return source !== "edit" && isInjectedText(text);
+  if (event.type !== "user.message") return event.type === "harness.message";
+  return event.parts.filter(({ type }) => type === "text").length > 1 && isInjectedText(text);
+}
+
 function ofUser(text: string, origin: BlockOrigin): Piece[] {
   const { event } = origin;
   if (event?.type === "system.message") return ofMarkedSystem(text, origin);
   if (event?.type === "tool.result") return [wholePiece(text, { kind: "result", name: callName(origin.call) })];
   if (event?.type === "signal.received")
     return [wholePiece(text, { kind: event.kind === "event" ? "injected" : "prompt" })];
-  // The history knows who wrote a text. Only for a text that is in no event do its own marks decide.
-  const isInjected = event ? event.type === "harness.message" : origin.source !== "edit" && isInjectedText(text);
-  return isInjected
+  return isAgentsOwn(text, origin)
     ? piecesOfText(text, { in: "injected" }, { kind: "injected" })
     : piecesOfText(text, { in: "prompt" }, { kind: "prompt" });
 }
