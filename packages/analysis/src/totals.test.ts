@@ -12,6 +12,7 @@ import { PiLog } from "@context-lab/test/pi-log";
 import { importContents } from "@context-lab/test/transcripts";
 import { expect, test } from "vitest";
 import { costReport } from "./cost/report.ts";
+import { groupOf } from "./derived/tally.ts";
 import { conversationTotals, familyTotals } from "./totals.ts";
 
 const micros = (count) => expect.closeTo(count / 1e6, 9);
@@ -68,6 +69,14 @@ test("replays, and the calls that a fork copied, stand apart from the totals", a
     ...{ requests: 0, input: 0, cost: null, peak: 100 },
     copied: { calls: 1, cost: micros(300) },
   });
+});
+
+test.each([
+  ["09:59", "copied"],
+  ["10:01", "sideCalls"],
+])("a summary at the end of what a fork of 10:00 copied, written at %s, is among its %s", (time, group) => {
+  const forked = { parent: { kind: "fork", seq: 8 }, createdAt: "2026-03-02T10:00:00.000Z" };
+  expect(groupOf(forked, { purpose: "summary", upTo: 8, at: `2026-03-02T${time}:00.000Z` }, new Set())).toBe(group);
 });
 
 test.each([

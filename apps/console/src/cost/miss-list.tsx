@@ -38,7 +38,12 @@ export function MissList({ report: { misses, allMisses } }: { report: CostReport
     <>
       <p className="cost-head">
         <b className="grow clip">{count === 1 ? "1 cache miss" : `${figure(count)} cache misses`}</b>
-        {cost !== null && <span className="figure">{dollars(cost)} extra</span>}
+        {cost !== null && (
+          <span className="figure">
+            {misses.some(({ atMost }) => atMost) && "≤ "}
+            {dollars(cost)} extra
+          </span>
+        )}
       </p>
       <ul>
         {misses.map((miss) => (

@@ -53,13 +53,15 @@ function replyKey({ fidelity, usage, model, outcome }: RequestSummary): number |
 
 /** `above` has the keys of the replies in the parent's log. */
 export function groupOf(
-  { parent }: Pick<Conversation, "parent">,
+  { parent, createdAt }: Pick<Conversation, "parent" | "createdAt">,
   call: RequestSummary,
   above: ReadonlySet<number>,
 ): CallGroup {
   const { purpose, upTo } = call;
   if (purpose === "replay") return "replays";
-  if (parent?.kind === "fork" && upTo <= parent.seq) return "copied";
+  // A summary for a fork's first turn is written before the fork has an event of its own, so only its time tells.
+  const isFromBefore = purpose === "round" || Date.parse(call.at) <= Date.parse(createdAt);
+  if (parent?.kind === "fork" && upTo <= parent.seq && isFromBefore) return "copied";
   if (above.size > 0 && above.has(replyKey(call) ?? -1)) return "copied";
   return purpose === "round" ? "rounds" : "sideCalls";
 }
@@ -96,7 +98,7 @@ function addCall(tally: CallTally, request: RequestSummary): void {
 }
 
 export function tallyOf(
-  conversation: Pick<Conversation, "parent">,
+  conversation: Pick<Conversation, "parent" | "createdAt">,
   calls: readonly RequestSummary[],
   above: ReadonlySet<number> = new Set(),
 ): UsageTally {
