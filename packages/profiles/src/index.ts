@@ -1,3 +1,4 @@
+export { wordsOf } from "./generic/tools.ts";
 export * from "./injected.ts";
 export * from "./known-sections.ts";
 export type { Launch, Launcher, LaunchPlace } from "./launch.ts";

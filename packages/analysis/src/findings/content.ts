@@ -1,11 +1,11 @@
 import { excerpt, figure, isRecord, plural, textOf, tryJson, unlabelResult } from "@context-lab/core";
+import { wordsOf } from "@context-lab/profiles";
 import { sharedEnds } from "../same-block.ts";
 import { decodeEscapes } from "../trace/fold-text.ts";
 import { eventOf, pathOf, type SeenBlock } from "../view.ts";
 import { cutMarkIn } from "./cut-marks.ts";
 import type { DetectorInput, Fault } from "./detector.ts";
 import { misreadingIn } from "./encoding.ts";
-import { wordsOf } from "./tool-name.ts";
 
 interface Damage {
   subject: string;

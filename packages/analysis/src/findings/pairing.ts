@@ -1,9 +1,9 @@
 import { blockText, excerpt, inRange, roleOf } from "@context-lab/core";
 import { CODECS } from "@context-lab/formats";
+import { wordsOf } from "@context-lab/profiles";
 import { eventOf, pathOf, type SeenBlock } from "../view.ts";
 import type { DetectorInput, Fault } from "./detector.ts";
 import { ORDER_REMEDY } from "./order.ts";
-import { wordsOf } from "./tool-name.ts";
 
 // Some servers refuse these faults and others accept them, so no finding here says what the provider would do.
 

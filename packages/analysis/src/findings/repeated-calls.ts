@@ -1,6 +1,6 @@
 import { canonicalJson, type Event, type EventOf, excerpt, textOf, tryJson } from "@context-lab/core";
+import { wordsOf } from "@context-lab/profiles";
 import { type Detector, type Fault, followingEvents } from "./detector.ts";
-import { wordsOf } from "./tool-name.ts";
 
 const TIMES = 3;
 
