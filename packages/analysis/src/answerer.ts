@@ -1,14 +1,5 @@
-import {
-  type Block,
-  blockText,
-  type Exchange,
-  type Format,
-  fromBytes,
-  UNNAMED_UPSTREAM,
-  type UpstreamInfo,
-} from "@context-lab/core";
+import { type Exchange, type Format, UNNAMED_UPSTREAM, type UpstreamInfo } from "@context-lab/core";
 import { CODECS, defaultFormatOf, PROVIDERS, type Provider } from "@context-lab/formats";
-import { Query } from "./trace/query.ts";
 
 const FIXTURE = "fixture";
 /** What a request has for a model when its source names none. */
@@ -119,11 +110,4 @@ export function formatOn(
     providerAt(url) ??
     PROVIDERS.find(({ models }) => models.test(model));
   return provider === CODECS[format].provider ? format : defaultFormatOf(name);
-}
-
-/** In how many places a body holds a text, matched as a trace matches it. A text that is in no block, but elsewhere in the bytes, counts once. */
-export function placesHolding(blocks: readonly Block[], body: Uint8Array, text: string): number {
-  const query = new Query(text);
-  const holding = blocks.filter((block) => query.isIn(blockText(block)));
-  return holding.length || Number(query.isIn(fromBytes(body)));
 }

@@ -45,6 +45,7 @@ export * from "./secrets/words.ts";
 export * from "./shapes.ts";
 export * from "./totals.ts";
 export * from "./trace/fold-text.ts";
+export * from "./trace/places-holding.ts";
 export * from "./trace/query.ts";
 export * from "./trace/trace.ts";
 export * from "./workspace/files.ts";

@@ -1,8 +1,11 @@
 import { CITATION } from "@context-lab/request";
-import { type ReactNode, useState } from "react";
+import { type ReactNode, Suspense, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { useSources } from "../data/workspace.ts";
-import { SourceDialog } from "./source-dialog.tsx";
+import { lazyPart } from "../ui/lazy-part.tsx";
+import "./cited-text.css";
+
+const SourceDialog = lazyPart(async () => (await import("./source-dialog.tsx")).SourceDialog);
 
 function Citation({ number }: { number: string }): ReactNode {
   const sources = useSources(useScreen().conversation);
@@ -21,7 +24,11 @@ function Citation({ number }: { number: string }): ReactNode {
       >
         {written}
       </button>
-      {open && <SourceDialog source={source} onClose={() => setOpen(false)} />}
+      {open && (
+        <Suspense>
+          <SourceDialog source={source} onClose={() => setOpen(false)} />
+        </Suspense>
+      )}
     </>
   );
 }

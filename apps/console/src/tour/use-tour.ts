@@ -5,7 +5,6 @@ import { useBookmarks } from "../bookmarks/use-bookmarks.ts";
 import type { Screen } from "../conversation/screen.ts";
 import type { DataSource } from "../data/source.ts";
 import { usePlatform } from "../platform.ts";
-import { endingOf } from "./ending.ts";
 import { bookmarkSteps, labSteps, type TourStep } from "./steps.ts";
 
 export interface Tour {
@@ -25,7 +24,7 @@ async function readEnding(source: DataSource, requests: readonly string[]): Prom
     if (manifest.replayOf) ids.add(manifest.replayOf);
     shown.push(manifest);
   }
-  return endingOf(shown);
+  return (await import("./ending.ts")).endingOf(shown);
 }
 
 /** The tour that the address names, if the conversation has one of that kind. */
