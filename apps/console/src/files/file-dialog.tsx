@@ -7,6 +7,7 @@ import { Button } from "../ui/controls.tsx";
 import { Modal } from "../ui/modal.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
 import { download } from "./transfer.ts";
+import "./files.css";
 
 const LANGUAGES = new Map(
   Object.entries({

@@ -13,6 +13,8 @@ export interface Geometry {
   pitch: number;
   width: number;
   axis: Axis;
+  /** The share of its bar that even the smallest layer gets. */
+  leastShare: number;
 }
 
 interface DrawingProps {
@@ -24,9 +26,7 @@ interface DrawingProps {
   verdicts: readonly { verdict: TraceVerdict }[] | undefined;
 }
 
-/** In a wide bar even a layer of a few tokens shows, since that may be all that a lab's rounds differ in. */
 const WIDE_BAR_PX = 16;
-const THINNEST_SHARE = 0.035;
 const MARK_ROOM_PX = 12;
 const TURN_LABEL_ROOM_PX = 44;
 const DIGIT_PX = 6;
@@ -58,12 +58,12 @@ function sharesOf(layers: readonly Layer[], least: number): [group: string, shar
 }
 
 /** One path for each group of contents, so the page has as many elements for 30,000 rounds as for three. */
-function pathsOf({ columns, pitch, axis }: Geometry, layersOf: LayersOf): Map<string, string> {
+function pathsOf({ columns, pitch, axis, leastShare }: Geometry, layersOf: LayersOf): Map<string, string> {
   const paths = new Map<string, string>();
   const gap = gapOf(pitch);
   for (const [place, { largest, tokens }] of columns.entries()) {
     let bottom = 100;
-    for (const [group, share] of sharesOf(layersOf(largest), pitch >= WIDE_BAR_PX ? THINNEST_SHARE : 0)) {
+    for (const [group, share] of sharesOf(layersOf(largest), leastShare)) {
       const height = percentOf(tokens * share, axis);
       const box = `M${place * pitch + gap / 2} ${bottom}v${-height}h${pitch - gap}v${height}z`;
       paths.set(group, (paths.get(group) ?? "") + box);

@@ -73,8 +73,8 @@ export function cacheFact(
   return {
     figure: shareWords(cacheRead, input),
     rest: cache === "simulated" ? "from the simulated cache" : "from the cache",
-    brief: "cached",
-    detail: `${figure(cacheRead)} of ${plural(input, "input token")} were read from the cache.`,
+    brief: cache === "simulated" ? "cached, simulated" : "cached",
+    detail: `${figure(cacheRead)} of ${plural(input, "input token")} were read from the cache, sub-agents and side calls included.`,
   };
 }
 

@@ -22,10 +22,13 @@ interface PlotProps {
 
 /** Narrower bars have no button each. The selected round then has the only one, and the keys move it. */
 const BUTTON_PX = 7;
+/** A few tokens may be all that the rounds of a lab differ in, so there every layer shows. */
+const LEAST_SHARE_IN_LAB = 0.035;
 const TIP_PX = 260;
 
 export function Plot({ at, zoom, sizes, notes, layersOf, window, select }: PlotProps): ReactNode {
-  const { rounds, trace, showRequest } = useScreen();
+  const { conversation, rounds, trace, showRequest } = useScreen();
+  const leastShare = conversation.origin === "lab" ? LEAST_SHARE_IN_LAB : 0;
   const frame = useRef<HTMLDivElement>(null);
   const width = useSize(frame)?.width ?? 0;
   const { span } = zoom;
@@ -33,8 +36,8 @@ export function Plot({ at, zoom, sizes, notes, layersOf, window, select }: PlotP
     const { spans, pitch } = divide(span, width);
     const columns = spans.map((each) => columnOf(each, sizes, notes));
     const axis = axisFor(Math.max(0, ...columns.map(({ tokens }) => tokens)), window?.tokens ?? null);
-    return { columns, pitch, width, axis };
-  }, [span, width, sizes, notes, window]);
+    return { columns, pitch, width, axis, leastShare };
+  }, [span, width, sizes, notes, window, leastShare]);
   const { columns, pitch, axis } = geometry;
   const verdicts = trace.data?.requests;
 
