@@ -21,6 +21,8 @@ export function useHistoryReading(events: Events, step: Range | null): Reading {
   // The request before stays loaded while the next is read, and its margin must not pass for the next one's.
   const loaded = useRequest(selected?.id).data;
   const view = loaded?.manifest.id === selected?.id ? loaded : undefined;
+  // What follows a side call or a failed attempt came from another request.
+  const ownEnd = selected?.purpose === "round" && selected.status === "answered" ? replyEnd : 0;
   const found = address.q ? trace.data?.events : undefined;
   return {
     ...{ conversation, events, rounds },
@@ -31,7 +33,7 @@ export function useHistoryReading(events: Events, step: Range | null): Reading {
     Row: EventRow,
     onScreen: {
       replyEnd,
-      heldBy: useMemo(() => view && heldBy(view, replyEnd, drops), [view, replyEnd, drops]),
+      heldBy: useMemo(() => view && heldBy(view, ownEnd, drops), [view, ownEnd, drops]),
       traced: useMemo(() => new Set(found), [found]),
     },
   };

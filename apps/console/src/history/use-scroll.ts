@@ -28,6 +28,7 @@ interface Place {
   anchor: { key: number; start: number } | null;
   top: number;
   isAtEnd: boolean;
+  wasHidden: boolean;
   events: number;
 }
 
@@ -41,7 +42,14 @@ export function useScroll(
   events: number,
   opening: ScrollTarget,
 ): Scroll {
-  const place = useRef<Place>({ target: opening, anchor: null, top: 0, isAtEnd: false, events }).current;
+  const place = useRef<Place>({
+    target: opening,
+    anchor: null,
+    top: 0,
+    isAtEnd: false,
+    wasHidden: false,
+    events,
+  }).current;
   const [seen, setSeen] = useState(events);
   const [, render] = useReducer((count: number) => count + 1, 0);
   list.shouldAdjustScrollPositionOnItemSizeChange = () => false;
@@ -58,12 +66,14 @@ export function useScroll(
 
   const settle = (): void => {
     const element = list.scrollElement;
-    if (!element || element.clientHeight === 0) return;
+    const { wasHidden } = place;
+    place.wasHidden = !element?.clientHeight;
+    if (!element || place.wasHidden) return;
     const { scrollTop, scrollHeight, clientHeight } = element;
     const lowest = scrollHeight - clientHeight;
-    // A list that has become shorter is scrolled by the browser. Any other movement is the reader's.
+    // A list that has become shorter, or was hidden, is scrolled by the browser. Any other movement is the reader's.
     const moved = scrollTop - Math.min(place.top, lowest);
-    const hasMoved = Math.abs(moved) >= 1;
+    const hasMoved = !wasHidden && Math.abs(moved) >= 1;
     if (hasMoved) place.target = moved > 0 && lowest - scrollTop < 1 ? "end" : null;
     else if (events !== place.events && place.isAtEnd) place.target = "end";
 

@@ -91,8 +91,10 @@ export function RowFrame({ event, results = [], entry, content, opensStep, child
   const events = [event, ...results];
   const seqs = events.map(({ seq }) => seq);
   const canBeSent = isSendable(event) || event.type === "tools.declared";
-  const held = canBeSent && onScreen.heldBy ? heldTogether(events.map(onScreen.heldBy)) : undefined;
+  const found = canBeSent && onScreen.heldBy ? heldTogether(events.map(onScreen.heldBy)) : undefined;
   const step = stepOf(event);
+  // Injected text and a compaction may stand before the next request too, but they are no part of this one's reply.
+  const held: Held | undefined = found?.state === "reply" && step === null ? { state: "later" } : found;
   return (
     <div
       className="event-row"
