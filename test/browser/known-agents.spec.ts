@@ -26,7 +26,7 @@ test("a known agent's capture names the agent and its side calls, and a summary 
   await expect(page.getByRole("cell", { name: "opencode · captured" })).toBeVisible();
   const [{ id }] = (await product.api("/conversations")).items;
   await page.goto(`/c/${id}?q=${encodeURIComponent("gate=42")}`);
-  await expect(ui.region("History")).toContainText("opencode in /srv/jam");
+  await expect(page.getByTitle("/srv/jam", { exact: true })).toContainText("opencode · jam");
   await ui.openDrawer(/^Other calls/);
   await expect(page.getByRole("button", { name: /^before turn 1 · title call/ })).toBeVisible();
 

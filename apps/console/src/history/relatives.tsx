@@ -19,15 +19,14 @@ function countsOf(children: readonly Conversation[]): string {
   return counts.flatMap(({ noun, count }) => (count > 0 ? [plural(count, noun)] : [])).join(", ");
 }
 
-/** The agent and its project, the conversation that this one came from, and those that came from it. */
+/** The conversation that this one came from, and those that came from it. */
 export function Relatives(): ReactNode {
   const { conversation, go } = useScreen();
-  const { id, parent, agent, project } = conversation;
+  const { id, parent } = conversation;
   const { data: all = [] } = useConversations();
   const above = all.find((each) => each.id === parent?.id);
   const below = all.filter((each) => each.parent?.id === id).reverse();
-  if (!agent && !above && below.length === 0) return null;
-  const place = agent && project ? `${agent} in ${project}` : agent;
+  if (!above && below.length === 0) return null;
   return (
     <div className="relatives">
       {above && parent && (
@@ -36,11 +35,9 @@ export function Relatives(): ReactNode {
           {parent.guessed && " (a guess)"} <Link to={`/c/${above.id}?event=${parent.seq}`}>{above.title}</Link>
         </p>
       )}
-      {below.length > 0 ? (
+      {below.length > 0 && (
         <details>
-          <summary className="clip" title={project}>
-            {countsOf(below)} {place && <span className="muted">· {place}</span>}
-          </summary>
+          <summary>{countsOf(below)}</summary>
           {below.map(
             ({ id: child, parent: origin, title }) =>
               origin && (
@@ -52,12 +49,6 @@ export function Relatives(): ReactNode {
               ),
           )}
         </details>
-      ) : (
-        place && (
-          <p className="clip muted" title={project}>
-            {place}
-          </p>
-        )
       )}
     </div>
   );

@@ -1,3 +1,4 @@
+import { converse, openRuntime } from "@context-lab/test/harness";
 import { ClaudeLog, thought, use } from "@context-lab/test/log-writers";
 import { importedLog } from "@context-lab/test/logs";
 import { expect, test } from "vitest";
@@ -34,4 +35,13 @@ test("heads say what each event is, and count a call and its result as a manifes
   expect(items.flatMap(({ tokens }) => tokens ?? [])).toEqual(counted);
   expect((await listEventHeads(runtime, id, { after: "5", limit: 2 })).items).toEqual(items.slice(5, 7));
   expect(await listHistoryDrops(runtime, id)).toEqual([{ seq: 9, kind: "compaction", events: { from: 1, to: 8 } }]);
+});
+
+test("a lab's call and result are counted as they are sent, with the result's label", async () => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime, 'call wait {"ms": 1}');
+  const { blocks } = await requestManifest(runtime, (await runtime.store.listRequests(id)).items[1].id);
+  const sent = blocks.filter(({ kind }) => kind === "tool-call" || kind === "tool-result").map(({ tokens }) => tokens);
+  expect(sent).toHaveLength(2);
+  expect((await listEventHeads(runtime, id, {})).items.flatMap(({ tokens }) => tokens ?? [])).toEqual(sent);
 });

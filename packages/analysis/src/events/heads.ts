@@ -1,4 +1,14 @@
-import { type Block, type Event, type Page, type PageQuery, Range, textOf } from "@context-lab/core";
+import {
+  type Block,
+  type Event,
+  eventRef,
+  labelResult,
+  type Page,
+  type PageQuery,
+  Range,
+  textOf,
+  wireName,
+} from "@context-lab/core";
 import { toolUse } from "@context-lab/profiles";
 import { countBlocks } from "@context-lab/request";
 import { z } from "zod";
@@ -69,11 +79,14 @@ function headOf(event: Event): EventHead {
 
 function blocksToCount(event: Event): Block[] {
   if (event.type === "tools.declared") return event.tools.map((tool) => ({ kind: "tool-definition", ...tool }));
-  if (event.type === "tool.call") return [{ ...event, kind: "tool-call", id: event.callId }];
+  if (event.type === "tool.call")
+    return [{ ...event, kind: "tool-call", id: event.callId, name: wireName(event.name) }];
   if (event.type !== "tool.result" && event.type !== "system.message" && event.type !== "harness.message") return [];
   const images = event.parts.flatMap((part) => (part.type === "image" ? [part.url] : []));
   const attachments = event.parts.flatMap((part) => (part.type === "opaque" ? [part.native] : []));
-  return [{ kind: "tool-result", id: "", ok: true, text: textOf(event.parts), images, attachments }];
+  const body = textOf(event.parts);
+  const text = event.type === "tool.result" && event.labelled ? labelResult(eventRef(event), event.ok, body) : body;
+  return [{ kind: "tool-result", id: "", ok: true, text, images, attachments }];
 }
 
 export async function listEventHeads(
