@@ -84,8 +84,8 @@ export function HistoryList({ sent }: { sent: number }): ReactNode {
     getItemKey: useCallback((index: number) => rows[index]?.key ?? index, [rows]),
     overscan: 12,
   });
-  const scroll = useScroll(list, rows, events.total, opening);
   const rendered = list.getVirtualItems();
+  const scroll = useScroll(list, rows, events.total, opening);
   useEventsAround(events, {
     from: seqOf(rows[rendered[0]?.index ?? -1]),
     to: seqOf(rows[rendered.at(-1)?.index ?? -1]),

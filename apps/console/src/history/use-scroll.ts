@@ -42,12 +42,13 @@ export function useScroll(
   events: number,
   opening: ScrollTarget,
 ): Scroll {
+  // The virtualiser scrolls to its opening offset as it mounts, which must not pass for the reader's doing.
   const place = useRef<Place>({
     target: opening,
     anchor: null,
-    top: 0,
+    top: list.scrollOffset ?? 0,
     isAtEnd: false,
-    wasHidden: false,
+    wasHidden: true,
     events,
   }).current;
   const [seen, setSeen] = useState(events);
