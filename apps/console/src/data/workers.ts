@@ -1,5 +1,6 @@
 import { useQuery } from "@tanstack/react-query";
 import { usePlatform } from "../platform.ts";
+import { useInstall } from "./install.ts";
 
 const RECHECK_MS = 1000;
 
@@ -17,4 +18,9 @@ export function useQueueState(isWaiting: boolean): "no-worker" | "busy" | null {
   return data.items.length === 0 ? "no-worker" : "busy";
 }
 
-export const NO_WORKER = "no worker is up. Run context-lab worker, and it goes on.";
+/** What to do while no worker is up. The command is asked for only while `isShown`. */
+export function useNoWorkerWords(isShown: boolean): string {
+  const command = useInstall(isShown).data?.command;
+  if (!command) return "no worker is up.";
+  return `no worker is up. Set CONTEXT_LAB_DATABASE_URL and run: ${command} worker`;
+}

@@ -8,7 +8,7 @@ import { Link, useNavigate, useSearchParams } from "react-router";
 import { EXPERIMENTS_KEY, type ResultCell } from "../data/experiments.ts";
 import { FIXTURE } from "../data/models.ts";
 import { useWaits, waitWords } from "../data/waits.ts";
-import { NO_WORKER, useQueueState } from "../data/workers.ts";
+import { useNoWorkerWords, useQueueState } from "../data/workers.ts";
 import { download } from "../files/transfer.ts";
 import { usePlatform } from "../platform.ts";
 import { Chip } from "../ui/chip.tsx";
@@ -163,6 +163,7 @@ function Results({
 export function RunView({ experiment }: { experiment: Experiment }): ReactNode {
   const { id, title, status, done, total, error, result, matches, model, dataHash, version } = experiment;
   const queue = useQueueState(status === "running");
+  const noWorker = useNoWorkerWords(queue === "no-worker");
   const [wait] = useWaits(id);
   return (
     <section className="stack run" aria-label="Experiment">
@@ -193,7 +194,7 @@ export function RunView({ experiment }: { experiment: Experiment }): ReactNode {
             {status === "running" ? "Running" : `It was ${status === "failed" ? "stopped by a fault" : status}`}:{" "}
             {figure(done)} of {plural(total, "case")} are done. {status === "running" && wait && waitWords(wait)}
           </p>
-          {queue === "no-worker" && <p className="problem">It is waiting: {NO_WORKER}</p>}
+          {queue === "no-worker" && <p className="problem">It is waiting: {noWorker}</p>}
           {error && <p className="problem">{error}</p>}
         </>
       )}

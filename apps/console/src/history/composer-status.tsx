@@ -4,7 +4,7 @@ import { asksModel, recalls } from "../conversation/draft.ts";
 import { type Screen, useScreen } from "../conversation/screen.ts";
 import { FIXTURE } from "../data/models.ts";
 import { useWaits } from "../data/waits.ts";
-import { NO_WORKER, useQueueState } from "../data/workers.ts";
+import { useNoWorkerWords, useQueueState } from "../data/workers.ts";
 
 const LATE_SIGNAL = "No turn was running when the last message came. It waits, and goes with your next prompt.";
 
@@ -28,6 +28,7 @@ export function ComposerStatus({ isSending }: { isSending: boolean }): ReactNode
   // A lab's turn has begun without a worker.
   const hasBegun = worker !== undefined || rounds.at(-1)?.turn === conversation.turns;
   const queue = useQueueState(running && !hasBegun);
+  const noWorker = useNoWorkerWords(queue === "no-worker");
   // Between two attempts no request is open, and a worker's calls are not among the server's waits.
   const summary =
     useWaits(conversation.id).find(({ purpose }) => purpose === "summary") ??
@@ -36,7 +37,7 @@ export function ComposerStatus({ isSending }: { isSending: boolean }): ReactNode
   const status = (): { text: string; isProblem?: boolean } => {
     if (summary && (isSending || running)) return { text: `Waiting for ${summary.model} to write the summary…` };
     if (running && queue === "no-worker")
-      return { text: `Turn ${conversation.turns} is waiting: ${NO_WORKER}`, isProblem: true };
+      return { text: `Turn ${conversation.turns} is waiting: ${noWorker}`, isProblem: true };
     if (running && queue === "busy") return { text: `Turn ${conversation.turns} is waiting for a worker…` };
     if (running) return { text: `Turn ${conversation.turns} is running${worker ? ` on ${worker}` : ""}…` };
     if (ticks.purpose === "replay") return { text: "These ticks are for a replay. Type, and Send's own come back." };
