@@ -1,4 +1,4 @@
-import type { Event, ToolDefinition } from "@context-lab/core";
+import { type Event, type ToolDefinition, wireName } from "@context-lab/core";
 import type { Diagnosis } from "../conversation/diagnosis.ts";
 import type { Records } from "../conversation/inspector.ts";
 
@@ -15,7 +15,9 @@ const countedOf = new WeakMap<Diagnosis, Counted>();
 
 /** Tools travel under names with fewer kinds of character than events have, and a call in the default namespace leaves that out. */
 function keyOf(name: string): string {
-  return name.replace(/^functions\./, "").replace(/[^a-z\d-]+/gi, "_");
+  return wireName(name)
+    .replace(/_+/g, "_")
+    .replace(/^functions_/, "");
 }
 
 /** A provider runs its own tools, such as a web search, inside a reply. They have no parameters, and their calls are no events. */

@@ -8,7 +8,7 @@ import { exported, pageDataIn } from "@context-lab/test/exports";
 import { anyLog } from "@context-lab/test/generated-logs";
 import { anyPiLog, anyTranscript } from "@context-lab/test/generated-transcripts";
 import { converse, openRuntime } from "@context-lab/test/harness";
-import { ClaudeLog, jsonLines, use } from "@context-lab/test/log-writers";
+import { ClaudeLog, CodexLog, jsonLines, use } from "@context-lab/test/log-writers";
 import { importedLog } from "@context-lab/test/logs";
 import { Recorder } from "@context-lab/test/recorder";
 import { seeded } from "@context-lab/test/seeded";
@@ -148,6 +148,34 @@ test("a log names its results by file, with the event of each copy, and the rest
     { name: "Read /srv/pots.txt", tool: "Read", blocks: 2, events: results },
   ]);
   expect(items[0]).toMatchObject({ kind: "unknown", name: "Not in the log", tokens: 9000 - estimated });
+});
+
+test("a Codex log's tools are called through their namespaces, and another agent's message is no call", async () => {
+  const log = new CodexLog();
+  const tools = ["shell", "wait"].map((name) => ({
+    type: "function",
+    name,
+    parameters: { type: "object", properties: {} },
+  }));
+  log.item({ type: "additional_tools", role: "developer", tools: [{ type: "namespace", name: "functions", tools }] });
+  log.user("Count the pots.");
+  log.step("12");
+  log.item({
+    type: "agent_message",
+    author: "/root/taster",
+    recipient: "/root",
+    content: [{ type: "input_text", text: "Sweet." }],
+  });
+  log.reply("Twelve.");
+  const { runtime, id, requests } = await importedLog(log);
+  await expectAgreement(runtime, id);
+  const contents = await requestContents(runtime, requests.at(-1).id);
+  const defined = contents.items.filter(({ kind }) => kind === "tools");
+  expect(Object.fromEntries(defined.map(({ name, calls }) => [name, calls]))).toEqual({
+    functions_shell: 1,
+    functions_wait: 0,
+  });
+  expect(namesOf(contents, "injected")).toEqual(["agent_message"]);
 });
 
 test("a log's stacks count each text once, and the next process reads them from the store", async () => {

@@ -101,7 +101,10 @@ function hostOfOther(block: BlockOf<"image" | "opaque">, origin: BlockOrigin): H
   if (compactionIn(block)) return { kind: "summary", name: "Summary" };
   if (mediaIn(block).length > 0) return { kind: "media", name: turnName(origin, "Attachment") };
   if (serverCallOf(block) !== undefined) return { kind: "result", name: type };
-  if (block.role === "model") return { kind: "call", name: type };
+  // A message between agents has no role in its format, so its event says whose it is.
+  if (origin.event?.type === "user.message") return { kind: "prompt", name: type };
+  if (origin.event ? origin.event.type === "model.message" : block.role === "model")
+    return { kind: "call", name: type };
   return { kind: origin.isFront ? "instructions" : "injected", name: type };
 }
 
