@@ -95,7 +95,7 @@ test("the tree and a caveat work by keyboard, and the arrows do not step to anot
   await press("Enter");
   await expect(page).toHaveURL(/event=/);
   await ui.tab("Blocks").click();
-  await expect(ui.original.locator('[aria-current="true"]')).toContainText("rules/srv/jam/CLAUDE.md");
+  await expect(ui.original.locator('[aria-current="true"]').first()).toContainText("rules/srv/jam/CLAUDE.md");
 
   await expect(page.getByText("The file holds no requests")).toBeHidden();
   await ui.button("reconstructed").focus();
