@@ -1,5 +1,5 @@
 import { type ContentKind, groupOf, piecesOfEvent } from "@context-lab/analysis";
-import { blockText, type EventOf, figure, plural, type TurnEntry, textOf } from "@context-lab/core";
+import { blockText, type EventOf, excerpt, figure, plural, type TurnEntry, textOf } from "@context-lab/core";
 import { type ReactNode, useMemo } from "react";
 import { useEventHeads } from "../../data/history.ts";
 import { EntryButton } from "../../ui/controls.tsx";
@@ -27,9 +27,10 @@ function namesOf(event: Injected): { kind: ContentKind; names: string } {
   if (event.type === "tools.declared")
     return { kind: "tools", names: `${plural(event.tools.length, "tool")}: ${wordsFor(event).text}` };
   const pieces = event.type === "model.message" ? [] : piecesOfEvent(event);
-  const [largest] = pieces.toSorted((a, b) => b.text.length - a.text.length);
+  // The line is clipped, and its first piece may be a short notice before a long list.
+  const [largest] = pieces.sort((a, b) => b.text.length - a.text.length);
   const names = [...new Set(pieces.map(({ name }) => name))].join(" · ");
-  return { kind: largest?.kind ?? "injected", names: names || wordsFor(event).text.slice(0, 200) };
+  return { kind: largest?.kind ?? "injected", names: names || excerpt(wordsFor(event).text, 200) };
 }
 
 /** Text that an agent added, folded under the names of what is in it. */
