@@ -62,7 +62,7 @@ function ConcernChips({ line: { family, isOpen }, onOpen }: { line: Line; onOpen
           losses unknown
         </Link>
       )}
-      {!isOpen && hasConcern(family.below, "any", known) && (
+      {!isOpen && errors + warnings + losses === 0 && hasConcern(family.below, "any", known) && (
         <LinkButton className="chip" title="A sub-agent or a side job has findings or losses" onClick={onOpen}>
           in a child
         </LinkButton>
