@@ -1,10 +1,12 @@
 import { dollars, figure, parseInput, plural, toRanges, turnsLabel } from "@context-lab/core";
 import { BisectInput, type BisectPlan, bisectRequest } from "@context-lab/sdk";
+import type { Command } from "commander";
+import { upstreamOption } from "../arguments.ts";
 import { type SharedOptions, withSettledLab } from "../options.ts";
 import { EXIT, print, say } from "../output.ts";
 import { cancelledBySignal } from "../stopping.ts";
 
-export interface BisectOptions extends SharedOptions {
+interface BisectOptions extends SharedOptions {
   model?: string;
   format?: string;
   maxCalls?: number;
@@ -28,7 +30,7 @@ function announce({ maxCalls, model, address, convertedTo, tokens, cost, answere
   if (address) say(costWords(cost, tokens));
 }
 
-export async function bisectAnswer(request: string, answerHas: string, options: BisectOptions): Promise<void> {
+async function bisectAnswer(request: string, answerHas: string, options: BisectOptions): Promise<void> {
   const { model, format, maxCalls } = options;
   const input = parseInput(BisectInput, { answerHas, model, format, maxCalls }, "The command");
   const cancel = cancelledBySignal(new Error("The bisect was cancelled."));
@@ -46,4 +48,17 @@ export async function bisectAnswer(request: string, answerHas: string, options: 
     `It took ${plural(result.calls, "call")}, which are kept as replays.`,
   ]);
   if (result.turns === null) process.exitCode = EXIT.checkFailed;
+}
+
+export function addBisectCommand(program: Command): void {
+  program
+    .command("bisect")
+    .description("find by replays the earlier turns that an answer depends on")
+    .argument("<request>")
+    .argument("<text>")
+    .option("--model <name>", "fixture (the default), or UPSTREAM/MODEL")
+    .option("--format <name>", "the format that the model's upstream speaks, if it is not the default")
+    .option("--max-calls <n>", "the most replays that it may send", Number)
+    .addOption(upstreamOption())
+    .action(bisectAnswer);
 }

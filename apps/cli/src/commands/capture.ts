@@ -1,13 +1,15 @@
 import { type Conversation, plural } from "@context-lab/core";
 import { CaptureRun, type ContextLab, findServers, planCapture, type StartedProgram } from "@context-lab/sdk";
 import { type RunningServer, startServer } from "@context-lab/server";
+import type { Command } from "commander";
+import { parsePort } from "../arguments.ts";
 import { runInTerminal } from "../child-process.ts";
 import { DEFAULT_PORT, type SharedOptions, withServingLab } from "../options.ts";
 import { say } from "../output.ts";
 import { drainCalls, exitOnceLocked, untilStopped } from "../stopping.ts";
 import { watchRun } from "../watch-run.ts";
 
-export interface CaptureOptions extends SharedOptions {
+interface CaptureOptions extends SharedOptions {
   port?: number;
   fixture?: boolean;
   keep?: boolean;
@@ -66,7 +68,7 @@ async function runWatched(
   return { exit: code, captured: ran ? captured : null };
 }
 
-export async function capture(command: string[], options: CaptureOptions): Promise<void> {
+async function capture(command: string[], options: CaptureOptions): Promise<void> {
   const plan = await planCapture(command, process.env, options.fixture ?? false);
   const code = await withServingLab({ ...options, recovers: false }, async (lab) => {
     const others = await findServers(lab);
@@ -98,4 +100,20 @@ export async function capture(command: string[], options: CaptureOptions): Promi
     }
   });
   process.exit(code);
+}
+
+export function addCaptureCommand(program: Command): void {
+  program
+    .command("capture")
+    .description("run a program with its model calls going through the recording proxy")
+    .usage("[options] -- <command...>")
+    .argument("<command...>", "the program and its arguments")
+    .option(
+      "--port <n>",
+      `the port of the server that it starts (default: ${DEFAULT_PORT}, or any free one)`,
+      parsePort,
+    )
+    .option("--fixture", "answer with the offline fixture model, and not a provider")
+    .option("--keep", "keep the console up after the program has ended")
+    .action(capture);
 }

@@ -1,9 +1,10 @@
 import { plural } from "@context-lab/core";
 import { check, type Finding, foldFindings, Severity } from "@context-lab/sdk";
+import { type Command, Option } from "commander";
 import { type SharedOptions, withSettledLab } from "../options.ts";
 import { EXIT, print } from "../output.ts";
 
-export interface CheckOptions extends SharedOptions {
+interface CheckOptions extends SharedOptions {
   failOn: Severity;
 }
 
@@ -21,7 +22,7 @@ function linesOf([{ severity, kind, cause, message, evidence, remedy, link }, ..
   ];
 }
 
-export async function checkConversations(ids: string[], options: CheckOptions): Promise<void> {
+async function checkConversations(ids: string[], options: CheckOptions): Promise<void> {
   const { ok, findings } = await withSettledLab(options, (lab) => check(lab, ids, options.failOn));
   const items = findings.flat();
   const counts = Severity.options.map((wanted) =>
@@ -32,4 +33,15 @@ export async function checkConversations(ids: string[], options: CheckOptions): 
     `${counts.join(", ")} in ${plural(findings.length, "conversation")}.`,
   ]);
   if (!ok) process.exitCode = EXIT.checkFailed;
+}
+
+export function addCheckCommand(program: Command): void {
+  program
+    .command("check")
+    .description("list the faults in what a model was sent, and fail on an error")
+    .argument("[conversation...]", "ids (default: every conversation in the store)")
+    .addOption(
+      new Option("--fail-on <severity>", "the mildest finding that fails").choices(Severity.options).default("error"),
+    )
+    .action(checkConversations);
 }

@@ -1,9 +1,10 @@
 import { plural } from "@context-lab/core";
 import { copy } from "@context-lab/sdk";
+import type { Command } from "commander";
 import { openOptions, type SharedOptions } from "../options.ts";
 import { EXIT, print, progressTeller } from "../output.ts";
 
-export async function copyStore(options: SharedOptions & { to: string }): Promise<void> {
+async function copyStore(options: SharedOptions & { to: string }): Promise<void> {
   const tell = progressTeller();
   const onProgress = (table: string, count: number): void => tell(`${table}: ${plural(count, "row")}`);
   const { rows, problems, copyName } = await copy(openOptions(options), options.to, onProgress);
@@ -16,4 +17,12 @@ export async function copyStore(options: SharedOptions & { to: string }): Promis
       : `The copy has ${plural(problems.length, "problem")}, which \`verify\` should find in the original too.`,
   ]);
   if (!ok) process.exitCode = EXIT.checkFailed;
+}
+
+export function addCopyCommand(program: Command): void {
+  program
+    .command("copy")
+    .description("copy the whole store into an empty one, and verify the copy")
+    .requiredOption("--to <url>", "postgres://…, or a data folder")
+    .action(copyStore);
 }

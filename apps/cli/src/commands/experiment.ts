@@ -10,11 +10,13 @@ import {
 } from "@context-lab/api";
 import { canonicalJson, messageOf, plural, UserError } from "@context-lab/core";
 import { findSpec, listCases, REPORT_FILES, RESULT_FILE, resultIn, runToEnd } from "@context-lab/sdk";
+import type { Command } from "commander";
+import { upstreamOption } from "../arguments.ts";
 import { type SharedOptions, withSettledLab } from "../options.ts";
 import { EXIT, print, progressTeller, say } from "../output.ts";
 import { cancelledBySignal } from "../stopping.ts";
 
-export interface ExperimentOptions extends SharedOptions {
+interface ExperimentOptions extends SharedOptions {
   cases?: string;
   out?: string;
   dataset?: string;
@@ -104,7 +106,7 @@ function explainEnd(ended: Experiment): UserError {
   return new UserError("invalid-input", `${error ?? `The experiment was ${status}.`} ${advice}`);
 }
 
-export async function experiment(name: string, options: ExperimentOptions): Promise<void> {
+async function experiment(name: string, options: ExperimentOptions): Promise<void> {
   const { out, cases: casesFile, dataset, maxCalls } = options;
   if (maxCalls !== undefined && !(Number.isSafeInteger(maxCalls) && maxCalls > 0))
     throw new UserError("invalid-input", "--max-calls takes a whole number from 1.");
@@ -157,4 +159,21 @@ export async function experiment(name: string, options: ExperimentOptions): Prom
       `Intervals are at 95%. It is kept as ${id}, on the console's Experiments page.`,
     ]);
   });
+}
+
+export function addExperimentCommand(program: Command): void {
+  program
+    .command("experiment")
+    .description("run a data set against selections, and compare what each sends")
+    .argument(
+      "<spec>",
+      "a YAML or JSON file, a ready spec's name, a result.json to check, or the id of a run to go on with",
+    )
+    .option("--cases <file>", "write one JSON line for each case")
+    .option("--out <dir>", "write the result as CSV, JSON and SVG")
+    .option("--dataset <file>", "read this file in place of the spec's path")
+    .option("--format <name>", "the format that the model's upstream speaks, if it is not the default")
+    .option("--max-calls <n>", "with a run's id: a new limit on its calls, counting those already made", Number)
+    .addOption(upstreamOption())
+    .action(experiment);
 }

@@ -5,12 +5,14 @@ import { pipeline } from "node:stream/promises";
 import { EXPORT_FORMATS, ExportFormat, exportStatus } from "@context-lab/api";
 import { byteSize, messageOf, systemCode, UserError } from "@context-lab/core";
 import { type OnExportProgress, planExport, writeExport } from "@context-lab/sdk";
+import type { Command } from "commander";
+import { collect } from "../arguments.ts";
 import { withSettledLab } from "../options.ts";
 import { print, progressTeller } from "../output.ts";
 import { exportInput, printReview, type RedactionOptions, review } from "../redaction-review.ts";
 import { cancelledBySignal } from "../stopping.ts";
 
-export interface ExportOptions extends RedactionOptions {
+interface ExportOptions extends RedactionOptions {
   out?: string;
   trace?: string;
 }
@@ -53,7 +55,7 @@ async function writeWhole(path: string, pieces: AsyncGenerator<string>): Promise
   return (await stat(path)).size;
 }
 
-export async function exportConversation(id: string, options: ExportOptions): Promise<void> {
+async function exportConversation(id: string, options: ExportOptions): Promise<void> {
   const { out = "", trace } = options;
   const format = options.review ? "json" : formatOf(out);
   const input = exportInput(options, { format, trace });
@@ -67,4 +69,19 @@ export async function exportConversation(id: string, options: ExportOptions): Pr
     const bytes = await writeWhole(file, writeExport(lab, plan, input, onProgress));
     print(options, { file, format, bytes, redactions, warnings }, [`Wrote ${file} (${byteSize(bytes)}).${kept}`]);
   });
+}
+
+export function addExportCommand(program: Command): void {
+  program
+    .command("export")
+    .description("write a conversation to one file, with its secrets redacted")
+    .argument("<conversation>")
+    .option("--out <file>", "by its ending: .json (for import), .html (the console), .md (a report) or .har")
+    .option("--redact <pattern>", "also redact what this regular expression matches; can be repeated", collect)
+    .option("--review", "only list what would be redacted")
+    .option("--keep <id>", "leave this found secret in; can be repeated", collect)
+    .option("--keep-secrets", "leave every found secret in")
+    .option("--trace <text>", "trace this text in the report or the page")
+    .option("--yes", "do not ask before redacting")
+    .action(exportConversation);
 }

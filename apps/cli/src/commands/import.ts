@@ -11,6 +11,7 @@ import {
   listLogs,
   runImport,
 } from "@context-lab/sdk";
+import type { Command } from "commander";
 import { type SharedOptions, withLab } from "../options.ts";
 import { print, progressTeller, say } from "../output.ts";
 import { cancelledBySignal } from "../stopping.ts";
@@ -59,7 +60,7 @@ async function run(
   return result;
 }
 
-export async function importPaths(paths: string[], options: ImportOptions): Promise<void> {
+async function importPaths(paths: string[], options: ImportOptions): Promise<void> {
   if (Boolean(options.all) === paths.length > 0)
     throw new UserError("invalid-input", "Give either the paths to import, or --all for every log that `logs` lists.");
   if (options.filter !== undefined && !options.all)
@@ -83,7 +84,26 @@ function linesOfLog({ program, path, name, title, project, modifiedAt, subAgents
   return [facts.join("  "), `            ${path}`];
 }
 
-export async function printLogs(options: SharedOptions & { filter?: string }): Promise<void> {
+async function printLogs(options: SharedOptions & { filter?: string }): Promise<void> {
   const logs = await withLab(options, (lab) => listLogs(lab, options.filter));
   print(options, { logs }, logs.length > 0 ? logs.flatMap(linesOfLog) : ["No log was found."]);
+}
+
+export function addImportCommand(program: Command): void {
+  program
+    .command("import")
+    .description("import agents' logs, chat transcripts, exchange files, HAR files and exports")
+    .argument("[path...]", "files or folders")
+    .option("--all", "import every log that `logs` lists")
+    .option("--filter <words>", "with --all, only the logs that have these words")
+    .option("--watch", "keep following the logs as they grow")
+    .action(importPaths);
+}
+
+export function addLogsCommand(program: Command): void {
+  program
+    .command("logs")
+    .description("list the logs of Claude Code, Codex, opencode, Gemini CLI and pi on this machine")
+    .option("--filter <words>", "only those with these words in their title, project, agent, name or date")
+    .action(printLogs);
 }

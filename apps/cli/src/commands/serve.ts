@@ -1,15 +1,25 @@
+import { UserError } from "@context-lab/core";
 import { announce, needPostgres, WORKER_NAME, Worker } from "@context-lab/sdk";
 import { checkAccess, startServer } from "@context-lab/server";
-import { type SharedOptions, withServingLab } from "../options.ts";
+import { type Command, InvalidArgumentError, Option } from "commander";
+import { parsePort, withAccessOptions, withoutUrl } from "../arguments.ts";
+import { DEFAULT_PORT, type SharedOptions, withServingLab } from "../options.ts";
 import { print, say } from "../output.ts";
 import { drainCalls, exitOnceLocked, stopWorkers, untilStopped } from "../stopping.ts";
 
-export interface ServeOptions extends SharedOptions {
+interface ServeOptions extends SharedOptions {
   port: number;
   open: boolean;
   host?: string;
   token?: string;
   workers?: number;
+}
+
+const MOST_WORKERS = 64;
+
+function parseWorkers(text: string): number {
+  if (/^\d+$/.test(text) && Number(text) <= MOST_WORKERS) return Number(text);
+  throw new InvalidArgumentError(`Give a whole number up to ${MOST_WORKERS}.`);
 }
 
 async function openBrowser(url: string): Promise<void> {
@@ -18,7 +28,7 @@ async function openBrowser(url: string): Promise<void> {
   await open(url).then((child) => child.on("error", failed), failed);
 }
 
-export async function serve(options: ServeOptions): Promise<void> {
+async function serve(options: ServeOptions): Promise<void> {
   const { host, token, databaseUrl, workers: count = 1 } = options;
   checkAccess({ host, token });
   if (count === 0 && !databaseUrl) throw needPostgres();
@@ -48,4 +58,27 @@ export async function serve(options: ServeOptions): Promise<void> {
   });
   // A turn that is still running ends here, and the next process to open the store marks it interrupted.
   process.exit(0);
+}
+
+export function addServeCommand(program: Command): void {
+  withAccessOptions(program.command("serve", { isDefault: true }))
+    .description("run the console (the default)")
+    .option("--port <n>", "the port to listen on", parsePort, DEFAULT_PORT)
+    .option("--no-open", "do not open a browser")
+    .option("--host <address>", "the address to listen on (default: 127.0.0.1); beyond loopback it needs --token")
+    .addOption(new Option("--token <secret>", "ask every caller for this").env("CONTEXT_LAB_TOKEN"))
+    .option(
+      "--workers <n>",
+      "with PostgreSQL, the workers in this process (default: 1); 0 leaves every turn to others",
+      parseWorkers,
+    )
+    .allowExcessArguments()
+    .action((options: ServeOptions, { args: [unknown] }: Command) => {
+      if (unknown !== undefined)
+        throw new UserError(
+          "invalid-input",
+          `There is no command "${withoutUrl(unknown)}". \`context-lab --help\` lists them.`,
+        );
+      return serve(options);
+    });
 }

@@ -1,9 +1,10 @@
 import { parseInput, plural, rangeLabel, toRanges } from "@context-lab/core";
 import { SoughtText, TraceVerdict, trace } from "@context-lab/sdk";
+import type { Command } from "commander";
 import { type SharedOptions, withSettledLab } from "../options.ts";
 import { print } from "../output.ts";
 
-export async function traceFact(id: string, text: string, options: SharedOptions): Promise<void> {
+async function traceFact(id: string, text: string, options: SharedOptions): Promise<void> {
   const sought = parseInput(SoughtText, text, "The text");
   const result = await withSettledLab(options, (lab) => trace(lab, id, sought));
   const lines = TraceVerdict.options.flatMap((wanted) => {
@@ -20,4 +21,13 @@ export async function traceFact(id: string, text: string, options: SharedOptions
         `Also in ${plural(requests.length, "request")} of ${conversation}: ${title}`,
     ),
   ]);
+}
+
+export function addTraceCommand(program: Command): void {
+  program
+    .command("trace")
+    .description("say where a text entered a conversation, which requests held it, and where it dropped out")
+    .argument("<conversation>")
+    .argument("<text>")
+    .action(traceFact);
 }

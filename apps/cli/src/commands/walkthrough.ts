@@ -12,12 +12,14 @@ import {
   writeExport,
 } from "@context-lab/sdk";
 import { startServer } from "@context-lab/server";
+import type { Command } from "commander";
+import { collect } from "../arguments.ts";
 import { withSettledLab } from "../options.ts";
 import { EXIT, print, say } from "../output.ts";
 import { exportInput, printReview, type RedactionOptions, type Reviewed, review } from "../redaction-review.ts";
 import { SETUP } from "../setup.ts";
 
-export interface WalkthroughOptions extends RedactionOptions {
+interface WalkthroughOptions extends RedactionOptions {
   out: string;
   gif?: boolean;
 }
@@ -71,11 +73,30 @@ function walkThroughBookmarks(id: string, labs: readonly Lab[], options: Walkthr
   });
 }
 
-export async function walkthrough(name: string, options: WalkthroughOptions): Promise<void> {
+async function walkthrough(name: string, options: WalkthroughOptions): Promise<void> {
   if (!options.out) throw new UserError("invalid-input", "--out is empty. Give it the folder to write to.");
   // Exiting, unlike dying of the signal, closes the browser and removes what is half made.
   process.once("SIGINT", () => process.exit(130)).once("SIGTERM", () => process.exit(143));
   const labs = await loadLabs(SETUP.fixturesFolder);
   const script = isLabPath(name) ? await openLab(SETUP.fixturesFolder, name) : labs.find((each) => each.name === name);
   return script ? walkThroughLab(script, options) : walkThroughBookmarks(name, labs, options);
+}
+
+export function addWalkthroughCommand(program: Command): void {
+  program
+    .command("walkthrough")
+    .description("record a lab, or a conversation's bookmarks, as a narrated video, captions, Markdown and HTML")
+    .argument("<name>", "a lab's name, the path of a lab file, or the id of a conversation with bookmarks")
+    .requiredOption("--out <dir>", "the folder to write to")
+    .option("--gif", "also write a silent GIF, which a README can show")
+    .option(
+      "--redact <pattern>",
+      "in a conversation, also redact what this regular expression matches; can be repeated",
+      collect,
+    )
+    .option("--review", "only list what would be redacted")
+    .option("--keep <id>", "leave this found secret in; can be repeated", collect)
+    .option("--keep-secrets", "leave every found secret in")
+    .option("--yes", "do not ask before redacting")
+    .action(walkthrough);
 }
