@@ -1,4 +1,5 @@
 import { writeFileSync } from "node:fs";
+import { pathToFileURL } from "node:url";
 import { ClaudeLog, jsonLines, use } from "../support/log-writers.ts";
 import { expect, test } from "./support/console.ts";
 import { expectSound } from "./support/soundness.ts";
@@ -41,6 +42,11 @@ test("a compaction's losses are on screen unasked, and lead to the event, the re
   await page.keyboard.press("Tab");
   await page.keyboard.press("Enter");
   await expect(ui.region("Trace")).toContainText("request 2: left out");
+
+  const exported = testInfo.outputPath("shop.html");
+  await product.command("export", id, "--out", exported);
+  await page.goto(pathToFileURL(exported).href);
+  await expect(drawer.locator("mark")).toHaveText(["legacy/rates.py", "7311"]);
 });
 
 test("a window is one group, and one click puts a loss back where it was asked for", async ({ page, ui, product }) => {

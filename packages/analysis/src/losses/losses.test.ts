@@ -152,7 +152,7 @@ describe("how it mattered", () => {
     expect(told(losses)).toEqual([
       "prompt: Leave [legacy/rates.py] alone. / the agent edited rates.py in request 9",
       expect.stringMatching(/^file: tax\.ts \/ read again in request 5, \d{3} tokens$/),
-      "value: [48213] / found again by Bash pgrep server, then used in request 8 (Bash)",
+      "value: [48213] / found again by Bash “pgrep server”, then used in request 8 (Bash)",
       "file: old.ts",
     ]);
     expect(losses.map(({ back }) => back && [rounds.indexOf(back.request) + 1, back.whole])).toEqual([

@@ -38,7 +38,7 @@ export function readsOf(event: Event, eventAt: EventAt): ToolUse["reads"] {
 
 export function callLabel(call: Call): string {
   const { label, subject } = useOf(call);
-  return excerpt(`${label} ${subject}`, 60);
+  return subject === "" ? label : `${label} “${excerpt(subject, 50)}”`;
 }
 
 /** The longest line of each stretch of a text. A short line, such as an import, is in many files. */

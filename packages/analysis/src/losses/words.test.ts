@@ -40,6 +40,10 @@ test("values leave out what turns up by chance", () => {
   expect(valuesIn(printed, 1)).toHaveLength(1);
 });
 
+test("megabytes without a space give no value, and hide none", () => {
+  expect(labelled(valuesIn(`${"aB3/".repeat(2_500_000)} pid 48213`))).toEqual(["number 48213"]);
+});
+
 test("a call's values come from its arguments, whether or not they are JSON", () => {
   const nested = JSON.stringify({ order_1234: { ids: ["line\nGC-2210"], pid: 48213 } });
   expect(labelled(valuesUsedBy({ arguments: nested }))).toEqual(["number 48213", "id GC-2210"]);

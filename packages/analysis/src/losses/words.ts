@@ -11,9 +11,10 @@ export interface ExactWord {
 /** The scripts that are written without spaces, or that join endings to a foreign word. They part tokens as a space does. */
 export const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p{sc=Thai}\p{sc=Lao}\p{sc=Khmer}\p{sc=Myanmar}\p{sc=Hangul}`;
 
+/** A token is bounded, since megabytes of base64 in one run would overflow the matcher's stack. */
 const TOKEN = new RegExp(
   String.raw`(?:https?|wss?|s3|gs|ssh|ftp|postgres(?:ql)?|mysql|redis|mongodb|amqp):\/\/[!#-&*-;=?-Z_a-z~]+` +
-    String.raw`|(?:[\w@~./\\:+-]|(?<=\d),(?=\d{3}(?!\d))|(?![\0-\x7f${UNSPACED}])[\p{L}\p{M}\p{Nd}])+`,
+    String.raw`|(?:[\w@~./\\:+-]|(?<=\d),(?=\d{3}(?!\d))|(?![\0-\x7f${UNSPACED}])[\p{L}\p{M}\p{Nd}]){1,10000}`,
   "gu",
 );
 const QUOTED = /`([^`\n]{1,80})`|"([^"\n]{2,40})"|“([^”\n]{2,40})”|[「『«]\s?([^」』»\n]{2,40}?)\s?[」』»]/g;
@@ -128,14 +129,24 @@ function isValue({ kind, text }: ExactWord): boolean {
   return kind === "url" || /\w@\w.*\./.test(text);
 }
 
+/** The stretches between spaces that have a digit, a slash or an at sign. Every value has one, and most of a text has none. */
+function* markedStretches(text: string): Generator<{ stretch: string; at: number }> {
+  const mark = /[\d/\\@]\S*/g;
+  for (let match = mark.exec(text); match; match = mark.exec(text)) {
+    let at = match.index;
+    while (at > 0 && /\S/.test(text.charAt(at - 1))) at--;
+    if (mark.lastIndex - at >= 4) yield { stretch: text.slice(at, mark.lastIndex), at };
+  }
+}
+
 /** The ids, paths, URLs, addresses and long numbers of a text that a program wrote. Each is given once, up to `limit` of them. */
 export function valuesIn(text: string, limit = Number.POSITIVE_INFINITY): ExactWord[] {
   const values = new Map<string, ExactWord>();
-  for (const match of text.matchAll(TOKEN)) {
-    if (values.size >= limit) break;
-    if (match[0].length < 4 || !/[\d/\\@]/.test(match[0]) || isMarkup(text, match)) continue;
-    for (const word of classify(match[0], match.index, () => false))
-      if (isValue(word) && !values.has(word.text)) values.set(word.text, word);
+  for (const { stretch, at } of markedStretches(text)) {
+    for (const word of tokensIn(stretch, () => false)) {
+      if (isValue(word) && !values.has(word.text)) values.set(word.text, { ...word, at: at + word.at });
+      if (values.size >= limit) return [...values.values()];
+    }
   }
   return [...values.values()];
 }
