@@ -53,7 +53,7 @@ test("a long conversation renders only what is in view, and counts what arrives 
   await ui.drop("long.json", JSON.stringify(messages.flat()));
   await expect(ui.history.getByText("answer 1500")).toBeInViewport();
   await expect(ui.answer()).toHaveText("answer 1500");
-  expect(await page.locator(".entry, .bar").count()).toBeLessThan(200);
+  expect(await page.locator(".entry, .message, .bar").count()).toBeLessThan(200);
 
   await ui.history.locator(".pane-body").evaluate((list) => list.scrollTo(0, 0));
   await expect(ui.history.getByText("question 1", { exact: true })).toBeInViewport();

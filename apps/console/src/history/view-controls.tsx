@@ -4,6 +4,7 @@ import type { ReactNode } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { IconButton } from "../ui/controls.tsx";
 import { useShortcuts } from "../ui/shortcuts.ts";
+import { useNarrow } from "../ui/use-narrow.ts";
 import { FILTERS, isFilter } from "./filters.ts";
 
 const ALL = "all";
@@ -45,7 +46,10 @@ export function ShowMenu(): ReactNode {
 export function WideButton(): ReactNode {
   const { address, go } = useScreen();
   const toggle = (): void => go({ wide: !address.wide });
-  useShortcuts({ w: toggle });
+  // On a narrow screen each pane has the whole width anyway.
+  const isNarrow = useNarrow();
+  useShortcuts(isNarrow ? {} : { w: toggle });
+  if (isNarrow) return null;
   return (
     <IconButton
       icon={address.wide ? Minimize2 : Maximize2}
