@@ -12,7 +12,8 @@ const ADDED_BY_NPM = /[/\\]node_modules[/\\]\.bin[/\\]?$/;
 /** The shell stops at an unset variable, where the command would quietly use another store. */
 const WITH_DATABASE_URL = `CONTEXT_LAB_DATABASE_URL="\${CONTEXT_LAB_DATABASE_URL:?}"`;
 
-function shellWord(text: string): string {
+/** A text as one word of a shell line. */
+export function shellWord(text: string): string {
   if (IS_WINDOWS) return /^[\w:./\\-]+$/.test(text) ? text : `"${text}"`;
   return /^[\w@+:,./-]+$/.test(text) ? text : `'${text.replaceAll("'", "'\\''")}'`;
 }

@@ -34,7 +34,7 @@ export async function listLogs({ logFinder, store }: ContextLab, filter: string 
 export async function importListedLog(lab: ContextLab, path: string, watch: ImportWatch): Promise<ImportResult> {
   const family = (await lab.logFinder.find()).find(({ row }) => row.path === path);
   if (!family)
-    throw new UserError("not-found", `${excerpt(path, 200)} is not among the logs that GET /api/logs lists.`);
+    throw new UserError("not-found", `${excerpt(path, 200)} is not among the logs that \`context-lab logs\` lists.`);
   return runImport(
     lab,
     family.files.map((file, at) => ({ ...file, optional: at > 0 })),

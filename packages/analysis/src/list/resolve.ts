@@ -38,6 +38,40 @@ export async function resolveConversation(store: Pick<Records, "listConversation
   if (matches[0]) return matches[0].id;
   throw new UserError(
     "not-found",
-    `No conversation has the id ${excerpt(given, 60)}, or one that begins so. GET /api/conversations lists them.`,
+    `No conversation has the id ${excerpt(given, 60)}, or one that begins so. \`context-lab list\` shows them.`,
+  );
+}
+
+/** The ids of a conversation's rounds. A request's number is its place among these, counted from 1. */
+export async function roundIds(store: Pick<Records, "listRequestHeads">, conversation: string): Promise<string[]> {
+  const requests = await allPages((after) => store.listRequestHeads(conversation, { after }));
+  return requests.filter(({ purpose }) => purpose === "round").map(({ id }) => id);
+}
+
+/** The id that someone means by a request's number in a conversation, by `latest`, or by the id of any of its requests. */
+export async function resolveRequest(
+  store: Pick<Records, "listRequestHeads" | "getRequest">,
+  conversation: string,
+  given: string | number,
+): Promise<string> {
+  const name = String(given);
+  if (name.startsWith("r_")) {
+    const owner = (await store.getRequest(name)).summary.conversation;
+    if (owner === conversation) return name;
+    throw new UserError("invalid-input", `The request ${name} belongs to ${owner}, and not to ${conversation}.`);
+  }
+  if (name !== "latest" && !/^\d+$/.test(name))
+    throw new UserError(
+      "invalid-input",
+      `"${excerpt(name, 60)}" names no request. Give its number in the conversation, its id, or latest.`,
+    );
+  const rounds = await roundIds(store, conversation);
+  const id = name === "latest" ? rounds.at(-1) : rounds[Number(name) - 1];
+  if (id) return id;
+  throw new UserError(
+    "not-found",
+    rounds.length === 0
+      ? `${conversation} has no request yet.`
+      : `${conversation} has no request ${excerpt(name, 20)}. It has ${plural(rounds.length, "request")}, numbered from 1.`,
   );
 }

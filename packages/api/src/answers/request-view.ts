@@ -116,7 +116,7 @@ export async function blocksOfTurns(inspector: Diagnoser, id: string, turns: Ran
   if (summary.fidelity !== "reconstructed") {
     throw new UserError(
       "invalid-input",
-      `Request ${id} is saved, so it is not built from turns. GET /api/requests/${id}/blocks reads it by index.`,
+      `Request ${id} is saved, so it is not built from turns. Ask for its blocks by their indexes.`,
     );
   }
   const { entries } = await buildTurns(inspector, await turnsOfRequest(inspector, summary), [turns]);

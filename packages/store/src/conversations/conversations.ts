@@ -30,7 +30,7 @@ export async function findConversation(db: Db, id: string, { locking = false } =
   const query = db.selectFrom("conversations").selectAll().where("id", "=", id);
   const row = await (locking ? query.forNoKeyUpdate() : query).executeTakeFirst();
   if (row) return row;
-  throw new UserError("not-found", `No conversation has the id ${excerpt(id, 60)}. GET /api/conversations lists them.`);
+  throw new UserError("not-found", `No conversation has the id ${excerpt(id, 60)}. \`context-lab list\` shows them.`);
 }
 
 export function insertConversation(

@@ -35,7 +35,10 @@ export interface ExperimentRecord {
 async function findRow(db: Db, id: string): Promise<StoredExperiment> {
   const row = await db.selectFrom("experiments").selectAll().where("id", "=", id).executeTakeFirst();
   if (row) return row;
-  throw new UserError("not-found", `No experiment has the id ${excerpt(id, 60)}. GET /api/experiments lists them.`);
+  throw new UserError(
+    "not-found",
+    `No experiment has the id ${excerpt(id, 60)}. The console's Experiments page lists them.`,
+  );
 }
 
 async function isPresent(db: Db, worker: number | undefined): Promise<boolean> {

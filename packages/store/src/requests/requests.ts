@@ -55,7 +55,7 @@ export async function findRequest(db: Db, id: string): Promise<{ row: RequestRow
   if (row) return { row, summary: toSummary(row, row.owner) };
   throw new UserError(
     "not-found",
-    `No request has the id ${excerpt(id, 60)}. GET /api/conversations/:id/requests lists them.`,
+    `No request has the id ${excerpt(id, 60)}. It may have been deleted with its conversation, or be in another store.`,
   );
 }
 
