@@ -49,6 +49,16 @@ export function checkCallable({ upstreams }: CaptureParts, { upstream }: ChosenM
     );
 }
 
+/**
+ * The path of a call below an upstream's address, or null if it went elsewhere. A call from a file or from the library had no
+ * upstream, so its path may begin with the end of that address.
+ */
+function pathBelow(address: string | null, { url, path }: Exchange): string | null {
+  if (address === url) return path;
+  if (address === null || url === null || !address.startsWith(url)) return null;
+  return `${url}${path}`.startsWith(`${address}/`) ? path.slice(address.length - url.length) : null;
+}
+
 /** The HTTP with which a body goes to a model. `original` is that of the request which it replays. */
 export function exchangeFor(
   { upstream, wireName }: ChosenModel,
@@ -67,11 +77,11 @@ export function exchangeFor(
   // The fixture answers under any name, so for it a model in the path stays as it is.
   const model = upstream ? wireName : asked.model || wireName;
   // A gateway has its own path for a format. A side call's path is not one that answers.
-  const keepsPath = original !== null && original.url === url && endpointOf("POST", original.path)?.purpose === "round";
+  const ownPath = original && endpointOf("POST", original.path)?.purpose === "round" ? pathBelow(url, original) : null;
   return {
     upstream: upstream?.name ?? FIXTURE_MODEL,
     url,
-    path: keepsPath ? http.pathWithModel(original.path, model) : http.pathFor({ ...asked, model }, url ?? ""),
+    path: ownPath ? http.pathWithModel(ownPath, model) : http.pathFor({ ...asked, model }, url ?? ""),
     headers: { "content-type": "application/json", ...Object.fromEntries(versions) },
   };
 }

@@ -25,11 +25,20 @@ import {
 } from "@context-lab/formats";
 import { countBlocks, sumTokens } from "@context-lab/request";
 import { decodeContent } from "@context-lab/store";
+import type { RawHeaders } from "../calls/call-facts.ts";
 import type { CaptureParts } from "../capture-parts.ts";
+import { readRequestBody } from "../fetch/request-body.ts";
 
 interface Answer {
   status: number;
   text: string;
+}
+
+interface FixtureCall {
+  method: string;
+  path: string;
+  headers: RawHeaders;
+  body: Uint8Array;
 }
 
 function json(status: number, body: Json): Answer {
@@ -56,8 +65,7 @@ function unknownPointer(format: Format, body: Json): Answer | null {
 async function callFixture(
   { fixture, stitcher, meter }: CaptureParts,
   { format, purpose }: Endpoint,
-  { headers, url: path = "" }: IncomingMessage,
-  bytes: Uint8Array,
+  { headers, path, body: bytes }: FixtureCall,
 ): Promise<Answer> {
   try {
     if (purpose === "summary") throw new UserError("invalid-input", "the fixture does not compact");
@@ -92,25 +100,54 @@ function askFixture(method: string, path: string): Answer {
   return json(404, CODECS[FORMATS[0]].writeError(`The fixture answers POST ${paths.join(", ")}.`, 404));
 }
 
+/** The answer to any call, in the pieces in which a provider would send it. */
+async function answer(
+  parts: CaptureParts,
+  call: FixtureCall,
+): Promise<{ status: number; headers: Record<string, string>; pieces: string[] }> {
+  const endpoint = endpointOf(call.method, call.path);
+  const { status, text } = endpoint ? await callFixture(parts, endpoint, call) : askFixture(call.method, call.path);
+  if (isEventStream(text))
+    return { status, headers: { "content-type": "text/event-stream; charset=utf-8" }, pieces: text.split(/(?<=\n\n)/) };
+  const headers = { "content-type": "application/json", "content-length": String(Buffer.byteLength(text)) };
+  return { status, headers, pieces: [text] };
+}
+
+/** A `fetch` at which the fixture answers every address. */
+export function fetchFromFixture(parts: CaptureParts): typeof fetch {
+  return async (input, init) => {
+    const request = new Request(input, init);
+    const { pathname, search } = new URL(request.url);
+    const { status, headers, pieces } = await answer(parts, {
+      method: request.method,
+      path: pathname + search,
+      headers: Object.fromEntries(request.headers),
+      body: await readRequestBody(request),
+    });
+    request.signal.throwIfAborted();
+    const body = new ReadableStream({
+      start(controller) {
+        for (const piece of pieces) controller.enqueue(toBytes(piece));
+        controller.close();
+      },
+    });
+    return Object.defineProperty(new Response(body, { status, headers }), "url", { value: request.url });
+  };
+}
+
 /** Answers one call of the relay, as a provider's server would. */
 export async function serveFixture(
   parts: CaptureParts,
   request: IncomingMessage,
   response: ServerResponse,
 ): Promise<void> {
-  const { method = "", url: path = "" } = request;
+  const { method = "", url: path = "", headers } = request;
   const body = await buffer(request).catch(() => null);
   // The client has hung up.
   if (!body) return;
-  const endpoint = endpointOf(method, path);
-  const { status, text } = endpoint ? await callFixture(parts, endpoint, request, body) : askFixture(method, path);
+  const answered = await answer(parts, { method, path, headers, body });
   response.sendDate = false;
-  if (isEventStream(text)) {
-    response.writeHead(status, { "content-type": "text/event-stream; charset=utf-8" });
-    for (const event of text.split(/(?<=\n\n)/)) response.write(event);
-    response.end();
-  } else
-    response
-      .writeHead(status, { "content-type": "application/json", "content-length": Buffer.byteLength(text) })
-      .end(text);
+  response.writeHead(answered.status, answered.headers);
+  for (const piece of answered.pieces) response.write(piece);
+  response.end();
 }

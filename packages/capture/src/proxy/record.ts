@@ -1,18 +1,18 @@
 import type { IncomingMessage } from "node:http";
-import { byteSize, LIMITS, UserError } from "@context-lab/core";
+import { LIMITS } from "@context-lab/core";
 import type { Endpoint } from "@context-lab/formats";
 import type { CallEnding, SpooledCall, SpoolWriter } from "@context-lab/store";
 import { callFacts, type RawCall } from "../calls/call-facts.ts";
 import { causeOf } from "../network/request.ts";
 import { withAddressSecrets } from "../providers/credentials.ts";
 import { addressOf } from "../providers/upstreams.ts";
+import { brokenOff, HUNG_UP, requestTooLarge } from "./failures.ts";
 import { refuseUnreached, relay, unreached } from "./relay.ts";
 import { SpooledReply } from "./spooled-reply.ts";
 import { type Answer, callUpstream, type RelayedCall } from "./upstream-call.ts";
 
 /** A call that takes longer than this shows in the console while it is still in flight. */
 const SHOW_AFTER_MS = 100;
-const HUNG_UP = { status: "interrupted", reason: "The client hung up before the reply had ended." } as const;
 
 export interface RecordParts {
   spool: SpoolWriter;
@@ -26,18 +26,13 @@ function now(): string {
 
 /** The body in the pieces in which it came, since joining them would copy it. Null when the client left before its end. */
 function readBody(request: IncomingMessage): Promise<Buffer[] | null> {
-  const tooLarge = (): UserError =>
-    new UserError(
-      "too-large",
-      `The request is larger than the ${byteSize(LIMITS.captureBytes)} that Context Lab records.`,
-    );
-  if (Number(request.headers["content-length"]) > LIMITS.captureBytes) return Promise.reject(tooLarge());
+  if (Number(request.headers["content-length"]) > LIMITS.captureBytes) return Promise.reject(requestTooLarge());
   return new Promise((resolve, reject) => {
     const chunks: Buffer[] = [];
     let size = 0;
     request.on("data", (chunk: Buffer) => {
       size += chunk.length;
-      if (size > LIMITS.captureBytes) reject(tooLarge());
+      if (size > LIMITS.captureBytes) reject(requestTooLarge());
       else chunks.push(chunk);
     });
     request.on("end", () => resolve(chunks)).on("close", () => resolve(null));
@@ -62,15 +57,8 @@ async function forward(passage: RelayedCall, call: SpooledCall, body: readonly B
   let end: (() => void) | undefined;
   try {
     end = await relay(answer, passage, (chunk) => reply.add(chunk));
-    if (reply.isTooLarge)
-      broken = {
-        status: "failed",
-        reason: `The reply was passed on, but only its first ${byteSize(LIMITS.captureBytes)} are kept.`,
-      };
   } catch (error) {
-    broken = left.aborted
-      ? HUNG_UP
-      : { status: "failed", reason: `The upstream broke off its reply: ${causeOf(error)}.` };
+    broken = left.aborted ? HUNG_UP : brokenOff(causeOf(error));
   }
   reply.end(now(), broken);
   end?.();

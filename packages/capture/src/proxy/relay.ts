@@ -56,7 +56,7 @@ export function refuse(response: ServerResponse, status: number, code: string, m
 }
 
 /** The words for an upstream that gave no response. */
-export function unreached({ upstream: { name, url } }: RelayedCall, error: unknown): string {
+export function unreached({ upstream: { name, url } }: Pick<RelayedCall, "upstream">, error: unknown): string {
   return `The upstream ${name}${url ? ` (${addressOf(url)})` : ""} could not be reached: ${causeOf(error)}.`;
 }
 

@@ -2,6 +2,7 @@ import { credentialsIn, LIMITS, safeHeaders, UserError } from "@context-lab/core
 import { type CallEnding, decodeContent, type SpooledCall } from "@context-lab/store";
 import { type RawCall, type RawResponse, storableResponse } from "../calls/call-facts.ts";
 import { CredentialFilter } from "./credential-filter.ts";
+import { REPLY_TOO_LARGE } from "./failures.ts";
 
 const UNPACK_AFTER_MS = 20;
 /** A compressed reply is unpacked from its start each time, so the pause grows with the time that this takes. */
@@ -35,7 +36,7 @@ export class SpooledReply {
     call.append({ kind: "head", head: { status: answer.status, headers } });
   }
 
-  get isTooLarge(): boolean {
+  private get isTooLarge(): boolean {
     return this.size > LIMITS.captureBytes;
   }
 
@@ -47,7 +48,8 @@ export class SpooledReply {
     else this.appendPiece(chunk);
   }
 
-  end(at: string, broken: CallEnding["broken"]): void {
+  end(at: string, failure: CallEnding["broken"]): void {
+    const broken = failure ?? (this.isTooLarge ? REPLY_TOO_LARGE : null);
     clearTimeout(this.timer);
     if (!this.isPacked && this.filter.hasPassedAll()) {
       this.call.append({ kind: "end", at, broken });

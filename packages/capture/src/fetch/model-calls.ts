@@ -1,0 +1,29 @@
+import { tryJson } from "@context-lab/core";
+import { CODECS, type Endpoint, recordOr } from "@context-lab/formats";
+import { nameForHost, type Upstream, type Upstreams } from "../providers/upstreams.ts";
+
+/** Chat services, forms and MCP servers have paths that end in these words too. */
+const COMMON_END = /\/(messages|responses)\/?$/;
+const VERSION = /\/v1(alpha|beta\d*|internal)?[/:]/;
+
+/**
+ * Whether a call whose path is that of `endpoint` is for a model. All that reaches the proxy was meant for a provider, but a
+ * `fetch` may be given every call of a program, and those to other services must not be stored.
+ */
+export function isForModel({ format }: Endpoint, { url, headers }: Request, body: Buffer): boolean {
+  if (!COMMON_END.test(new URL(url).pathname) || headers.has("content-encoding")) return true;
+  // The bytes are searched first, so that an ordinary call waits for no parsing.
+  if (body.includes('"jsonrpc"') && "jsonrpc" in recordOr(tryJson(body.toString()))) return false;
+  return ["model", "prompt", CODECS[format].layout.list].some((member) => body.includes(`"${member}"`));
+}
+
+/**
+ * The upstream and the path that the proxy would have had for an address. Only a provider's own address gets that provider's
+ * name, so a replay never takes its key anywhere else.
+ */
+export function placeOf(url: URL, upstreams: Pick<Upstreams, "list">): { upstream: Upstream; path: string } {
+  const start = Math.max(0, url.pathname.search(VERSION));
+  const address = url.origin + url.pathname.slice(0, start);
+  const name = upstreams.list().find((known) => known.url === address)?.name ?? nameForHost(url.host);
+  return { upstream: { name, url: new URL(address) }, path: url.pathname.slice(start) + url.search };
+}
