@@ -34,7 +34,8 @@ export async function openPostgres(url: string): Promise<Database> {
     application_name: "context-lab",
     types: valueReaders(),
   };
-  const pool = new pg.Pool({ ...settings, max: CONNECTIONS });
+  // A program that uses the library must be able to end without closing it.
+  const pool = new pg.Pool({ ...settings, max: CONNECTIONS, allowExitOnIdle: true });
   // An idle connection that breaks is dropped, and the next query makes another.
   pool.on("error", () => undefined);
   const transactions = new Transactions(pool, address);

@@ -20,6 +20,12 @@ interface Asking {
   finish(): void;
 }
 
+/** The connection does not keep the process from ending, so whatever waits for its answer has to. */
+function keepingAlive<T>(work: Promise<T>): Promise<T> {
+  const timer = setInterval(() => undefined, TICK_MS);
+  return work.finally(() => clearInterval(timer));
+}
+
 /**
  * The recorders of a shared store talk through notifications. One says `ask ID`. Each of the others empties its spool into the
  * inbox, says `busy` while that lasts, and then says `done ID`.
@@ -63,7 +69,7 @@ export class PostgresRecorders implements Recorders {
   async close(): Promise<void> {
     this.isClosed = true;
     for (const { finish } of this.askings.values()) finish();
-    await this.connection?.then((client) => client.end()).catch(() => undefined);
+    await this.connection?.then((client) => keepingAlive(client.end())).catch(() => undefined);
   }
 
   private async dropUnanswering(awaited: Asking["awaited"]): Promise<void> {
@@ -112,7 +118,7 @@ export class PostgresRecorders implements Recorders {
       .then(async () => {
         if (this.isClosed) return [];
         this.connection ??= this.connect();
-        return (await (await this.connection).query(text, values)).rows;
+        return (await keepingAlive((await this.connection).query(text, values))).rows;
       })
       .catch(() => []);
     this.queries = rows;
@@ -131,6 +137,8 @@ export class PostgresRecorders implements Recorders {
       await client.connect();
       await client.query(`listen ${CHANNEL}`);
       if (this.emptySpool) await client.query(`select pg_advisory_lock_shared(${RECORDER_LOCK})`);
+      // The types of pg lack this method.
+      (client as pg.Client & { unref(): void }).unref();
       return client;
     } catch (error) {
       await client.end();
