@@ -69,6 +69,7 @@ export * from "./command-line.ts";
 export * from "./derived-builder.ts";
 export * from "./experiments.ts";
 export * from "./imports.ts";
+export * from "./installed.ts";
 export * from "./log-watch.ts";
 export * from "./logs.ts";
 export * from "./open.ts";
