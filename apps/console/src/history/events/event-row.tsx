@@ -1,5 +1,5 @@
 import { textOf } from "@context-lab/core";
-import { type ReactNode, Suspense } from "react";
+import { memo, type ReactNode, Suspense } from "react";
 import { useEvent } from "../../data/queries.ts";
 import { lazyPart } from "../../ui/lazy-part.tsx";
 import { isBookkeeping, isInRowOfCall } from "../event-kinds.ts";
@@ -43,10 +43,10 @@ function RowOfEvent({ seq, entry, isRaw }: EventRowProps & { isRaw?: boolean }):
 }
 
 /** The list has a row for each event before it knows what they are. A result in its call's row, and bookkeeping, take no room. */
-export function EventRow(props: EventRowProps & { isRaw?: boolean }): ReactNode {
+export const EventRow = memo(function EventRow(props: EventRowProps & { isRaw?: boolean }): ReactNode {
   return (
     <Suspense fallback={<WaitingRow />}>
       <RowOfEvent {...props} />
     </Suspense>
   );
-}
+});
