@@ -1,4 +1,8 @@
 export * from "./answerer.ts";
+export * from "./assertions/expect.ts";
+export * from "./assertions/limits.ts";
+export * from "./assertions/never.ts";
+export * from "./assertions/outcome.ts";
 export * from "./bisect/bisect.ts";
 export * from "./cache/cost.ts";
 export * from "./cache/prices.ts";
@@ -48,6 +52,7 @@ export * from "./trace/fold-text.ts";
 export * from "./trace/places-holding.ts";
 export * from "./trace/query.ts";
 export * from "./trace/trace.ts";
+export * from "./trace/whole-query.ts";
 export * from "./workspace/files.ts";
 export * from "./workspace/live-view.ts";
 export * from "./workspace/shapes.ts";

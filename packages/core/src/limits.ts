@@ -21,6 +21,8 @@ export const LIMITS = {
   datasetBytes: 500 * MB,
   experimentCases: 500_000,
   soughtChars: 2000,
+  ruleFileBytes: 1 * MB,
+  rules: 2000,
   bisectCalls: 1000,
   pageItems: 1000,
   jsonDepth: 200,

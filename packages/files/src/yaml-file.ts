@@ -21,7 +21,9 @@ function offsetOf(document: Document, path: readonly PropertyKey[]): number {
 function keepAsWritten(document: Document, keys: readonly string[]): void {
   visit(document, {
     Pair(_, { key, value }) {
-      if (keys.includes(String(key)) && isScalar(value) && value.value !== null) value.value = value.source;
+      if (!keys.includes(String(key))) return;
+      for (const each of isSeq(value) ? value.items : [value])
+        if (isScalar(each) && each.value !== null) each.value = each.source;
     },
   });
 }
@@ -102,6 +104,12 @@ export class YamlFile {
       "invalid-input",
       `${this.what} is not valid. ${pathLabel(path)}: ${this.withLine(message, path)}`,
     );
+  }
+
+  /** Whether an unquoted value runs into a `#` with no space after it, as `issue #42` does. YAML takes the rest for a comment. */
+  isCutByComment(path: readonly PropertyKey[]): boolean {
+    const node = this.document.getIn(path, true);
+    return isScalar(node) && node.type === "PLAIN" && /^[^\s#]/.test(node.comment ?? "");
   }
 
   /** In the order in which they are written, which an object does not keep for numbers. */

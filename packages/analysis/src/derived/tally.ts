@@ -67,7 +67,7 @@ export function groupOf(
 }
 
 /** The input of a call in which the provider compacted is that of two passes, which were never in the window together. */
-function largestPass({ usage }: RequestSummary): number {
+export function largestPass({ usage }: RequestSummary): number {
   const charges = usage?.billing?.charges ?? [];
   if (charges.length < 2) return usage?.input ?? 0;
   return Math.max(...charges.map(({ counts }) => countIn(counts, INPUT_UNITS)));

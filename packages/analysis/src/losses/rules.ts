@@ -9,7 +9,7 @@ export interface Rule {
   heading: string | null;
 }
 
-const FRONT_MATTER = /^---\r?\n[\s\S]*?\r?\n---(?=\r?\n|$)/;
+const FRONT_MATTER = /^---\n[\s\S]*?\n---(?=\n|$)/;
 const COMMENT = /<!--[\s\S]*?(?:-->|$)/g;
 const HEADING = /^ {0,3}#{1,6}\s+(.*)/;
 const TABLE_ROW = /^\s*\|/;
@@ -25,7 +25,7 @@ function blanked(text: string): string {
  * paragraph gives one for each sentence. Headings, front matter, comments and the head of a table are none.
  */
 export function splitRules(file: string): Rule[] {
-  const lines = file.replace(FRONT_MATTER, blanked).replace(COMMENT, blanked).split(/\r?\n/);
+  const lines = file.replace(/\r\n?/g, "\n").replace(FRONT_MATTER, blanked).replace(COMMENT, blanked).split("\n");
   const blocks: (Rule & { isParagraph: boolean })[] = [];
   let heading: string | null = null;
   let isFenced = false;
@@ -55,7 +55,7 @@ export function splitRules(file: string): Rule[] {
     open = standsAlone ? undefined : block;
   }
   return blocks.flatMap(({ text, isParagraph, ...place }) =>
-    (isParagraph ? splitSentences(text) : [text.replace(/\s+/g, " ").trim()])
+    (isParagraph ? splitSentences(text, text.length) : [text.replace(/\s+/g, " ").trim()])
       .filter((rule) => /[\p{L}\d]/u.test(rule))
       .map((rule) => ({ text: rule, ...place })),
   );

@@ -39,15 +39,15 @@ function machineLines(lines: readonly string[]): boolean[] {
   });
 }
 
-function tidy(text: string): string {
-  return text.slice(0, LONGEST_SENTENCE).replace(/\s+/g, " ").trim().toWellFormed();
+function tidy(text: string, longest = LONGEST_SENTENCE): string {
+  return text.slice(0, longest).replace(/\s+/g, " ").trim().toWellFormed();
 }
 
 /** The sentences of one paragraph or list item. */
-export function splitSentences(paragraph: string): string[] {
+export function splitSentences(paragraph: string, longest = LONGEST_SENTENCE): string[] {
   return paragraph
     .split(SENTENCE_END)
-    .map(tidy)
+    .map((sentence) => tidy(sentence, longest))
     .filter((sentence) => /[\p{L}\d]/u.test(sentence));
 }
 
@@ -74,7 +74,8 @@ export function sentencesIn(prompt: string): Sentence[] {
     if (isMachine[from] && run.length >= FEWEST_PASTED_LINES) {
       sentences.push({ text: tidy(run.find((line) => TROUBLE.test(line)) ?? run[0] ?? ""), isPasted: true });
     } else {
-      for (const text of unwrapped(run).flatMap(splitSentences)) sentences.push({ text, isPasted: false });
+      for (const text of unwrapped(run).flatMap((paragraph) => splitSentences(paragraph)))
+        sentences.push({ text, isPasted: false });
     }
   }
   return sentences;

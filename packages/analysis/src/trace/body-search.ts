@@ -163,6 +163,29 @@ export class BodySearch {
     return found;
   }
 
+  /** The requests that have the query anywhere in their bytes, whether or not that part is meant for the model. */
+  async anywhere(reader: RequestReading, requests: readonly string[], query: Query): Promise<Set<string>> {
+    const candidatesOf = await this.candidates(reader, requests, query);
+    const known = new Map<string, boolean>();
+    const found = new Set<string>();
+    for (const id of requests) {
+      const chunks = candidatesOf(id).join();
+      if (chunks === "") continue;
+      const isIn = isDistinctive(query) || (known.get(chunks) ?? (await this.isInAnyText(reader, id, query)));
+      known.set(chunks, isIn);
+      if (isIn) found.add(id);
+    }
+    return found;
+  }
+
+  /** A chunk has matched. In a body that cannot be read, nothing can show that it did so by chance. */
+  private async isInAnyText(reader: RequestReading, id: string, query: Query): Promise<boolean> {
+    await this.yieldToEventLoop();
+    const saved = await reader.saved(id);
+    const view = saved && viewOf(saved);
+    return !view || [...textsInBody(view.summary.format, view.body)].some((text) => matchOf(text, query) !== null);
+  }
+
   private async read(reader: RequestReading, id: string, query: Query): Promise<BodyMatch | null> {
     await this.yieldToEventLoop();
     const saved = await reader.saved(id);

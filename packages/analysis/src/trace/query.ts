@@ -37,13 +37,17 @@ export function termsOf(folded: string): string[] {
 }
 
 /** A loose match does not begin or end inside a number, nor drop its sign. */
-function holdsWhole(reading: string, query: string): boolean {
+export function cutsNumber(before: string, query: string, after: string): boolean {
+  const cutsStart = /^\d/.test(query) && /(\d[.,]?|(^|[^\p{L}])[-+])$/u.test(before);
+  return cutsStart || (/\d$/.test(query) && /^(\.?\d|,\d{3})/.test(after));
+}
+
+/** Whether the query stands at some place where it `cuts` nothing apart. */
+export function holdsWhole(reading: string, query: string, cuts = cutsNumber): boolean {
   for (let at = reading.indexOf(query); at >= 0; at = reading.indexOf(query, at + 1)) {
     const before = reading.slice(Math.max(0, at - 2), at);
     const after = reading.slice(at + query.length, at + query.length + 4);
-    const cutsStart = /^\d/.test(query) && /(\d[.,]?|(^|[^\p{L}])[-+])$/u.test(before);
-    const cutsEnd = /\d$/.test(query) && /^(\.?\d|,\d{3})/.test(after);
-    if (!cutsStart && !cutsEnd) return true;
+    if (!cuts(before, query, after)) return true;
   }
   return false;
 }
@@ -53,7 +57,7 @@ export class Query {
   readonly text: string;
   readonly folded: string;
   readonly terms: string[];
-  private readonly loose: string;
+  protected readonly loose: string;
   /** Its words as they were typed, where an apostrophe still parts them. */
   private readonly typedTerms: string[];
 
@@ -97,7 +101,7 @@ export class Query {
   }
 
   /** Loosening a text costs far more than looking for words in it. An apostrophe or emphasis may part a word, so some can be missing. */
-  private mayBeIn(folded: string, text: string): boolean {
+  protected mayBeIn(folded: string, text: string): boolean {
     if (folded.includes("\\u") || (this.folded.includes("\\") && text.includes("\\"))) return true;
     if (this.typedTerms.every((term) => folded.includes(term))) return true;
     let spare = Math.min(Math.floor(this.terms.length / 2), 4);

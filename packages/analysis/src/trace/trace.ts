@@ -11,13 +11,16 @@ import { lossAt, sentenceOf } from "./sentence.ts";
 import { wasSent } from "./verdicts.ts";
 
 /** Follows a text through a conversation. The sentence and the remedy are about `request`, or else the last round. */
-export async function trace(
+export function trace(inspector: Diagnoser, conversation: string, text: string, request?: string): Promise<Trace> {
+  return traceQuery(inspector, conversation, new Query(text), request);
+}
+
+export async function traceQuery(
   inspector: Diagnoser,
   conversation: string,
-  text: string,
+  query: Query,
   request?: string,
 ): Promise<Trace> {
-  const query = new Query(text);
   const diagnosis = inspector.diagnoses.memo(conversation);
   const { events, history } = diagnosis;
   const { holders, judgements, unrecorded } = await follow(inspector, diagnosis, query, request);

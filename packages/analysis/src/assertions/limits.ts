@@ -1,0 +1,104 @@
+import { figure, plural, type RequestSummary, totalTokens } from "@context-lab/core";
+import type { Diagnoser } from "../conversation/diagnoses.ts";
+import { billedCalls } from "../cost/billed-calls.ts";
+import { largestPass } from "../derived/tally.ts";
+import { conversationTotals, type SplitTotals } from "../totals.ts";
+import { type Member, membersWithCalls } from "./calls.ts";
+import { consolePath, type Outcome } from "./outcome.ts";
+
+/** A cache write that lasts an hour costs twice the input rate, and the shortest costs 1.25 times. */
+const LONG_WRITE_SURCHARGE = 2 / 1.25 - 1;
+const DOLLARS = new Intl.NumberFormat("en-US", {
+  style: "currency",
+  currency: "USD",
+  minimumFractionDigits: 2,
+  maximumFractionDigits: 6,
+});
+
+interface Sized {
+  member: Member;
+  call: RequestSummary;
+  /** The provider's count, or 0. */
+  tokens: number;
+}
+
+/** A retry sends the request again, so its count is also that of the attempts that got none. */
+function attemptKey({ sha256, upTo, purpose, partTokens }: RequestSummary): string {
+  return sha256 ?? `${purpose} ${upTo} ${totalTokens(partTokens)}`;
+}
+
+async function sizesIn(diagnoser: Diagnoser, member: Member): Promise<Sized[]> {
+  const billed = await billedCalls(diagnoser, member.diagnosis);
+  const own = new Map(billed.map((call) => [call.id, largestPass(call)]));
+  const calls = member.calls.filter(({ purpose }) => purpose !== "count");
+  const counted = new Map(calls.filter(({ id }) => own.get(id)).map((call) => [attemptKey(call), own.get(call.id)]));
+  return calls.map((call) => ({ member, call, tokens: own.get(call.id) || (counted.get(attemptKey(call)) ?? 0) }));
+}
+
+function about({ call }: Sized, verdict: Outcome["verdict"], message: string): Outcome {
+  const link = consolePath(call.conversation, { request: call.id, tab: "contents" });
+  return { verdict, message, request: call.id, link };
+}
+
+/** Passes if no request of a conversation, or of anything below it, has more input tokens, as its provider counted them. */
+export async function limitTokens(diagnoser: Diagnoser, conversation: string, limit: number): Promise<Outcome> {
+  let sizes: Sized[] = [];
+  for (const member of await membersWithCalls(diagnoser, conversation))
+    sizes = sizes.concat(await sizesIn(diagnoser, member));
+  const [largest] = sizes.toSorted((a, b) => b.tokens - a.tokens);
+  if (!largest) {
+    const message = "The conversation has no request, so there was nothing to look at.";
+    return { verdict: "failed", message, request: null, link: consolePath(conversation) };
+  }
+  const size = `The largest is ${largest.member.nameOf(largest.call)}, with ${plural(largest.tokens, "token")}`;
+  if (largest.tokens > limit) return about(largest, "failed", `${size}: ${figure(largest.tokens - limit)} too many.`);
+  const estimateOf = ({ call }: Sized): number => totalTokens(call.partTokens);
+  const uncounted = sizes.filter(({ tokens }) => tokens === 0).sort((a, b) => estimateOf(b) - estimateOf(a));
+  const [first] = uncounted;
+  if (!first) return about(largest, "passed", `${size}.`);
+  const others = uncounted.length > 1 ? ` and ${plural(uncounted.length - 1, "other call")}` : "";
+  const estimate = `By our estimate, what is on record of it has ${plural(estimateOf(first), "token")}.`;
+  return about(
+    first,
+    "unknown",
+    `The provider gave no count for ${first.member.nameOf(first.call)}${others}. ${estimate}`,
+  );
+}
+
+/** Why the cost may be above the limit although its known part is not. */
+function costDoubt(totals: SplitTotals, calls: readonly RequestSummary[], room: number): string | null {
+  const { unpriced, unbilled, unsplitWrites, paidFor, cost } = totals;
+  // A provider bills a call that it has begun to answer, even if nobody waited for the end.
+  const unended = calls.filter(
+    ({ status, usage }) => !usage && (status === "saved" || status === "interrupted"),
+  ).length;
+  if (unpriced.length > 0) return `there is no price for ${unpriced.join(", ")}. Enter it in the console's Cost tab`;
+  if (unbilled + unended > 0) return `the recording lacks the usage of ${plural(unbilled + unended, "call")}`;
+  if (cost === null) return "no call was billed. The fixture's answers have no price";
+  if (unsplitWrites > 0 && paidFor.cacheWrite * LONG_WRITE_SURCHARGE > room)
+    return `it is at least ${DOLLARS.format(cost)}, and depends on how long the cache writes of ${plural(unsplitWrites, "call")} last`;
+  return null;
+}
+
+/** Passes if a conversation, with all that is below it, cost no more than this many US dollars. */
+export async function limitCost(diagnoser: Diagnoser, conversation: string, limit: number): Promise<Outcome> {
+  const place = { request: null, link: consolePath(conversation, { drawer: "cost" }) };
+  const members = await membersWithCalls(diagnoser, conversation);
+  const calls = members.flatMap((member) => member.calls).filter(({ purpose }) => purpose !== "count");
+  if (calls.length === 0)
+    return {
+      verdict: "failed",
+      message: "The conversation has no request, so there was nothing to look at.",
+      ...place,
+    };
+  const totals = await conversationTotals(diagnoser, conversation);
+  const sum = totals.cost ?? Object.values(totals.paidFor).reduce((total, dollars) => total + dollars, 0);
+  // A sum of prices is off in its last digits, which must not fail a limit that it meets exactly.
+  const known = Number(sum.toPrecision(12));
+  const doubt = costDoubt(totals, calls, limit - known);
+  const isPartial = totals.cost === null || totals.unbilled > 0 || totals.unsplitWrites > 0;
+  const spent = `${plural(calls.length, "call")} cost ${isPartial ? "at least " : ""}${DOLLARS.format(known)}`;
+  if (known > limit) return { verdict: "failed", message: `${spent}, which is over the limit.`, ...place };
+  if (doubt) return { verdict: "unknown", message: `The cost is unknown: ${doubt}.`, ...place };
+  return { verdict: "passed", message: `${spent}.`, ...place };
+}

@@ -1,0 +1,115 @@
+import { plural, type RequestSummary } from "@context-lab/core";
+import type { Diagnoser } from "../conversation/diagnoses.ts";
+import { type Followed, follow } from "../trace/follow.ts";
+import { Query } from "../trace/query.ts";
+import { wasSent } from "../trace/verdicts.ts";
+import { type Member, membersWithCalls } from "./calls.ts";
+import { consolePath, type Outcome } from "./outcome.ts";
+
+const LIST = new Intl.ListFormat("en-GB");
+const HIDDEN = {
+  pointer: "leans on context that the provider holds and that was never captured",
+  compaction: "holds an encrypted summary of messages that had the text",
+  unreadable: "could not be read",
+};
+
+interface Sighting {
+  call: RequestSummary;
+  event: number | undefined;
+}
+
+/** `why` follows the call's name. */
+interface Doubt {
+  call: RequestSummary;
+  why: string;
+}
+
+async function sightingsIn(
+  { store }: Diagnoser,
+  { diagnosis, calls }: Member,
+  query: Query,
+  { judgements }: Followed,
+): Promise<Sighting[]> {
+  const saved = calls.filter(({ fidelity }) => fidelity !== "reconstructed").map(({ id }) => id);
+  const inBytes = await diagnosis.bodies.anywhere(store.requestReader(), saved, query);
+  const holding = new Map(judgements.filter(wasSent).map(({ summary, passage }) => [summary.id, passage?.event.seq]));
+  return calls
+    .filter(({ id }) => inBytes.has(id) || holding.has(id))
+    .map((call) => ({ call, event: holding.get(call.id) }));
+}
+
+/** What a log or a transcript does not show of the requests that it stands for. */
+async function doubtInFile({ diagnosis, calls }: Member, { holders, unrecorded }: Followed): Promise<Doubt | null> {
+  const rebuilt = calls.find(({ fidelity }) => fidelity === "reconstructed");
+  if (rebuilt && unrecorded.parts.length > 0)
+    return { call: rebuilt, why: `is rebuilt from a file that lacks the agent's ${LIST.format(unrecorded.parts)}` };
+  const redactions = rebuilt ? await diagnosis.history.find(new Query("[redacted ")) : [];
+  if (rebuilt && redactions.some(({ text }) => /\[redacted \d+\]/.test(text)))
+    return { call: rebuilt, why: "is rebuilt from a redacted history" };
+  const said = holders.hits.find(({ event }) => event.type !== "result.uncut")?.event.seq ?? Number.POSITIVE_INFINITY;
+  const compaction = diagnosis.events.landmarks.find(({ type, seq }) => type === "history.compacted" && seq > said);
+  const before = compaction && calls.findLast(({ upTo }) => upTo < compaction.seq);
+  return before && before.fidelity !== "exact"
+    ? { call: before, why: "is followed by a call for a summary, which the file lacks and which may have had the text" }
+    : null;
+}
+
+async function doubtIn({ store }: Diagnoser, member: Member, followed: Followed): Promise<Doubt | null> {
+  const { calls } = member;
+  const hidden = new Map<string, keyof typeof HIDDEN>();
+  for (const { summary, verdict, coverage } of followed.judgements)
+    if (verdict === "unknown" && coverage.hidden) hidden.set(summary.id, coverage.hidden);
+  const reader = store.requestReader();
+  for (const { id } of calls.filter(({ purpose }) => purpose !== "round")) {
+    const blocks = (await reader.provenances([id])).get(id)?.derivation.blocks;
+    if (blocks?.length === 0) hidden.set(id, "unreadable");
+    else if (blocks?.some(({ source }) => source === "unknown")) hidden.set(id, "pointer");
+  }
+  for (const call of calls) {
+    const cause = hidden.get(call.id);
+    if (cause) return { call, why: HIDDEN[cause] };
+    if (call.redacted) return { call, why: "was altered by an export's redaction" };
+  }
+  return doubtInFile(member, followed);
+}
+
+/**
+ * Passes if no call of a conversation, or of anything below it, has the text anywhere, even inside a longer word. The text
+ * may be a secret, so neither the message nor the link quotes it or what stands around it.
+ */
+export async function neverText(diagnoser: Diagnoser, conversation: string, text: string): Promise<Outcome> {
+  const query = new Query(text);
+  const sightings: (Sighting & { member: Member })[] = [];
+  let doubt: (Doubt & { member: Member }) | undefined;
+  let count = 0;
+  for (const member of await membersWithCalls(diagnoser, conversation)) {
+    const followed = await follow(diagnoser, member.diagnosis, query);
+    for (const sighting of await sightingsIn(diagnoser, member, query, followed))
+      sightings.push({ ...sighting, member });
+    const own = doubt || sightings.length > 0 ? null : await doubtIn(diagnoser, member, followed);
+    if (own) doubt = { ...own, member };
+    count += member.calls.length;
+  }
+  const [first] = sightings;
+  if (first) {
+    const { call, event, member } = first;
+    const others = sightings.length > 1 ? `, and in ${plural(sightings.length - 1, "other call")}` : "";
+    const message = `The text was sent in ${member.nameOf(call)}${event ? ` (event ${event})` : ""}${others}.`;
+    const link = consolePath(call.conversation, { request: call.id, event: event?.toString() });
+    return { verdict: "failed", message, request: call.id, link };
+  }
+  if (doubt) {
+    const { call, why, member } = doubt;
+    const message = `Whether the text was sent is unknown, since ${member.nameOf(call)} ${why}.`;
+    return {
+      verdict: "unknown",
+      message,
+      request: call.id,
+      link: consolePath(call.conversation, { request: call.id }),
+    };
+  }
+  const place = { request: null, link: consolePath(conversation) };
+  return count === 0
+    ? { verdict: "failed", message: "The conversation has no request, so there was nothing to look at.", ...place }
+    : { verdict: "passed", message: `The text is in none of ${plural(count, "call")}.`, ...place };
+}
