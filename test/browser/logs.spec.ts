@@ -28,7 +28,10 @@ test("a listed log shows its compaction: the timeline falls, and a trace says wh
   await listed.click();
 
   await expect(ui.answer()).toHaveText("I do not know the port.");
-  await expect(ui.region("Request")).toContainText("Unknown: its system prompt and tools.");
+  await ui.button("reconstructed").click();
+  await expect(page.getByRole("dialog")).toContainText("Unknown: its system prompt and tools.");
+  await page.keyboard.press("Escape");
+  await expect(page.getByRole("dialog")).toBeHidden();
   const bars = ui.region("Rounds").getByRole("button", { name: /^Turn/ });
   await expect(bars.nth(3)).toHaveAccessibleName(/30,000 reported, compaction/);
   const heightOf = async (at) => (await bars.nth(at).boundingBox()).height;
