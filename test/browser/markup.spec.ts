@@ -25,6 +25,17 @@ async function expectInertTabs(page, ui) {
     await expect(ui.tab(name)).toHaveAttribute("aria-selected", "true");
     await expectInert(page);
   }
+  const more = ui.region("Drawer").getByRole("button", { name: "More", exact: true });
+  if ((await more.count()) === 0) return;
+  await more.click();
+  await page.getByRole("menu").waitFor();
+  const rest = await page.getByRole("menuitem").allInnerTexts();
+  await page.keyboard.press("Escape");
+  for (const name of rest) {
+    await ui.openDrawer(name);
+    await expect(ui.tab(name)).toHaveAttribute("aria-selected", "true");
+    await expectInert(page);
+  }
 }
 
 async function inConsoleAndExport({ page, product }, id, check) {
