@@ -21,7 +21,7 @@ async function expectInertTabs(page, ui) {
   const names = await page.getByRole("tab").allInnerTexts();
   expect(names.length).toBeGreaterThan(5);
   for (const name of names) {
-    await ui.tab(name).click();
+    await ui.openDrawer(name);
     await expect(ui.tab(name)).toHaveAttribute("aria-selected", "true");
     await expectInert(page);
   }
@@ -72,6 +72,7 @@ test("markup in any part of a captured call stays text, in the console and in it
   });
   const [{ id }] = (await product.api("/conversations")).items;
   await inConsoleAndExport({ page, product }, id, async () => {
+    await ui.history.getByText("System prompt").click();
     await expectShown(page, ["title", "tool", "reply", "result", "instructions"]);
     await page.getByRole("searchbox").fill(markup("result"));
     await expect(ui.region("Trace")).toContainText("sent");
