@@ -24,3 +24,11 @@ export function withAccessOptions(command: Command): Command {
     .option("--allow-host <host>", "let web.fetch reach this host; can be repeated", collect)
     .addOption(upstreamOption());
 }
+
+export function parseCount(text: string): number {
+  if (/^[1-9]\d{0,8}$/.test(text)) return Number(text);
+  throw new InvalidArgumentError("Give a whole number from 1.");
+}
+
+/** The help of every argument that takes a conversation. */
+export const CONVERSATION_HELP = "an id, the start of one, or latest";

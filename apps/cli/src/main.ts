@@ -6,16 +6,20 @@ import { addBisectCommand } from "./commands/bisect.ts";
 import { addCaptureCommand } from "./commands/capture.ts";
 import { addCheckCommand } from "./commands/check.ts";
 import { addCopyCommand } from "./commands/copy.ts";
+import { addDeleteCommand } from "./commands/delete.ts";
 import { addExperimentCommand } from "./commands/experiment.ts";
 import { addExportCommand } from "./commands/export.ts";
 import { addImportCommand, addLogsCommand } from "./commands/import.ts";
 import { addLabCommand } from "./commands/lab.ts";
+import { addListCommand } from "./commands/list.ts";
+import { addSearchCommand } from "./commands/search.ts";
 import { addServeCommand } from "./commands/serve.ts";
+import { addShowCommand } from "./commands/show.ts";
 import { addTraceCommand } from "./commands/trace.ts";
 import { addVerifyCommand } from "./commands/verify.ts";
 import { addWalkthroughCommand } from "./commands/walkthrough.ts";
 import { addWorkerCommand } from "./commands/worker.ts";
-import { EXIT, say } from "./output.ts";
+import { EXIT, onOutputError, printJson, say } from "./output.ts";
 import { SETUP } from "./setup.ts";
 
 const program = new Command("context-lab")
@@ -38,6 +42,9 @@ const program = new Command("context-lab")
 
 program.commandsGroup("Look:");
 addServeCommand(program);
+addListCommand(program);
+addSearchCommand(program);
+addShowCommand(program);
 
 program.commandsGroup("Record:");
 addCaptureCommand(program);
@@ -56,17 +63,19 @@ addExportCommand(program);
 addWalkthroughCommand(program);
 
 program.commandsGroup("Keep the store:");
+addDeleteCommand(program);
 addVerifyCommand(program);
 addCopyCommand(program);
 addWorkerCommand(program);
 
 function fail(code: string, message: string, exitCode: number): void {
-  if (program.opts().json) process.stdout.write(`${JSON.stringify({ error: { code, message } })}\n`);
+  if (program.opts().json) printJson({ error: { code, message } });
   process.exitCode = exitCode;
 }
 
 // A log file may lie on the disk that is full, which must not end a server.
 process.stderr.on("error", () => undefined);
+process.stdout.on("error", onOutputError);
 
 try {
   await program.parseAsync();

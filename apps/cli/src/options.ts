@@ -1,3 +1,4 @@
+import { UserError } from "@context-lab/core";
 import {
   type ContextLab,
   type OpenOptions,
@@ -7,6 +8,7 @@ import {
   parseUpstreams,
   type StoreOptions,
   withOpen,
+  withOwnCommands,
 } from "@context-lab/sdk";
 import { SETUP } from "./setup.ts";
 
@@ -36,7 +38,11 @@ export function openOptions({
 }
 
 export function withLab<T>(options: SharedOptions, work: (lab: ContextLab) => Promise<T>): Promise<T> {
-  return withOpen(openOptions(options), work);
+  const opening = openOptions(options);
+  return withOpen(opening, work).catch((error: unknown) => {
+    if (error instanceof UserError) error.message = withOwnCommands(error.message, opening);
+    throw error;
+  });
 }
 
 /** For a command that stays up, and so does its heavy work on other threads. */

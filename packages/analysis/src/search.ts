@@ -1,9 +1,11 @@
 import {
   allPages,
   type Conversation,
+  type EventType,
   excerpt,
   type Page,
   type PageQuery,
+  plural,
   type Range,
   tryJson,
   UserError,
@@ -24,6 +26,8 @@ const EVENTS_AT_ONCE = 200;
 export interface SearchQuery extends PageQuery {
   /** The most items from any one conversation, so that a long one does not fill every page. */
   each?: number | undefined;
+  /** The conversations to look in. The default is all. */
+  among?: readonly Conversation[] | undefined;
 }
 
 /**
@@ -103,13 +107,13 @@ async function* matchesIn(
 export async function searchEvents(
   store: Records,
   text: string,
-  { after, limit = PAGE_ITEMS, each = Number.POSITIVE_INFINITY }: SearchQuery,
+  { after, limit = PAGE_ITEMS, each = Number.POSITIVE_INFINITY, among }: SearchQuery,
   yieldToEventLoop: YieldToEventLoop,
 ): Promise<Page<SearchItem>> {
   const query = new Query(text);
   const candidatesIn = candidateFinder(query.sieve);
   const [lastPlace, lastEvent = 0, lastCount = 0] = after === undefined ? [] : parseCursor(after);
-  const all = await allPages((from) => store.listConversations({ after: from }));
+  const all = among ?? (await allPages((from) => store.listConversations({ after: from })));
   const places = new Map(all.map((conversation) => [conversation.id, placeOf(conversation)]));
   const placeAt = ({ id }: Conversation): string => places.get(id) ?? "";
   const ordered = all
@@ -147,4 +151,18 @@ export async function searchEvents(
     }
   }
   return { items: await searchItems(store, found, query), next: null };
+}
+
+/** The whole text of an event, as a search reads it. */
+export async function readEvent(
+  store: Records,
+  { id, events }: Conversation,
+  seq: number,
+): Promise<{ seq: number; turn: number; type: EventType; text: string }> {
+  const [event] = seq <= events ? await store.history(id).eventsAt([seq]) : [];
+  if (!event)
+    throw new UserError("not-found", `${id} has no event ${seq}. It has ${plural(events, "event")}, numbered from 1.`);
+  const originals = await originalsOf(store, id, [event]);
+  const texts = passagesOf(event, (of) => originals.get(of)).map(({ text }) => text);
+  return { seq, turn: event.turn, type: event.type, text: texts.join("\n\n") };
 }

@@ -1,7 +1,7 @@
 import { realpathSync, statSync } from "node:fs";
 import { delimiter, isAbsolute, join } from "node:path";
 import { isPostgresUrl } from "@context-lab/store";
-import type { ContextLab } from "./open.ts";
+import type { ContextLab, OpenOptions } from "./open.ts";
 import { dataFolder } from "./store-place.ts";
 
 type Installed = Pick<ContextLab, "distFolder" | "dataFolder" | "storeName" | "environment">;
@@ -58,4 +58,14 @@ export function commandLine(lab: Installed, { isElsewhere = false } = {}): strin
   const isUsualFolder = lab.dataFolder === dataFolder({}) && !lab.environment.CONTEXT_LAB_DATA;
   const words = [...programOf(lab), ...(isUsualFolder ? [] : ["--data", lab.dataFolder])];
   return [...variable, ...words.map(shellWord)].join(" ");
+}
+
+/** Makes the commands that a message quotes, such as `context-lab verify`, those of this install and this store. */
+export function withOwnCommands(message: string, options: OpenOptions): string {
+  const installed = (): Installed => ({
+    ...options,
+    dataFolder: dataFolder(options),
+    storeName: options.databaseUrl ?? "",
+  });
+  return message.replace(/(?<=`)context-lab(?= )/g, () => commandLine(installed()));
 }

@@ -5,7 +5,9 @@ export {
   foldFindings,
   openRequest,
   resolveConversation,
+  resolveRequest,
   Severity,
+  SORT_KEYS,
   SoughtText,
   TraceVerdict,
   trace,
@@ -56,6 +58,8 @@ export {
   type OnExportProgress,
   openLab,
   planExport,
+  type Quoted,
+  QuoteMasker,
   type Recording,
   reviewOf,
   runLab,
@@ -66,6 +70,7 @@ export { explainDiskFault, SpoolWriter } from "@context-lab/store";
 export * from "./capture.ts";
 export * from "./check.ts";
 export * from "./command-line.ts";
+export * from "./deleting.ts";
 export * from "./derived-builder.ts";
 export * from "./experiments.ts";
 export * from "./imports.ts";
@@ -74,6 +79,7 @@ export * from "./log-watch.ts";
 export * from "./logs.ts";
 export * from "./open.ts";
 export * from "./prices/price-list.ts";
+export * from "./reading.ts";
 export * from "./refresh.ts";
 export * from "./server-notice.ts";
 export type { StoreOptions } from "./store-place.ts";

@@ -6,6 +6,7 @@ export * from "./labs/run-lab.ts";
 export * from "./redaction/finder.ts";
 export * from "./redaction/layers.ts";
 export * from "./redaction/plan.ts";
+export * from "./redaction/quotes.ts";
 export * from "./redaction/replacer.ts";
 export * from "./walkthrough/record.ts";
 export * from "./walkthrough/staging.ts";

@@ -1,12 +1,20 @@
-import { dollars, figure, parseInput, plural, toRanges, turnsLabel } from "@context-lab/core";
-import { BisectInput, type BisectPlan, bisectRequest } from "@context-lab/sdk";
+import { dollars, figure, parseInput, plural, toRanges, turnsLabel, UserError } from "@context-lab/core";
+import {
+  BisectInput,
+  type BisectPlan,
+  bisectRequest,
+  type ContextLab,
+  resolveConversation,
+  resolveRequest,
+} from "@context-lab/sdk";
 import type { Command } from "commander";
-import { upstreamOption } from "../arguments.ts";
+import { CONVERSATION_HELP, upstreamOption } from "../arguments.ts";
 import { type SharedOptions, withSettledLab } from "../options.ts";
 import { EXIT, print, say } from "../output.ts";
 import { cancelledBySignal } from "../stopping.ts";
 
 interface BisectOptions extends SharedOptions {
+  request?: string;
   model?: string;
   format?: string;
   maxCalls?: number;
@@ -30,12 +38,23 @@ function announce({ maxCalls, model, address, convertedTo, tokens, cost, answere
   if (address) say(costWords(cost, tokens));
 }
 
-async function bisectAnswer(request: string, answerHas: string, options: BisectOptions): Promise<void> {
+async function requestNamed({ store }: ContextLab, given: string, request: string | undefined): Promise<string> {
+  if (request === undefined && given.startsWith("r_")) return given;
+  // A number could be the start of some conversation's id, and the replays may be paid for.
+  if (request === undefined && /^\d{1,5}$/.test(given))
+    throw new UserError(
+      "invalid-input",
+      `A request's number needs its conversation, as in \`context-lab bisect latest TEXT --request ${given}\`.`,
+    );
+  return resolveRequest(store, await resolveConversation(store, given), request ?? "latest");
+}
+
+async function bisectAnswer(given: string, answerHas: string, options: BisectOptions): Promise<void> {
   const { model, format, maxCalls } = options;
   const input = parseInput(BisectInput, { answerHas, model, format, maxCalls }, "The command");
   const cancel = cancelledBySignal(new Error("The bisect was cancelled."));
-  const result = await withSettledLab(options, (lab) =>
-    bisectRequest(lab, request, input, {
+  const result = await withSettledLab(options, async (lab) =>
+    bisectRequest(lab, await requestNamed(lab, given, options.request), input, {
       cancel,
       onStart: announce,
       onProgress: ({ calls, best }) =>
@@ -54,8 +73,9 @@ export function addBisectCommand(program: Command): void {
   program
     .command("bisect")
     .description("find by replays the earlier turns that an answer depends on")
-    .argument("<request>")
-    .argument("<text>")
+    .argument("<conversation>", `${CONVERSATION_HELP}; or a request's id`)
+    .argument("<text>", "what the answer must hold")
+    .option("--request <n>", "the request, by its number in the conversation (default: the last)")
     .option("--model <name>", "fixture (the default), or UPSTREAM/MODEL")
     .option("--format <name>", "the format that the model's upstream speaks, if it is not the default")
     .option("--max-calls <n>", "the most replays that it may send", Number)

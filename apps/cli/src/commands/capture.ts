@@ -1,9 +1,17 @@
 import { type Conversation, plural } from "@context-lab/core";
-import { CaptureRun, type ContextLab, findServers, planCapture, type StartedProgram } from "@context-lab/sdk";
+import {
+  CaptureRun,
+  type ContextLab,
+  commandLine,
+  findServers,
+  planCapture,
+  type StartedProgram,
+} from "@context-lab/sdk";
 import { type RunningServer, startServer } from "@context-lab/server";
 import type { Command } from "commander";
 import { parsePort } from "../arguments.ts";
 import { runInTerminal } from "../child-process.ts";
+import { IdsFile } from "../ids-file.ts";
 import { DEFAULT_PORT, type SharedOptions, withServingLab } from "../options.ts";
 import { say } from "../output.ts";
 import { drainCalls, exitOnceLocked, untilStopped } from "../stopping.ts";
@@ -13,6 +21,7 @@ interface CaptureOptions extends SharedOptions {
   port?: number;
   fixture?: boolean;
   keep?: boolean;
+  ids?: string;
 }
 
 const LISTED = 5;
@@ -25,21 +34,21 @@ async function listen(lab: ContextLab, port: number | undefined, others: readonl
 }
 
 /** Sub-agents and side jobs are found under the conversation that they belong to. */
-function sayWhatWasCaptured(captured: readonly Conversation[], server: string): void {
+function topsOf(captured: readonly Conversation[]): Conversation[] {
   const ids = new Set(captured.map(({ id }) => id));
-  const tops = captured.filter(({ parent }) => !parent || !ids.has(parent.id));
+  return captured.filter(({ parent }) => !parent || !ids.has(parent.id));
+}
+
+function sayWhatWasCaptured(captured: readonly Conversation[], server: string): void {
+  const tops = topsOf(captured);
   for (const { id, title, turns } of tops.slice(0, LISTED))
     say(`Captured “${title}” (${plural(turns, "turn")}): ${server}/c/${id}`);
   if (tops.length > LISTED) say(`And ${tops.length - LISTED} more: ${server}`);
 }
 
-function sayHowToLook({ data, databaseUrl }: CaptureOptions, server: string): void {
-  const flags = [
-    ...(data ? [`--data ${JSON.stringify(data)}`] : []),
-    ...(databaseUrl ? ["--database-url URL"] : []),
-    ...(server.endsWith(`:${DEFAULT_PORT}`) ? [] : [`--port ${new URL(server).port}`]),
-  ];
-  say(`The server ends with the program. To look, run: ${["context-lab", ...flags].join(" ")}`);
+function sayHowToLook(lab: ContextLab, server: string): void {
+  const port = server.endsWith(`:${DEFAULT_PORT}`) ? "" : ` --port ${new URL(server).port}`;
+  say(`The server ends with the program. To look, run: ${commandLine(lab)}${port}`);
 }
 
 /** Runs the program, which waits for nothing of the store. `captured` does, and is null if the program could not be started. */
@@ -69,6 +78,7 @@ async function runWatched(
 }
 
 async function capture(command: string[], options: CaptureOptions): Promise<void> {
+  const idsFile = options.ids === undefined ? null : new IdsFile(options.ids);
   const plan = await planCapture(command, process.env, options.fixture ?? false);
   const code = await withServingLab({ ...options, recovers: false }, async (lab) => {
     const others = await findServers(lab);
@@ -81,6 +91,9 @@ async function capture(command: string[], options: CaptureOptions): Promise<void
       say(`Context Lab is recording at ${links}`);
       for (const notice of program.notices) say(notice);
       const { exit, captured } = await runWatched(lab, run, program);
+      const saveIds = async (): Promise<void> => idsFile?.write(topsOf(await run.conversations()));
+      // A second signal ends the process while it waits for calls in flight, so the ids that are known by now are not held back.
+      const savedEarly = saveIds().catch(() => undefined);
       const stays = captured && options.keep && others.length === 0;
       if (stays) {
         sayWhatWasCaptured(await captured(), links);
@@ -92,7 +105,9 @@ async function capture(command: string[], options: CaptureOptions): Promise<void
       void exitOnceLocked(lab, exit);
       const found = captured && !stays ? await captured() : [];
       sayWhatWasCaptured(found, links);
-      if (found.length > 0 && others.length === 0) sayHowToLook(options, links);
+      if (found.length > 0 && others.length === 0) sayHowToLook(lab, links);
+      await savedEarly;
+      await saveIds();
       return exit;
     } finally {
       await run.close();
@@ -115,5 +130,6 @@ export function addCaptureCommand(program: Command): void {
     )
     .option("--fixture", "answer with the offline fixture model, and not a provider")
     .option("--keep", "keep the console up after the program has ended")
+    .option("--ids <file>", "write the ids of the recorded conversations, one a line, for `check $(cat FILE)`")
     .action(capture);
 }

@@ -4,9 +4,9 @@ import { dirname, extname, resolve } from "node:path";
 import { pipeline } from "node:stream/promises";
 import { EXPORT_FORMATS, ExportFormat, exportStatus } from "@context-lab/api";
 import { byteSize, messageOf, systemCode, UserError } from "@context-lab/core";
-import { type OnExportProgress, planExport, writeExport } from "@context-lab/sdk";
+import { type OnExportProgress, planExport, resolveConversation, writeExport } from "@context-lab/sdk";
 import type { Command } from "commander";
-import { collect } from "../arguments.ts";
+import { CONVERSATION_HELP, collect } from "../arguments.ts";
 import { withSettledLab } from "../options.ts";
 import { print, progressTeller } from "../output.ts";
 import { exportInput, printReview, type RedactionOptions, review } from "../redaction-review.ts";
@@ -55,14 +55,14 @@ async function writeWhole(path: string, pieces: AsyncGenerator<string>): Promise
   return (await stat(path)).size;
 }
 
-async function exportConversation(id: string, options: ExportOptions): Promise<void> {
+async function exportConversation(given: string, options: ExportOptions): Promise<void> {
   const { out = "", trace } = options;
   const format = options.review ? "json" : formatOf(out);
   const input = exportInput(options, { format, trace });
   await withSettledLab(options, async (lab) => {
     const tell = progressTeller();
     const onProgress: OnExportProgress = (stage, done, total) => tell(exportStatus({ stage, done, total }));
-    const plan = await planExport(lab, id, input, onProgress);
+    const plan = await planExport(lab, await resolveConversation(lab.store, given), input, onProgress);
     if (options.review) return printReview(plan, options);
     const { redactions, warnings, kept } = await review(plan, input, options);
     const file = resolve(out);
@@ -75,7 +75,7 @@ export function addExportCommand(program: Command): void {
   program
     .command("export")
     .description("write a conversation to one file, with its secrets redacted")
-    .argument("<conversation>")
+    .argument("<conversation>", CONVERSATION_HELP)
     .option("--out <file>", "by its ending: .json (for import), .html (the console), .md (a report) or .har")
     .option("--redact <pattern>", "also redact what this regular expression matches; can be repeated", collect)
     .option("--review", "only list what would be redacted")

@@ -1,5 +1,6 @@
 import { excerpt, plural, UserError } from "@context-lab/core";
 import {
+  findConversation,
   isLabPath,
   type Lab,
   loadLabs,
@@ -50,13 +51,13 @@ async function walkThroughLab(script: Lab, options: WalkthroughOptions): Promise
   process.exitCode = EXIT.checkFailed;
 }
 
-function walkThroughBookmarks(id: string, labs: readonly Lab[], options: WalkthroughOptions): Promise<void> {
+function walkThroughBookmarks(given: string, labs: readonly Lab[], options: WalkthroughOptions): Promise<void> {
   return withSettledLab(options, async (lab) => {
-    await lab.store.getConversation(id).catch((error: unknown) => {
+    const { id } = await findConversation(lab, given).catch((error: unknown) => {
       if (!(error instanceof UserError) || error.code !== "not-found") throw error;
       throw new UserError(
         "not-found",
-        `"${excerpt(id, 60)}" is neither a lab nor a conversation in this store. Give a conversation's id, the path of a lab file, or one of: ${labs.map(({ name }) => name).join(", ")}.`,
+        `"${excerpt(given, 60)}" is neither a lab nor a conversation in this store. Give a conversation's id, the path of a lab file, or one of: ${labs.map(({ name }) => name).join(", ")}.`,
       );
     });
     if ((await lab.store.listBookmarks(id)).length === 0) {
@@ -86,7 +87,7 @@ export function addWalkthroughCommand(program: Command): void {
   program
     .command("walkthrough")
     .description("record a lab, or a conversation's bookmarks, as a narrated video, captions, Markdown and HTML")
-    .argument("<name>", "a lab's name, the path of a lab file, or the id of a conversation with bookmarks")
+    .argument("<name>", "a lab's name, the path of a lab file, or a conversation with bookmarks")
     .requiredOption("--out <dir>", "the folder to write to")
     .option("--gif", "also write a silent GIF, which a README can show")
     .option(

@@ -35,7 +35,7 @@ export interface ExportPlan {
 }
 
 /** The keys that this process has for its upstreams, whatever their form. */
-function ownKeys({ upstreams }: LabParts): SecretForm[] {
+export function ownKeys({ upstreams }: LabParts): SecretForm[] {
   return upstreams.list().flatMap(({ name }) => {
     const key = upstreams.keyOf(upstreams.find(name)) ?? "";
     return key.length < SHORTEST_KEY
