@@ -8,6 +8,7 @@ import type { ContextLab } from "./open.ts";
 export * from "./checks/junit.ts";
 export * from "./checks/shapes.ts";
 export * from "./checks/spec.ts";
+export * from "./checks/text-file.ts";
 
 const MOST_LOSSES = 3;
 const EMPTY_STORE = "The store holds no conversation to check. Capture or import one first, and check --data.";

@@ -1,16 +1,24 @@
 // These use cases need nothing but the parts that `open` has wired, so they are handed out as their packages offer them.
 export {
   BisectInput,
+  consolePath,
   type Finding,
   foldFindings,
   openRequest,
+  RULE_STATE_WORDS,
+  type RuleReader,
+  type RuleRun,
+  type RuleTrace,
   resolveConversation,
   resolveRequest,
+  ruleStateOf,
   Severity,
   SORT_KEYS,
   SoughtText,
+  type Trace,
   TraceVerdict,
   trace,
+  traceRules,
 } from "@context-lab/analysis";
 export { readContent, readingAnswers } from "@context-lab/api";
 export {

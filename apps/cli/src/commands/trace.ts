@@ -1,33 +1,57 @@
-import { parseInput, plural, rangeLabel, toRanges } from "@context-lab/core";
-import { SoughtText, TraceVerdict, trace } from "@context-lab/sdk";
-import type { Command } from "commander";
+import { parseInput, UserError } from "@context-lab/core";
+import { readTextFile, resolveConversation, resolveRequest, SoughtText, trace, traceRules } from "@context-lab/sdk";
+import { type Command, Option } from "commander";
+import { nextSteps } from "../next-steps.ts";
 import { type SharedOptions, withSettledLab } from "../options.ts";
 import { print } from "../output.ts";
+import { ruleTraceLines, traceLines } from "./trace-text.ts";
 
-async function traceFact(id: string, text: string, options: SharedOptions): Promise<void> {
-  const sought = parseInput(SoughtText, text, "The text");
-  const result = await withSettledLab(options, (lab) => trace(lab, id, sought));
-  const lines = TraceVerdict.options.flatMap((wanted) => {
-    const numbers = result.requests.flatMap(({ verdict }, at) => (verdict === wanted ? [at + 1] : []));
-    return numbers.length > 0 ? [`  ${wanted.padEnd(9)} ${rangeLabel(toRanges(numbers))}`] : [];
+interface TraceOptions extends SharedOptions {
+  request?: string;
+  file?: string;
+}
+
+async function traceFact(given: string, sought: string, options: TraceOptions): Promise<void> {
+  const text = parseInput(SoughtText, sought, "The text");
+  await withSettledLab(options, async (lab) => {
+    const conversation = await resolveConversation(lab.store, given);
+    const request =
+      options.request === undefined ? undefined : await resolveRequest(lab.store, conversation, options.request);
+    const result = await trace(lab, conversation, text, request);
+    if (request && !result.requests.some(({ id }) => id === request))
+      throw new UserError("invalid-input", `${request} is a replay or a side call, and a trace follows only rounds.`);
+    print(options, result, traceLines(result, { conversation, text, request }, await nextSteps(lab)));
   });
-  print(options, result, [
-    result.reason,
-    ...lines,
-    ...(result.droppedAt ? [`It dropped out at ${result.droppedAt}.`] : []),
-    ...result.near.map(({ text, event }) => `Near it, in event ${event}: ${text}`),
-    ...result.elsewhere.map(
-      ({ conversation, title, requests }) =>
-        `Also in ${plural(requests.length, "request")} of ${conversation}: ${title}`,
-    ),
-  ]);
+}
+
+async function traceFile(given: string, path: string, options: TraceOptions): Promise<void> {
+  const file = await readTextFile(path, "The rule file");
+  await withSettledLab(options, async (lab) => {
+    const result = await traceRules(lab, await resolveConversation(lab.store, given), file, `The rule file ${path}`);
+    print(options, result, ruleTraceLines(result, await nextSteps(lab)));
+  });
+}
+
+function traceEither(given: string, text: string | undefined, options: TraceOptions): Promise<void> {
+  if (text !== undefined && options.file === undefined) return traceFact(given, text, options);
+  if (text === undefined && options.file !== undefined) return traceFile(given, options.file, options);
+  throw new UserError(
+    "invalid-input",
+    "After the conversation, give either a text to trace or --file with a rule file.",
+  );
 }
 
 export function addTraceCommand(program: Command): void {
   program
     .command("trace")
     .description("say where a text entered a conversation, which requests held it, and where it dropped out")
-    .argument("<conversation>")
-    .argument("<text>")
-    .action(traceFact);
+    .argument("<conversation>", "an id, its start, or latest")
+    .argument("[text]")
+    .option("--request <n>", "answer for this request, by its number or id (default: the last)")
+    .addOption(
+      new Option("--file <file>", "trace each rule of a file, such as CLAUDE.md, through sub-agents too").conflicts(
+        "request",
+      ),
+    )
+    .action(traceEither);
 }

@@ -1,4 +1,3 @@
-import { excerpt } from "@context-lab/core";
 import type { Diagnoser } from "../conversation/diagnoses.ts";
 import { shortfallsOf } from "../findings/server-truncation.ts";
 import { follow } from "../trace/follow.ts";
@@ -64,18 +63,18 @@ export async function expectText(
   });
   const request = judgements.at(obstacle?.at ?? -1)?.summary.id;
   const place = { request: request ?? null, link: consolePath(conversation, { request, q: query.text }) };
-  const subject = `“${excerpt(query.text, 60)}”`;
   if (!obstacle) {
     const held = requestNumbers(judgements.flatMap((judgement, at) => (wasSent(judgement) ? [at + 1] : [])));
     const isRebuilt = judgements.some(({ summary }) => summary.fidelity === "reconstructed");
-    const message = `${subject} is in ${held} of ${judgements.length}${isRebuilt ? ", as reconstructed" : ""}.`;
+    const message = `It is in ${held} of ${judgements.length}${isRebuilt ? ", as reconstructed" : ""}.`;
     return { verdict: "passed", message, ...place };
   }
   const { reason } = await traceQuery(diagnoser, conversation, query, request);
   // The link leads to a trace, which finds parts of words too, and would seem to contradict the failure.
   const traced = obstacle.verdict === "failed" ? await follow(diagnoser, diagnosis, new Query(query.text)) : null;
-  const inPart = traced?.judgements[obstacle.at];
+  const from = judgements.some(wasSent) ? obstacle.at : 0;
+  const inPart = traced?.judgements.findIndex((each, at) => at >= from && at <= obstacle.at && wasSent(each)) ?? -1;
   const hint =
-    inPart && wasSent(inPart) ? ` Request ${obstacle.at + 1} has it only as part of a longer word or number.` : "";
+    inPart < 0 ? "" : ` Request ${inPart + 1} has it as part of a longer word or number, which does not count.`;
   return { verdict: obstacle.verdict, message: reason + hint, ...place };
 }

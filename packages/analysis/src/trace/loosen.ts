@@ -31,7 +31,7 @@ const NUMBERED = /^(?:[\w./-]{1,200}?[:-]| *L?)(\d{1,9})(\t|→|:(?!\d\d) ?|-(?!
 const FIRST_NUMBER = /(?<=[:[,] ?"|\w>)(?= *\d{1,9}(\t|→|: | ?\|))/g;
 
 /** A number is a line's only where the line before or after it counts on. */
-function withoutLineNumbers(lines: readonly string[]): string[] {
+export function withoutLineNumbers(lines: readonly string[]): string[] {
   const heads = lines.map((line) => NUMBERED.exec(line));
   return lines.map((line, at) => {
     const head = heads[at];

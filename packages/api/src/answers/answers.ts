@@ -7,6 +7,7 @@ import {
   listEventHeads,
   listFindings,
   listHistoryDrops,
+  listRuleFiles,
   listStacks,
   listVisibility,
   requestContents,
@@ -15,6 +16,7 @@ import {
   requestLiveView,
   requestManifest,
   trace,
+  traceRules,
 } from "@context-lab/analysis";
 import { pageOf, withText } from "@context-lab/core";
 import type { RouteBody, RouteName, RouteQuery, RouteReply } from "../routes/table.ts";
@@ -68,6 +70,8 @@ type ReadingRoute =
   | "listProjects"
   | "getCommit"
   | "trace"
+  | "traceRules"
+  | "listRuleFiles"
   | "listVisibility"
   | "listFindings"
   | "findingChanges"
@@ -116,6 +120,8 @@ export function readingAnswers(
     getCommit: ({ id, query }) => readCommit(inspector, id, query.oid),
 
     trace: ({ id, query }) => trace(inspector, id, query.q, query.request),
+    traceRules: ({ id, body }) => traceRules(inspector, id, body.text),
+    listRuleFiles: async ({ id, query }) => pageOf(await listRuleFiles(inspector, id), query),
     listVisibility: async ({ id, query }) => pageOf(await listVisibility(inspector, id), query),
     listFindings: async ({ id, query }) => pageOf(await listFindings(inspector, id), query),
     findingChanges: async ({ id, body }) => inPieces(await listFindings(inspector, id), body.known),

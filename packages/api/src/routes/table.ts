@@ -9,6 +9,7 @@ import { HISTORY_ROUTES } from "./history.ts";
 import { LIST_ROUTES } from "./list.ts";
 import { LOSS_ROUTES } from "./losses.ts";
 import { REQUEST_ROUTES } from "./requests.ts";
+import { RULE_ROUTES } from "./rules.ts";
 import { SERVER_ROUTES } from "./server.ts";
 import { SHARING_ROUTES } from "./sharing.ts";
 import type { RouteSpec } from "./spec.ts";
@@ -27,6 +28,7 @@ export const ROUTES = {
   ...DIAGNOSIS_ROUTES,
   ...COST_ROUTES,
   ...LOSS_ROUTES,
+  ...RULE_ROUTES,
   ...SHARING_ROUTES,
   ...EXPERIMENT_ROUTES,
 };

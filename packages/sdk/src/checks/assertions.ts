@@ -5,8 +5,8 @@ import {
   limitTokens,
   neverText,
   type Outcome,
+  rulesOf,
   sharedReadings,
-  splitRules,
   WholeQuery,
 } from "@context-lab/analysis";
 import { excerpt, figure } from "@context-lab/core";
@@ -38,7 +38,7 @@ export async function assertionsOf(lab: ContextLab, plan: CheckPlan): Promise<As
     all.push({ kind: "expect", name: `expect “${excerpt(text, 60)}”`, judge: expecting(text) });
   for (const path of plan.expectFile) {
     const kind = "expect-file";
-    const rules = splitRules(await readTextFile(path, "The rule file"));
+    const rules = rulesOf(await readTextFile(path, "The rule file"), `The rule file ${path}`);
     if (rules.length === 0)
       all.push({
         kind,

@@ -1,0 +1,19 @@
+import { HeldRuleFile, RuleFileText, RuleTrace } from "@context-lab/analysis";
+import { z } from "zod";
+import { listing, type RouteSpec } from "./spec.ts";
+
+export const RULE_ROUTES = {
+  listRuleFiles: {
+    method: "get",
+    path: "/api/conversations/:id/rule-files",
+    summary: "Each version of each rule file that the conversation or its sub-agents hold, with its text",
+    ...listing(HeldRuleFile),
+  },
+  traceRules: {
+    method: "post",
+    path: "/api/conversations/:id/rules",
+    summary: "Follows each rule of a file's `text` through every round, with those of sub-agents",
+    body: z.strictObject({ text: RuleFileText }),
+    reply: RuleTrace,
+  },
+} as const satisfies Record<string, RouteSpec>;
