@@ -1,15 +1,18 @@
+import { mkdirSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
 import { setImmediate } from "node:timers/promises";
 import { readArchive, writeArchive } from "@context-lab/api";
+import { filesAt } from "@context-lab/import";
 import { fork, replay } from "@context-lab/lab";
 import { ANSWER, claudeCall, importCalls } from "@context-lab/test/billed-calls";
 import { BilledLog } from "@context-lab/test/billed-log";
 import { anew, buildDerived } from "@context-lab/test/derived";
 import { exported, restored } from "@context-lab/test/exports";
 import { openRuntime } from "@context-lab/test/harness";
-import { jsonLines, text, thought, use } from "@context-lab/test/log-writers";
+import { CodexLog, jsonLines, said, text, thought, use } from "@context-lab/test/log-writers";
 import { importedLog } from "@context-lab/test/logs";
 import { PiLog } from "@context-lab/test/pi-log";
-import { importContents } from "@context-lab/test/transcripts";
+import { importAll, importContents } from "@context-lab/test/transcripts";
 import { expect, test } from "vitest";
 import { costReport } from "./cost/report.ts";
 import { groupOf } from "./derived/tally.ts";
@@ -116,4 +119,83 @@ test("a call that version 0.1.0 stored is priced from its response", async () =>
   const copy = await restored(writeArchive(archive, "0.1.0"));
   await buildDerived(copy.runtime);
   expect(await conversationTotals(copy.runtime, copy.id)).toMatchObject({ cost: micros(300), unbilled: 0 });
+});
+
+async function totalsOfLog(log) {
+  const { runtime, id } = await importedLog(log);
+  return conversationTotals(runtime, id);
+}
+
+test("a session that was forked in its agent does not pay again for the replies that it copied", async () => {
+  const claude = new BilledLog();
+  claude.user("Count the trays.");
+  claude.billed("Nine.", 1000, 0);
+  for (const record of claude.records) record.forkedFrom = { sessionId: "first", messageUuid: record.uuid };
+  claude.user("And the pots?");
+  claude.billed("Four.", 2000, 0);
+  expect(await totalsOfLog(claude)).toMatchObject({ requests: 1, cost: micros(700), copied: { cost: micros(500) } });
+
+  const pi = new PiLog();
+  pi.turn("Count the trays.");
+  pi.turn("And the pots?");
+  for (const at of [0, 3, 4]) pi.records[at].timestamp = "2026-03-01T10:00:00.000Z";
+  expect(await totalsOfLog(pi)).toMatchObject({ requests: 1, input: 123, copied: { calls: 1 } });
+
+  const idAt = (time) => `019d0000-000${time}-7000-8000-000000000000`;
+  const codex = new CodexLog({ id: idAt(2), forked_from_id: idAt(0) });
+  for (const time of [1, 3]) {
+    codex.add("event_msg", { type: "task_started", turn_id: idAt(time) });
+    codex.user(`Count shelf ${time}.`);
+    codex.reply("Nine.", time * 1000);
+  }
+  expect(await totalsOfLog(codex)).toMatchObject({ requests: 1, input: 3000, copied: { input: 1000 } });
+});
+
+test.each([
+  ["an encrypted summary", (log) => log.counted(1500), { calls: 1, input: 1500 }],
+  ["a summary that looks like a reply", (log) => log.reply("Trays: nine.", 1500), { calls: 1, input: 1500 }],
+  ["a summary without usage", (log) => log.item(said("assistant", "Trays: nine.")), { calls: 0 }],
+  ["no call of its own", () => undefined, { calls: 0 }],
+])("Codex's compaction is a side call only with its own usage: %s", async (_, summarise, sideCalls) => {
+  const log = new CodexLog();
+  log.turn("Count the trays.", "Nine.");
+  summarise(log);
+  log.add("compacted", { message: "Trays: nine.", replacement_history: [said("user", "Trays: nine.")] });
+  log.turn("And the pots?", "Four.");
+  expect(await totalsOfLog(log)).toMatchObject({ requests: 2, peak: 1000, own: { input: 2000 }, sideCalls });
+});
+
+test("Claude Code's summary calls are counted from the file beside its log, each once, and in an export too", async () => {
+  const log = new BilledLog();
+  const rows = [];
+  for (const input of [5000, 7000]) {
+    log.user("Count the trays.");
+    log.billed("Nine.", input - 100, 0);
+    for (const last of [log.head, "a record of a sub-agent"]) {
+      const row = (more) => rows.push({ uuid: `row ${rows.length}`, parentUuid: rows.at(-1)?.uuid, ...more });
+      const sent = { model: "claude-sonnet-5", from: { runs: [{ last }] } };
+      row({ timestamp: log.records.at(-1).timestamp, attachment: { source: "compact", sent } });
+      row({ type: "user" });
+      row({ attachment: { source: "compact", came: { usage: usage(input) } } });
+    }
+    log.compact("The trays were counted.");
+  }
+  const runtime = await openRuntime();
+  const folder = join(runtime.folder, "shop", "subagents", "model-calls");
+  mkdirSync(folder, { recursive: true });
+  writeFileSync(join(folder, "calls.jsonl.record"), jsonLines(rows));
+  writeFileSync(join(runtime.folder, "shop.jsonl"), jsonLines(log.records));
+  const [{ id }] = (await importAll(runtime, filesAt([join(runtime.folder, "shop.jsonl")]))).conversations;
+  const totals = { requests: 2, sideCalls: { calls: 2, input: 12_000, cost: micros(24_200) } };
+  expect(await conversationTotals(runtime, id)).toMatchObject(totals);
+  const copy = await restored(await exported(runtime, id));
+  expect(await conversationTotals(copy.runtime, copy.id)).toMatchObject(totals);
+});
+
+test("a log was created with its first event", async () => {
+  const log = new BilledLog();
+  log.user("Count the trays.");
+  log.wait(90);
+  log.billed("Nine.", 1000, 0);
+  expect((await importedLog(log)).conversations[0].createdAt).toBe(log.records[0].timestamp);
 });

@@ -1,5 +1,5 @@
 import { z } from "zod";
-import { Part, ToolDefinition, textOf } from "./parts.ts";
+import { Part, ToolDefinition, textOf, UsedCall } from "./parts.ts";
 import { Range } from "./ranges.ts";
 
 export const TurnStatus = z.enum(["completed", "failed", "stopped", "interrupted"]);
@@ -103,6 +103,8 @@ export const EventBody = z.discriminatedUnion("type", [
     parts,
     /** The calls that wrote the summary, where they are known. They may be in a conversation below this one. */
     requests: z.array(z.string()).optional(),
+    /** The same calls, where a log has their usage and not their requests. */
+    calls: z.array(UsedCall).optional(),
     /** The summary is sent where the events stood, before the messages that were kept. */
     standsFirst: z.boolean().optional(),
   }),

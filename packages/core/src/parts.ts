@@ -64,5 +64,11 @@ export const Usage = z.object({
   cacheWritten: z.number().nullable(),
   /** Absent in what version 0.1.0 stored, and where the reply does not show what was billed. */
   billing: Billing.optional(),
+  /** A forked session's log repeats this reply from the session that paid for it. */
+  copied: z.literal(true).optional(),
 });
 export type Usage = z.infer<typeof Usage>;
+
+/** A call of which a log has only what it used. */
+export const UsedCall = z.object({ model: z.string(), usage: Usage });
+export type UsedCall = z.infer<typeof UsedCall>;

@@ -1,4 +1,15 @@
-import type { Block, BlockOf, EventOf, Format, HeaderMap, Part, Stop, ToolDefinition, Usage } from "@context-lab/core";
+import type {
+  Block,
+  BlockOf,
+  EventOf,
+  Format,
+  HeaderMap,
+  Part,
+  Stop,
+  ToolDefinition,
+  Usage,
+  UsedCall,
+} from "@context-lab/core";
 import { type Json, recordOr } from "@context-lab/formats";
 import type { LogDatabase } from "./log-database.ts";
 
@@ -52,8 +63,8 @@ export interface LogSink {
   replied(id: string, blocks: readonly Block[], model: string | null, reasoning?: readonly Part[]): number[];
   /** The format in which the latest reply was asked for, where an agent uses several. */
   askedIn(format: Format): void;
-  /** The latest reply was no part of the conversation. Nothing happens once its event is written. */
-  withdrawReply(): void;
+  /** The latest reply was no part of the conversation. False, and nothing happens, once its event is written. */
+  withdrawReply(): boolean;
   /** Throws a `UserError` for a request that its format cannot read. */
   check(request: LoggedRequest): void;
   /** The request that gave the reply which begins next. Without one, that reply's request is reconstructed. */
@@ -82,6 +93,8 @@ export interface LogSink {
   rewindTo(to: LogPlace, certain?: boolean): void;
   /** Goes back to before the last so many prompts. */
   rollBack(prompts: number): void;
+  /** A call that wrote the summary which comes next. */
+  summarisedBy(call: UsedCall): void;
   /** A summary takes the place of all that is in force, or of all before `kept`. It follows what is kept, unless it `standsFirst`. */
   compact(summary: readonly Block[], kept?: LogPlace, standsFirst?: boolean): LogPlace;
 }

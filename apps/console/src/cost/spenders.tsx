@@ -88,7 +88,7 @@ function shortfallsOf(
     unbilled > 0 && `No usage to price: ${plural(unbilled, "request")}.`,
     cost !== null &&
       isLog &&
-      "The agent's calls for titles and summaries are counted only where they have a log of their own.",
+      "The agent's calls for titles and summaries are counted only where its log has their usage.",
     lacking && `The log counts too little output for ${figure(replies)} of its replies, by about ${dollars(lacking)}.`,
     cost !== null &&
       unsplitWrites > 0 &&

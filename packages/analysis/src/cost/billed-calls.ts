@@ -1,6 +1,6 @@
 import type { RequestSummary } from "@context-lab/core";
 import type { Diagnosis } from "../conversation/diagnosis.ts";
-import type { YieldToEventLoop } from "../conversation/inspector.ts";
+import type { RequestReading, YieldToEventLoop } from "../conversation/inspector.ts";
 import { type UsageSources, withBilling } from "./billed-usage.ts";
 
 /** One conversation's calls to a model, replays too, each with what it was billed for. A later reading takes in only what may have changed. */
@@ -51,8 +51,26 @@ export class BilledCalls {
       after = next;
       if (after !== null) await this.yieldToEventLoop();
     }
-    this.last = { cursor, calls: settled.calls.concat(open) };
+    const calls = settled.calls.concat(open);
+    this.last = { cursor, calls: calls.concat(await this.summaryCalls(calls, reader)) };
     return this.last.calls;
+  }
+
+  /** A log has only the usage of the calls for its summaries. They are no stored requests, so they have no id. */
+  private async summaryCalls(calls: readonly RequestSummary[], reader: RequestReading): Promise<RequestSummary[]> {
+    const { sources, conversation } = this;
+    const logged = calls.find(({ fidelity }) => fidelity !== "exact");
+    if (!logged) return [];
+    const compactions = await sources.store.eventsOfTypes(conversation, ["history.compacted"]);
+    const summaries = compactions.flatMap(({ calls = [], seq, turn, at }) =>
+      calls.map(
+        (call): RequestSummary => ({
+          ...{ ...logged, ...call, turn, at, upTo: seq },
+          ...{ id: "", purpose: "summary", status: "answered", outcome: "" },
+        }),
+      ),
+    );
+    return Promise.all(summaries.map((call) => withBilling(sources, reader, call)));
   }
 }
 

@@ -59,6 +59,7 @@ export function groupOf(
 ): CallGroup {
   const { purpose, upTo } = call;
   if (purpose === "replay") return "replays";
+  if (call.usage?.copied) return "copied";
   // A summary for a fork's first turn is written before the fork has an event of its own, so only its time tells.
   const isFromBefore = purpose === "round" || Date.parse(call.at) <= Date.parse(createdAt);
   if (parent?.kind === "fork" && upTo <= parent.seq && isFromBefore) return "copied";

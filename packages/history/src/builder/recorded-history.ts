@@ -1,4 +1,15 @@
-import type { Block, BlockOf, EventBody, Format, Part, Range, Stop, ToolDefinition, Usage } from "@context-lab/core";
+import type {
+  Block,
+  BlockOf,
+  EventBody,
+  Format,
+  Part,
+  Range,
+  Stop,
+  ToolDefinition,
+  Usage,
+  UsedCall,
+} from "@context-lab/core";
 import { textOf } from "@context-lab/core";
 import type { LoggedRequest, LogPlace, LogSink, RevisionCause } from "@context-lab/profiles";
 import type { LoggedRequests } from "../logged/logged-requests.ts";
@@ -16,6 +27,9 @@ export class RecordedHistory implements LogSink {
   readonly start: LogPlace = { index: 0, seq: 0, branches: 0, floor: null, beforePrompt: null };
   hasMessages = false;
   title = "";
+  /** The time of a log's first record. A fork begins with a record of its own, and what it copies keeps its older time. */
+  openedAt = "";
+  private readonly summaryCalls: UsedCall[] = [];
   private readonly places = [this.start];
   private readonly awaited = new AwaitedCalls();
   private readonly onStrayResult: () => void;
@@ -166,14 +180,23 @@ export class RecordedHistory implements LogSink {
     this.replies.askedIn(format);
   }
 
-  withdrawReply(): void {
-    if (!this.replies.isUnwritten) return;
+  withdrawReply(): boolean {
+    if (!this.replies.isUnwritten) return false;
     this.replies.end();
     this.places.pop();
+    return true;
+  }
+
+  private markedIfCopied(usage: Usage): Usage {
+    return this.builder.at < this.openedAt ? { ...usage, copied: true } : usage;
   }
 
   used(usage: Usage): void {
-    this.replies.report({ usage });
+    this.replies.report({ usage: this.markedIfCopied(usage) });
+  }
+
+  summarisedBy({ model, usage }: UsedCall): void {
+    this.summaryCalls.push({ model, usage: this.markedIfCopied(usage) });
   }
 
   stopped(stop: Stop): void {
@@ -248,11 +271,11 @@ export class RecordedHistory implements LogSink {
     this.latestDrop = place;
     const keeps = first && kept && kept.index > first.index;
     const drops = (): Range => ({ from: first?.seq ?? 0, to: keeps ? kept.seq - 1 : this.length });
+    const calls = this.summaryCalls.splice(0);
+    const more = { ...(keeps && standsFirst && { standsFirst }), ...(calls.length > 0 && { calls }) };
     // A log may begin with the summary of another.
     this.addLead(place, () =>
-      first
-        ? { type: "history.compacted", drops: drops(), parts, ...(keeps && standsFirst && { standsFirst }) }
-        : { type: "harness.message", parts },
+      first ? { type: "history.compacted", drops: drops(), parts, ...more } : { type: "harness.message", parts },
     );
     place.floor = keeps ? kept : place;
     return place;

@@ -58,7 +58,8 @@ async function create(reading: LogReading, opening: string, context: ImportConte
   const batches = await reading.fromStart(context);
   let next = await batches.next();
   if (next.done) return null;
-  const createdAt = next.value.history.events.at(-1)?.at ?? now.toISOString();
+  // The instructions may be written before any record has given a time, so the first event need not be the earliest.
+  const [createdAt = now.toISOString()] = next.value.history.events.map(({ at }) => at).sort();
   const lease: Lease = await store.create(async (add) =>
     (await add({ title: stemOf(name), origin: "import", createdAt })).acquire("import"),
   );

@@ -164,8 +164,10 @@ export class LogReading {
   private read(record: Json): number {
     const before = this.beside.bytes;
     const time = new Date(textOr(record.timestamp));
-    if (!Number.isNaN(time.getTime())) this.history.builder.at = time.toISOString();
-    else if (record.timestamp) this.warn("its timestamp cannot be read, so it has the time of the record before");
+    if (!Number.isNaN(time.getTime())) {
+      this.history.builder.at = time.toISOString();
+      this.history.openedAt ||= this.history.builder.at;
+    } else if (record.timestamp) this.warn("its timestamp cannot be read, so it has the time of the record before");
     try {
       this.reader.read(record);
     } catch (error) {

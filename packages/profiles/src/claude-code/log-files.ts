@@ -8,13 +8,15 @@ function stemOf({ logPath }: Beside): string {
   return (logPath.at(-1) ?? "").replace(/\.jsonl(\.\w+)?$/, "");
 }
 
+/** A file in the folder of the log's session. A sub-agent's log lies inside that folder. */
+export function sessionFile(beside: Beside, names: readonly string[]): string | null {
+  return beside.logPath.at(-2) === "subagents" ? beside.read(names, 1) : beside.read([stemOf(beside), ...names]);
+}
+
 /** All that a tool returned, where the model got only a preview. Of the path in the log, only the last name is used. */
 export function wholeOutput(beside: Beside, preview: string): string | null {
   const name = SAVED_TO.exec(preview)?.[1];
-  if (!name) return null;
-  // A sub-agent's log lies inside the folder of its session.
-  if (beside.logPath.at(-2) === "subagents") return beside.read(["tool-results", name], 1);
-  return beside.read([stemOf(beside), "tool-results", name]);
+  return name ? sessionFile(beside, ["tool-results", name]) : null;
 }
 
 /** The id of the call that started the sub-agent whose log this is, or nothing. */

@@ -6,6 +6,7 @@ import { Attachments, blocksOf } from "./log-attachments.ts";
 import { LoggedCalls } from "./log-calls.ts";
 import { isCompanion, startingCall, wholeOutput } from "./log-files.ts";
 import { saidIn } from "./log-queue.ts";
+import { SummaryCalls } from "./log-summary-calls.ts";
 
 const CODEC = CODECS["anthropic-messages"];
 /** Records that hold nothing which a model was sent. */
@@ -65,6 +66,7 @@ class ClaudeCodeReader implements LogReader {
   private readonly names: string[] = [];
   private readonly calls: LoggedCalls;
   private readonly attachments: Attachments;
+  private readonly summaryCalls: SummaryCalls;
   private replyId = "";
   private session = "";
   private project = "";
@@ -81,6 +83,7 @@ class ClaudeCodeReader implements LogReader {
     this.warn = setup.warn;
     this.calls = new LoggedCalls(setup);
     this.attachments = new Attachments(setup.history, this.calls);
+    this.summaryCalls = new SummaryCalls(setup);
   }
 
   lookAhead(record: Json): "enough" | "more" | "due" {
@@ -200,7 +203,7 @@ class ClaudeCodeReader implements LogReader {
       stop_reason: message.stop_reason,
       usage: countsOf(message.usage, this.warn),
     });
-    if (usage) this.history.used(usage);
+    if (usage) this.history.used(record.forkedFrom ? { ...usage, copied: true } : usage);
     this.history.stopped(explainStop(CODEC.format, stop, message));
     for (const [at, call] of ofKind(blocks, "tool-call").entries()) {
       const { prompt } = /^(Task|Agent)$/.test(call.name) ? recordOr(tryJson(call.arguments)) : ({} as Json);
@@ -252,7 +255,8 @@ class ClaudeCodeReader implements LogReader {
   }
 
   private compacted(blocks: readonly Block[]): void {
-    const { compactMetadata, logicalParentUuid } = this.boundary ?? {};
+    const { compactMetadata, logicalParentUuid, timestamp } = this.boundary ?? {};
+    for (const call of this.summaryCalls.take(textOr(timestamp), this.places)) this.history.summarisedBy(call);
     const kept = this.places.get(recordOr(recordOr(compactMetadata).preservedSegment).headUuid);
     const summary = this.history.compact(blocks, kept);
     this.preserved = kept ? { from: kept, summary } : null;

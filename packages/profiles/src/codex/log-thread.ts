@@ -27,6 +27,9 @@ export class Thread {
   name = "";
   /** The records that come now are a sub-agent's copy of its parent's history. */
   isInheriting = false;
+  /** The records that come now are a fork's copy of a turn of the thread that it was forked from. */
+  isRepeating = false;
+  private readonly isFork: boolean;
   private readonly beside: Beside;
   private readonly agentName: string;
   private indexed = "";
@@ -39,6 +42,7 @@ export class Thread {
     this.id = textOr(meta.id);
     this.above = textOr(spawn.parent_thread_id) || (subagent ? textOr(meta.parent_thread_id) : "") || null;
     this.project = textOr(meta.cwd);
+    this.isFork = textOr(meta.forked_from_id) !== "";
     this.beside = beside;
     this.agentName = textOr(spawn.agent_path).replace(/.*\//, "");
     this.firstOwnOrdinal = countOrNull(meta.subagent_history_start_ordinal);
@@ -62,12 +66,17 @@ export class Thread {
   pass(record: Json): void {
     const ordinal = countOrNull(record.ordinal);
     const { id, turn_id: turn } = recordOr(record.payload);
+    if (this.isFork && typeof turn === "string") this.isRepeating = this.isOlder(turn);
     if (this.firstOwnOrdinal !== null && ordinal !== null) this.isInheriting = ordinal < this.firstOwnOrdinal;
     else if (wordOf(record.type) === "session_meta")
       this.isInheriting ||= id === this.above && TIME_ORDERED_ID.test(this.id);
     else if (typeof turn === "string" && this.above !== null && (this.isInheriting || !this.hasTurnIds)) {
       this.hasTurnIds = true;
-      this.isInheriting = [turn, this.id].every((each) => TIME_ORDERED_ID.test(each)) && timeIn(turn) < timeIn(this.id);
+      this.isInheriting = this.isOlder(turn);
     }
+  }
+
+  private isOlder(turn: string): boolean {
+    return [turn, this.id].every((each) => TIME_ORDERED_ID.test(each)) && timeIn(turn) < timeIn(this.id);
   }
 }

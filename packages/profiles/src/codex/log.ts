@@ -45,6 +45,8 @@ class CodexReader implements LogReader {
   private total = "";
   /** Older versions report a call's usage before its items. */
   private early: Usage | null = null;
+  /** The latest usage since the latest reply or prompt began, and whether it is that reply's. */
+  private latest: { usage: Usage; isOfReply: boolean } | null = null;
   /** Newer versions have a record of each call's usage, which their notices only repeat. */
   private hasUsageRecords = false;
   /** The text of the latest item, if that is a message of the model. */
@@ -107,21 +109,31 @@ class CodexReader implements LogReader {
       for (const agent of work.receiver_thread_ids) this.spawned(agent, id);
   }
 
+  private usageIn(counts: unknown): Usage | null {
+    const usage = usageOf(countsOf(counts, this.setup.warn));
+    return usage && this.thread?.isRepeating ? { ...usage, copied: true } : usage;
+  }
+
+  private reported(usage: Usage): void {
+    if (this.lacksUsage) this.history.used(usage);
+    this.latest = { usage, isOfReply: this.lacksUsage };
+  }
+
   /** A record with no reply before it is of a compaction's call. */
   private recordedUsage(payload: Json): void {
-    const usage = usageOf(countsOf(payload.usage, this.setup.warn));
-    if (usage && this.lacksUsage) this.history.used(usage);
+    const usage = this.usageIn(payload.usage);
+    if (usage) this.reported(usage);
     this.hasUsageRecords = true;
     this.endReply();
   }
 
   private counted(info: Json): void {
-    const usage = usageOf(countsOf(info.last_token_usage, this.setup.warn));
+    const usage = this.usageIn(info.last_token_usage);
     const total = JSON.stringify(info.total_token_usage ?? info.last_token_usage);
     // The same figures come again with each change of the rate limits.
     if (!usage || total === this.total) return;
     const early = this.lacksUsage || this.thread?.isInheriting ? null : usage;
-    if (this.lacksUsage) this.history.used(usage);
+    this.reported(usage);
     this.total = total;
     this.endReply();
     this.early = early;
@@ -170,6 +182,7 @@ class CodexReader implements LogReader {
     for (const result of ofKind(blocks, "tool-result")) this.result(result, item, notes);
     if (!isCopy && mayBePrompt(item) && (typeOf(item) !== "message" || history.isPrompt(blocks))) {
       this.endReply();
+      this.latest = null;
       history.prompt(blocks);
     } else history.injected(role, blocks);
   }
@@ -180,6 +193,7 @@ class CodexReader implements LogReader {
     if (isCopy) for (const { id } of ofKind(blocks, "tool-call")) this.inheritedCalls.add(id);
     if (!isNew) return;
     if (this.early) this.history.used(this.early);
+    this.latest = this.early && { usage: this.early, isOfReply: true };
     this.isReplying = true;
     this.lacksUsage = this.early === null;
     this.early = null;
@@ -201,7 +215,10 @@ class CodexReader implements LogReader {
     const { history } = this;
     const text = textOr(message);
     // Older versions do not mark the reply that wrote the summary.
-    if (this.lastSaid !== "" && text.endsWith(this.lastSaid)) history.withdrawReply();
+    const isWithdrawn = this.lastSaid !== "" && text.endsWith(this.lastSaid) && history.withdrawReply();
+    if (this.latest && (isWithdrawn || !this.latest.isOfReply) && !this.thread?.isInheriting)
+      history.summarisedBy({ model: this.model, usage: this.latest.usage });
+    this.latest = null;
     if (!Array.isArray(given))
       this.setup.warn("a compaction does not say which prompts it kept, so later requests hold only its summary");
     this.front.write();

@@ -1,4 +1,4 @@
-import type { Format, Stop, StopReason, Usage } from "@context-lab/core";
+import type { Format, Stop, StopReason, Usage, UsedCall } from "@context-lab/core";
 import { isRecord } from "@context-lab/core";
 import { type Json, recordOr, textOr } from "@context-lab/formats";
 import type { Thought } from "./log-providers.ts";
@@ -14,7 +14,7 @@ export type SessionRecord = { timestamp?: string | undefined } & (
   /** `child` is the session of the sub-agent that the call ran, and `outputPath` is where its whole output was saved. */
   | { type: "result"; step: string; block: Json; child: string; outputPath: string }
   | { type: "cleared"; step: string; call: string }
-  | { type: "compaction"; id: string; content: Json[]; keptFrom: string }
+  | { type: "compaction"; id: string; content: Json[]; keptFrom: string; call?: UsedCall }
   /** The message with this id, and all after it, is sent no more. */
   | { type: "dropped"; from: string }
   | { type: "failed"; error: string }

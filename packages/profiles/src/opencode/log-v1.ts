@@ -162,6 +162,7 @@ function assistantRecords({ id, info, parts }: Message, isCall: boolean): Sessio
 }
 
 function compactionRecord(request: Message, summary: Message): SessionRecord {
+  const usage = usageOf(summary.info.tokens);
   return {
     type: "compaction",
     id: request.id,
@@ -171,6 +172,7 @@ function compactionRecord(request: Message, summary: Message): SessionRecord {
       ...summary.parts.filter(({ type }) => type === "text").flatMap(replyBlocks),
     ],
     keptFrom: textOr(partOf(request, "compaction")?.tail_start_id),
+    ...(usage && { call: { model: textOr(summary.info.modelID) || "unknown", usage } }),
   };
 }
 
