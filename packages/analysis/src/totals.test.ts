@@ -14,6 +14,7 @@ import { importedLog } from "@context-lab/test/logs";
 import { PiLog } from "@context-lab/test/pi-log";
 import { importAll, importContents } from "@context-lab/test/transcripts";
 import { expect, test } from "vitest";
+import { requestContents } from "./contents/contents.ts";
 import { costReport } from "./cost/report.ts";
 import { groupOf } from "./derived/tally.ts";
 import { conversationTotals, familyTotals } from "./totals.ts";
@@ -197,5 +198,31 @@ test("a log was created with its first event", async () => {
   log.user("Count the trays.");
   log.wait(90);
   log.billed("Nine.", 1000, 0);
-  expect((await importedLog(log)).conversations[0].createdAt).toBe(log.records[0].timestamp);
+  const { runtime, id } = await importedLog(log);
+  expect((await runtime.store.getConversation(id)).createdAt).toBe(log.records[0].timestamp);
+});
+
+async function windowsOf(log) {
+  const { runtime, id, requests } = await importedLog(log);
+  return [(await conversationTotals(runtime, id)).window, (await requestContents(runtime, requests[0].id)).window];
+}
+
+test.each([
+  ["auto", 167_000, 200_000],
+  ["manual", 167_000, 1_000_000],
+  ["auto", 970_000, 1_000_000],
+])("after Claude Code's %s compaction at %i tokens, its window is %i", async (trigger, preTokens, window) => {
+  const log = new BilledLog();
+  log.user("Count the trays.");
+  log.billed("Nine.", preTokens, 0);
+  log.compact("Counted.");
+  log.records.at(-2).compactMetadata = { trigger, preTokens };
+  expect(await windowsOf(log)).toEqual([window, window]);
+});
+
+test("Codex's window is the one in its log", async () => {
+  const log = new CodexLog();
+  log.add("event_msg", { type: "task_started", model_context_window: 258_400 });
+  log.turn("Count the trays.", "Nine.");
+  expect(await windowsOf(log)).toEqual([258_400, 258_400]);
 });

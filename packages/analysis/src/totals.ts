@@ -19,7 +19,7 @@ export const Totals = Spending.pick({
 }).extend({
   /** The rounds. The tokens and the cost include side calls too. */
   requests: z.int(),
-  /** The conversation's own largest request, and the window of its model. A window that this request passed is unknown. */
+  /** The conversation's own largest request, and its window: the agent's, or else its model's. A window that this request passed is unknown. */
   peak: z.number().nullable(),
   window: z.number().nullable(),
 });
@@ -62,7 +62,7 @@ function totalsOf(prices: PriceList, family: readonly UsageTally[], spending: Sp
     requests: family.reduce((sum, { rounds }) => sum + (rounds?.calls ?? 0), 0),
     ...{ input, output, cacheRead, cost, unpriced, unbilled },
     peak: peak?.tokens ?? null,
-    window: peak ? windowHolding(prices(peak.model), peak.tokens) : null,
+    window: peak ? windowHolding(prices(peak.model), peak.tokens, peak.window) : null,
   };
 }
 

@@ -105,6 +105,8 @@ export const EventBody = z.discriminatedUnion("type", [
     requests: z.array(z.string()).optional(),
     /** The same calls, where a log has their usage and not their requests. */
     calls: z.array(UsedCall).optional(),
+    /** The agent's window, where the size at which it compacted on its own shows that. */
+    window: z.number().optional(),
     /** The summary is sent where the events stood, before the messages that were kept. */
     standsFirst: z.boolean().optional(),
   }),

@@ -64,6 +64,8 @@ export const Usage = z.object({
   cacheWritten: z.number().nullable(),
   /** Absent in what version 0.1.0 stored, and where the reply does not show what was billed. */
   billing: Billing.optional(),
+  /** The window that the agent gave its model, where its log says so. It may be smaller than the model's own. */
+  window: z.number().optional(),
   /** A forked session's log repeats this reply from the session that paid for it. */
   copied: z.literal(true).optional(),
 });

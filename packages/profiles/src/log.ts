@@ -1,15 +1,4 @@
-import type {
-  Block,
-  BlockOf,
-  EventOf,
-  Format,
-  HeaderMap,
-  Part,
-  Stop,
-  ToolDefinition,
-  Usage,
-  UsedCall,
-} from "@context-lab/core";
+import type { Block, BlockOf, EventOf, Format, HeaderMap, Part, Stop, ToolDefinition, Usage } from "@context-lab/core";
 import { type Json, recordOr } from "@context-lab/formats";
 import type { LogDatabase } from "./log-database.ts";
 
@@ -40,6 +29,8 @@ export interface LoggedRequest {
   front: Json;
   messages: readonly Json[];
 }
+
+export type CompactionNotes = Pick<EventOf<"history.compacted">, "calls" | "window">;
 
 export type RevisionCause = Pick<EventOf<"message.revised">, "reason" | "onBranch">;
 
@@ -93,8 +84,8 @@ export interface LogSink {
   rewindTo(to: LogPlace, certain?: boolean): void;
   /** Goes back to before the last so many prompts. */
   rollBack(prompts: number): void;
-  /** A call that wrote the summary which comes next. */
-  summarisedBy(call: UsedCall): void;
+  /** What the log says of the compaction that comes next. */
+  describeCompaction(notes: CompactionNotes): void;
   /** A summary takes the place of all that is in force, or of all before `kept`. It follows what is kept, unless it `standsFirst`. */
   compact(summary: readonly Block[], kept?: LogPlace, standsFirst?: boolean): LogPlace;
 }

@@ -30,7 +30,8 @@ function Reuse({ rounds, rows }: { rounds: readonly RequestOutline[]; rows: read
   if (sum("input") === 0) return <p className="muted">No reply reports its cache.</p>;
   return (
     <p>
-      <b>{Math.round((100 * sum("read")) / sum("input"))}%</b> read from the cache
+      <b>{Math.round((100 * sum("read")) / sum("input"))}%</b> read from the cache{" "}
+      <span className="muted">in these requests, without sub-agents and side calls</span>
     </p>
   );
 }

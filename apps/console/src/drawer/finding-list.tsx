@@ -1,9 +1,10 @@
 import type { Finding } from "@context-lab/analysis";
-import { foldFindings } from "@context-lab/analysis";
+import { foldFindings, quotingLosses } from "@context-lab/analysis";
 import { rangeLabel, toRanges } from "@context-lab/core";
 import { type ReactNode, useMemo, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { useFindings } from "../data/diagnosis.ts";
+import { useLosses } from "../data/losses.ts";
 import { Chip } from "../ui/chip.tsx";
 import { EntryButton, LinkButton } from "../ui/controls.tsx";
 import { Empty, Loaded } from "../ui/states.tsx";
@@ -12,8 +13,9 @@ import { VirtualList } from "../ui/virtual-rows.tsx";
 const TONES = { error: "bad", warning: "warn", info: "plain" } as const;
 
 function Rows({ findings }: { findings: Finding[] }): ReactNode {
-  const { rounds, selected, go } = useScreen();
-  const groups = useMemo(() => foldFindings(findings), [findings]);
+  const { conversation, rounds, selected, go } = useScreen();
+  const drops = useLosses(conversation.id).data?.drops;
+  const groups = useMemo(() => foldFindings(quotingLosses(findings, drops ?? [])), [findings, drops]);
   const numbers = useMemo(() => new Map(rounds.map(({ id }, at) => [id, at + 1])), [rounds]);
   const [opened, setOpened] = useState<Finding>();
   const open = (finding: Finding): void => {
@@ -32,7 +34,7 @@ function Rows({ findings }: { findings: Finding[] }): ReactNode {
       {(group) => {
         const isOpen = group[0].group === opened?.group;
         const shown =
-          (isOpen && opened.request === selected?.id
+          (isOpen && group.length > 1 && opened.request === selected?.id
             ? opened
             : group.find(({ request }) => request === selected?.id)) ?? group[0];
         const requests = toRanges(group.map(({ request }) => numbers.get(request) ?? 0));

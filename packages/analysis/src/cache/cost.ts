@@ -46,7 +46,8 @@ export function modelOf(request: BilledRequest): ModelQuery {
 }
 
 /** A model that took more tokens than its listed window ran with a larger one, whose size is not known. */
-export function windowHolding({ window }: ModelTerms, tokens: number): number | null {
+export function windowHolding(terms: ModelTerms, tokens: number, ofAgent?: number): number | null {
+  const window = ofAgent ?? terms.window;
   return window !== null && tokens <= window ? window : null;
 }
 

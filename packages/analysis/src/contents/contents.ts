@@ -7,6 +7,7 @@ import type { Diagnosis } from "../conversation/diagnosis.ts";
 import type { Records } from "../conversation/inspector.ts";
 import type { EventAt } from "../conversation/loaded-events.ts";
 import { openRequest } from "../conversation/requests.ts";
+import { agentWindow } from "../cost/agent-window.ts";
 import { type CallCounter, countCalls } from "./call-counts.ts";
 import { unknownTokens } from "./groups.ts";
 import type { ContentItem, Contents } from "./kinds.ts";
@@ -82,10 +83,14 @@ export async function requestContents(diagnoser: Diagnoser, id: string): Promise
   if (tokens > 0) items.push({ kind: "unknown", name, tokens, events: [], blocks: 0, block: null });
 
   const prices = await diagnoser.prices();
+  const compactions =
+    summary.fidelity === "exact"
+      ? []
+      : await diagnoser.store.eventsOfTypes(summary.conversation, ["history.compacted"]);
   return {
     items: items.sort((a, b) => b.tokens - a.tokens),
     ...{ estimated, reported, hasGaps },
-    window: windowHolding(prices(modelOf(summary)), reported ?? estimated),
+    window: windowHolding(prices(modelOf(summary)), reported ?? estimated, agentWindow(summary, compactions)),
     cost: costOf(prices, summary).cost,
   };
 }

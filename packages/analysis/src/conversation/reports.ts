@@ -23,7 +23,15 @@ export async function listVisibility({ diagnoses }: Diagnoser, conversation: str
   return all;
 }
 
+/** The findings, where each compaction's quotes what it lost. */
 export async function listFindings(diagnoser: Diagnoser, conversation: string): Promise<Finding[]> {
+  const findings = await unquotedFindings(diagnoser, conversation);
+  const hasCompaction = findings.some(({ kind }) => kind === "compaction");
+  return hasCompaction ? quotingLosses(findings, await listDrops(diagnoser, conversation)) : findings;
+}
+
+/** These do not wait for the losses, whose first reading takes longer than theirs. */
+export async function unquotedFindings(diagnoser: Diagnoser, conversation: string): Promise<Finding[]> {
   const prices = await diagnoser.prices();
   const cached = await cacheRounds(diagnoser, conversation, prices);
   const diagnosis = diagnoser.diagnoses.memo(conversation);
@@ -43,15 +51,13 @@ export async function listFindings(diagnoser: Diagnoser, conversation: string): 
     diagnoser.store,
     rounds.map(({ summary }) => summary),
   );
-  const findings = [
+  return [
     ...diagnosis.transcriptFindings,
     ...withoutSideCalls(exact, rounds),
     ...breaks,
     ...uncached(prices, cached),
     ...endings,
   ].sort((a, b) => (places.get(a.request) ?? 0) - (places.get(b.request) ?? 0));
-  const hasCompaction = findings.some(({ kind }) => kind === "compaction");
-  return hasCompaction ? quotingLosses(findings, await listDrops(diagnoser, conversation)) : findings;
 }
 
 export async function listCache(diagnoser: Diagnoser, conversation: string): Promise<CacheRow[]> {

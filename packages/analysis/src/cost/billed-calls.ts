@@ -1,6 +1,7 @@
 import type { RequestSummary } from "@context-lab/core";
 import type { Diagnosis } from "../conversation/diagnosis.ts";
 import type { RequestReading, YieldToEventLoop } from "../conversation/inspector.ts";
+import { agentWindow } from "./agent-window.ts";
 import { type UsageSources, withBilling } from "./billed-usage.ts";
 
 /** One conversation's calls to a model, replays too, each with what it was billed for. A later reading takes in only what may have changed. */
@@ -51,26 +52,27 @@ export class BilledCalls {
       after = next;
       if (after !== null) await this.yieldToEventLoop();
     }
-    const calls = settled.calls.concat(open);
-    this.last = { cursor, calls: calls.concat(await this.summaryCalls(calls, reader)) };
+    this.last = { cursor, calls: await this.withCompactions(settled.calls.concat(open), reader) };
     return this.last.calls;
   }
 
-  /** A log has only the usage of the calls for its summaries. They are no stored requests, so they have no id. */
-  private async summaryCalls(calls: readonly RequestSummary[], reader: RequestReading): Promise<RequestSummary[]> {
+  /** A log's compactions may show the agent's window, and have the usage of their own calls. Those are no stored requests, and have no id. */
+  private async withCompactions(calls: RequestSummary[], reader: RequestReading): Promise<RequestSummary[]> {
     const { sources, conversation } = this;
     const logged = calls.find(({ fidelity }) => fidelity !== "exact");
-    if (!logged) return [];
+    if (!logged) return calls;
     const compactions = await sources.store.eventsOfTypes(conversation, ["history.compacted"]);
-    const summaries = compactions.flatMap(({ calls = [], seq, turn, at }) =>
-      calls.map(
-        (call): RequestSummary => ({
-          ...{ ...logged, ...call, turn, at, upTo: seq },
-          ...{ id: "", purpose: "summary", status: "answered", outcome: "" },
-        }),
-      ),
+    const showing = compactions.filter(({ window }) => window);
+    const all = calls.map((call) =>
+      call.usage && showing.length > 0
+        ? { ...call, usage: { ...call.usage, window: agentWindow(call, showing) } }
+        : call,
     );
-    return Promise.all(summaries.map((call) => withBilling(sources, reader, call)));
+    for (const { calls: used = [], seq: upTo, turn, at } of compactions) {
+      const common: RequestSummary = { ...logged, id: "", turn, at, upTo, purpose: "summary", status: "answered" };
+      for (const call of used) all.push(await withBilling(sources, reader, { ...common, ...call, outcome: "" }));
+    }
+    return all;
   }
 }
 

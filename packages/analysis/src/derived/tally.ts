@@ -35,7 +35,7 @@ export type CallGroup = "rounds" | "sideCalls" | "replays" | "copied";
 /** What one conversation's own calls used. A group without calls is absent. */
 export interface UsageTally extends Partial<Record<CallGroup, CallTally>> {
   /** The largest round that did not fail, by the provider's count or else by ours. */
-  peak: { tokens: number; isEstimate: boolean; model: ModelQuery } | null;
+  peak: { tokens: number; isEstimate: boolean; model: ModelQuery; window?: number | undefined } | null;
   /** The conversation that started it, if it is a sub-agent. */
   parent: string | null;
   /** The `replyKey` of each reply that is known from a log. */
@@ -119,7 +119,7 @@ export function tallyOf(
     if (call.purpose !== "round" || call.status === "failed") continue;
     const tokens = largestPass(call) || totalTokens(call.partTokens);
     if (tokens > (tally.peak?.tokens ?? 0))
-      tally.peak = { tokens, isEstimate: !call.usage?.input, model: modelOf(call) };
+      tally.peak = { tokens, isEstimate: !call.usage?.input, model: modelOf(call), window: call.usage?.window };
   }
   return tally;
 }

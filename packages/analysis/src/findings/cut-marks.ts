@@ -15,6 +15,9 @@ const CUT = new RegExp(
   "gim",
 );
 
+/** Each of those marks has one of these words, which are found many times faster. */
+const CUT_WORD = /truncated|clipped|omitted|elided/i;
+
 /** A line that a read tool or a search numbered is the file's own. */
 const NUMBERED = /^\s*(\d+(→|\t|\| ?|: )|[\w./-]+:\d+:)/;
 const COMMENT = /(^|\s)(\/\/|\/\*|#|<!--)\s|^\s*\*\s/;
@@ -39,6 +42,7 @@ export function cutMarkIn(text: string): RegExpExecArray | null {
     const mark = known.exec(text);
     if (mark && !isInSource(text, mark)) return mark;
   }
+  if (!CUT_WORD.test(text)) return null;
   for (const mark of text.matchAll(CUT)) if (!isInSource(text, mark)) return mark;
   return null;
 }

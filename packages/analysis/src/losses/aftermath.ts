@@ -1,12 +1,15 @@
 import { type Event, type EventOf, excerpt, plural, type TokenCounter, textOf } from "@context-lab/core";
+import { resolvePath, toolUse } from "@context-lab/profiles";
 import type { EventAt } from "../conversation/loaded-events.ts";
 import { decodeEscapes, foldText } from "../trace/fold-text.ts";
 import { searchable } from "../trace/query.ts";
+import { isWhole } from "../workspace/extent.ts";
+import type { FileLedger } from "../workspace/ledger.ts";
 import { typedIn } from "./candidates.ts";
 import { contentWordsOf, isQuestion } from "./content-words.ts";
 import { eventOfUnit, type Holdings, type Unit, unitOf } from "./held.ts";
 import type { Probe } from "./request-text.ts";
-import { callLabel, callOf, readsOf, useOf } from "./results.ts";
+import { callLabel, callOf, isSameFile } from "./results.ts";
 import { sentencesIn } from "./sentences.ts";
 import { baseName, isSamePath } from "./spellings.ts";
 import type { Lost } from "./verdict.ts";
@@ -110,7 +113,7 @@ export class Aftermath {
       const { kind } = followed.candidate;
       const mayTell = kind === "value" || (isOpen(followed) && isDistinctive(probe));
       if (!mayTell || !probe.isIn(held)) continue;
-      const use = `in request ${request.number} (${useOf(call).label})`;
+      const use = `in request ${request.number} (${toolUse(call).label})`;
       const { later } = followed.loss;
       const ofValue = later ? `${later}, then used ${use}` : `used ${use}`;
       tell(
@@ -131,25 +134,34 @@ export class Aftermath {
     if (call) tell(lost, "foundAgain", `found again by ${callLabel(call)}`, bringer, request);
   }
 
-  /** The result of such a call. One that failed has read and changed nothing. */
-  async sawResult(result: EventOf<"tool.result">, request: Moment, count: TokenCounter): Promise<void> {
+  /** Whether any loss has to do with a file. */
+  get followsFiles(): boolean {
+    return this.byFileName.size > 0;
+  }
+
+  /** The result of such a call. The ledger knows which of its reads and writes took place. */
+  async sawResult(
+    result: EventOf<"tool.result">,
+    request: Moment,
+    ledger: FileLedger,
+    count: TokenCounter,
+  ): Promise<void> {
     const call = callOf(result, this.eventAt);
-    if (!call || !result.ok || this.byFileName.size === 0) return;
-    const reads = readsOf(result, this.eventAt);
-    const text = textOf(result.parts);
-    for (const { path, lines, portion } of reads) {
-      for (const followed of this.naming(path).filter(({ candidate }) => candidate.kind === "file")) {
+    if (!call) return;
+    const reads = ledger.copiesWith(result).filter(([, { source }]) => source === "read");
+    for (const [path, { text, extent, sharesOutput }] of reads) {
+      for (const followed of this.naming(path, ledger).filter(({ candidate }) => candidate.kind === "file")) {
         // A read of other lines brings nothing back.
-        const part = lines || portion ? searchable(text) : null;
+        const part = isWhole(extent) ? null : searchable(text);
         if (part && !followed.missing.some((probe) => probe.isIn(part))) continue;
-        const [tokens = 0] = await count([text]);
-        const cost = `${plural(tokens, "token")}${reads.length > 1 ? ` for ${reads.length} files` : ""}`;
+        const [tokens = 0] = await count([reads.length > 1 ? text : textOf(result.parts)]);
+        const cost = `${plural(tokens, "token")}${sharesOutput && reads.length > 1 ? ` for ${reads.length} files` : ""}`;
         tell(followed, "readAgain", `read again in request ${request.number}, ${cost}`, call, request);
         file(this.byUnit, unitOf(result.seq), followed);
       }
     }
-    for (const { path } of useOf(call).writes.filter(({ isConditional }) => !isConditional)) {
-      for (const followed of this.naming(path)) {
+    for (const path of ledger.changedBy(call)) {
+      for (const followed of this.naming(path, ledger)) {
         if (followed.candidate.kind !== "file")
           tell(followed, "edited", `the agent edited ${baseName(path)} in request ${request.number}`, call, request);
         else if (!followed.loss.later)
@@ -224,12 +236,16 @@ export class Aftermath {
     if (!loss.back || (whole && !loss.back.whole)) loss.back = { request: request.id, whole };
   }
 
-  private naming(path: string): Followed[] {
+  private naming(path: string, ledger: FileLedger): Followed[] {
     const open = (this.byFileName.get(baseName(path)) ?? []).filter(isOpen);
     if (open.length > 0) this.byFileName.set(baseName(path), open);
     else this.byFileName.delete(baseName(path));
     return open.filter(({ candidate }) =>
-      candidate.words.some((word) => word.kind === "path" && isSamePath(word.text, path)),
+      candidate.kind === "file"
+        ? isSameFile(candidate.text, path, ledger)
+        : candidate.words.some(
+            (word) => word.kind === "path" && isSamePath(word.text, resolvePath(ledger.project, path)),
+          ),
     );
   }
 

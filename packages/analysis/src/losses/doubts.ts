@@ -1,13 +1,12 @@
 import type { Inspector, RequestReading } from "../conversation/inspector.ts";
 import { Holders, type Round } from "../trace/holders.ts";
-import { Query } from "../trace/query.ts";
+import { Query, type Searchable, searchable } from "../trace/query.ts";
 import type { ProviderRemovals } from "../trace/removals.ts";
 import type { Unrecorded } from "../trace/unrecorded.ts";
-import type { Attached } from "./attached.ts";
+import type { Attached } from "../workspace/attached.ts";
 import { isForeignConstraint } from "./content-words.ts";
 import { type Holdings, type Unit, unitOf } from "./held.ts";
 import { isSummary, type RequestText } from "./request-text.ts";
-import { isSamePath } from "./spellings.ts";
 import type { Lost } from "./verdict.ts";
 
 export const CLEARED =
@@ -25,6 +24,14 @@ function isEnglish(folded: string): boolean {
   return /\b(?:the|and)\b.*\b(?:the|and|is|was|to)\b/.test(folded.slice(0, 2000));
 }
 
+const attachedTexts = new WeakMap<Attached, Searchable[]>();
+
+function textsOf(attached: Attached): Searchable[] {
+  const texts = attachedTexts.get(attached) ?? [...attached.files.values()].flat().map(({ text }) => searchable(text));
+  attachedTexts.set(attached, texts);
+  return texts;
+}
+
 /** Why one thing that a request seems to lack may have reached the model all the same, or null. */
 export function doubtOf(
   { candidate, missing }: Lost,
@@ -36,8 +43,8 @@ export function doubtOf(
   if (hidden) return hidden;
   const mayBeAttached =
     candidate.kind === "file"
-      ? attached?.paths.some((path) => isSamePath(path, candidate.text))
-      : missing.every((probe) => attached?.texts.some((text) => probe.isIn(text)));
+      ? attached?.files.has(candidate.text)
+      : missing.every((probe) => attached && textsOf(attached).some((text) => probe.isIn(text)));
   if (attached && mayBeAttached) return attached.reason;
   if (request.round.summary.fidelity === "reconstructed") {
     if (candidate.kind === "rule" && unrecorded.parts.some((part) => part !== "tool definitions"))

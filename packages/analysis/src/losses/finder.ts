@@ -1,12 +1,15 @@
 import type { Event, EventOf, Range, TokenCounter } from "@context-lab/core";
+import type { Diagnoser } from "../conversation/diagnoses.ts";
 import type { Diagnosis } from "../conversation/diagnosis.ts";
 import type { Inspector, RequestReading } from "../conversation/inspector.ts";
 import { shortfallsOf } from "../findings/server-truncation.ts";
 import type { Round } from "../trace/holders.ts";
 import type { Passage } from "../trace/passages.ts";
 import { type Unrecorded, unrecordedIn } from "../trace/unrecorded.ts";
+import { maybeAttached } from "../workspace/attached.ts";
+import type { FileLedger } from "../workspace/ledger.ts";
+import { ledgerOf } from "../workspace/ledgers.ts";
 import { Aftermath, type Moment } from "./aftermath.ts";
-import { maybeAttached } from "./attached.ts";
 import type { Candidate } from "./candidates.ts";
 import { candidatesOf, holdsFile } from "./departed.ts";
 import { departuresOf, type Step } from "./departures.ts";
@@ -14,7 +17,6 @@ import { CLEARED, clearedByProvider, doubtOf, hiddenPart } from "./doubts.ts";
 import { eventOfUnit, Holdings, type Unit, unitOf } from "./held.ts";
 import { type OpenDrop, Register } from "./register.ts";
 import { isSummary, OUTSIDE, RequestText } from "./request-text.ts";
-import { readsOf } from "./results.ts";
 import type { ContextDrop } from "./shapes.ts";
 import { Survivors } from "./survivors.ts";
 import { UsedValues } from "./used-values.ts";
@@ -30,6 +32,9 @@ interface Sources {
   inspector: Inspector;
   reader: RequestReading;
   count: TokenCounter;
+  rounds: readonly Round[];
+  /** It is made only once something has left the requests. */
+  ledger(): Promise<FileLedger>;
   unrecorded: Unrecorded;
   /** For each round, why its server may have cut it. */
   shortfalls: (string | null)[];
@@ -63,11 +68,17 @@ export class LossFinder {
     this.values = new UsedValues(diagnosis.events.at);
   }
 
-  async catchUp(inspector: Inspector, rounds: readonly Round[]): Promise<ContextDrop[]> {
+  async catchUp(inspector: Diagnoser, rounds: readonly Round[]): Promise<ContextDrop[]> {
     const { diagnosis, register } = this;
     const events = await diagnosis.events.all();
+    let ledger: Promise<FileLedger> | undefined;
     const sources: Sources = {
       inspector,
+      rounds,
+      ledger() {
+        ledger ??= ledgerOf(inspector, diagnosis.id);
+        return ledger;
+      },
       reader: inspector.store.requestReader(),
       count: inspector.meter.tally(diagnosis.id).count,
       unrecorded: await unrecordedIn(inspector, diagnosis, rounds),
@@ -122,20 +133,25 @@ export class LossFinder {
     const candidates = await this.survivors.shaken(places, request);
     if (isRewind) return;
     const unrecorded = round.summary.fidelity === "reconstructed" ? sources.unrecorded.parts : [];
-    const first = this.moments[0]?.round ?? round;
+    const ledger = await sources.ledger();
+    const summary = compaction === null ? undefined : at(compaction);
     const attached =
-      cause === "compaction" ? await maybeAttached(sources.inspector.store, [first, round], events, at) : null;
+      summary?.type === "history.compacted"
+        ? await maybeAttached(sources.inspector.store, sources.rounds, summary, ledger)
+        : null;
     const drop = this.register.open({ round, cause, compaction, unrecorded, attached });
     const hidden = hiddenPart(round);
     if (hidden && cause === "compaction") drop.found.set(hidden, []);
     for (const event of events) {
       this.values.noteDeparture(event, drop);
       if (this.departed.has(event.seq)) continue;
-      const own = candidatesOf(event, request, at);
+      const own = candidatesOf(event, request, at, ledger);
       this.departed.set(event.seq, own);
       candidates.push(...own);
     }
-    await this.judgeAll(candidates, drop, request, (each) => doubtOf(each, request, sources.unrecorded, attached));
+    await this.judgeAll(candidates, drop, request, ledger, (each) =>
+      doubtOf(each, request, sources.unrecorded, attached),
+    );
   }
 
   /** A provider may show the model less than it was sent. The bytes hold all of it, so this is never more than a doubt. */
@@ -151,16 +167,18 @@ export class LossFinder {
     for (const seq of results) this.cleared.add(seq);
     const shown = [...holdings.units].filter((unit) => !units.has(unit));
     const request = new RequestText(round, shown, { holdings, bytes: null });
+    const ledger = await sources.ledger();
     const candidates = results
       .flatMap((seq) => events.at(seq) ?? [])
-      .flatMap((result) => candidatesOf(result, request, events.at));
-    await this.judgeAll(candidates, drop, request, () => CLEARED);
+      .flatMap((result) => candidatesOf(result, request, events.at, ledger));
+    await this.judgeAll(candidates, drop, request, ledger, () => CLEARED);
   }
 
   private async judgeAll(
     candidates: readonly Candidate[],
     drop: OpenDrop,
     request: RequestText,
+    ledger: FileLedger,
     doubt: (lost: Lost) => string | null,
   ): Promise<void> {
     const hasSummary = request.texts.some(isSummary) || request.round.coverage.hidden === "compaction";
@@ -170,7 +188,7 @@ export class LossFinder {
       // A summary may say a plain statement in wholly other words.
       if ((gist === "statement" && hasSummary) || this.register.isStillLost(candidate)) continue;
       if (kind === "value" && !this.register.hasRoomFor(candidate, drop, MOST_UNUSED_VALUES)) continue;
-      if (kind === "file" && holdsFile(request, text, this.diagnosis.events.at)) continue;
+      if (kind === "file" && holdsFile(request, text, ledger)) continue;
       const verdict = await judge(candidate, request);
       if (verdict && "loss" in verdict) this.record(verdict, drop, doubt(verdict));
       else if (verdict && drop.cause !== "provider") this.survivors.add(candidate, verdict);
@@ -189,7 +207,8 @@ export class LossFinder {
     this.followed = Math.max(this.followed, upTo);
     if (!moment) return;
     for (const event of fresh) {
-      if (event.type === "tool.result") await this.aftermath.sawResult(event, moment, sources.count);
+      if (event.type === "tool.result" && this.aftermath.followsFiles)
+        await this.aftermath.sawResult(event, moment, await sources.ledger(), sources.count);
       if (event.type !== "tool.call") continue;
       await this.judgeUsedValues(event, sources);
       this.aftermath.sawCall(event, moment);
@@ -206,7 +225,7 @@ export class LossFinder {
       if (!verdict || !("loss" in verdict)) continue;
       const bringer = this.firstHolderOf(candidate);
       // A value that came back as part of a file is no story of its own.
-      if (bringer && readsOf(bringer.about, this.diagnosis.events.at).length > 0) continue;
+      if (bringer && (await sources.ledger()).copiesWith(bringer.about).length > 0) continue;
       if (bringer) this.aftermath.foundAgain(verdict, bringer.about, this.firstWith(bringer.event, drop));
       this.record(verdict, drop, doubtOf(verdict, this.reopened, sources.unrecorded, drop.attached));
     }

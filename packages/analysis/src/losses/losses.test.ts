@@ -8,6 +8,7 @@ import { openRecorder } from "@context-lab/test/recorder";
 import { describe, expect, test, vi } from "vitest";
 import { listFindings } from "../conversation/reports.ts";
 import { trace } from "../trace/trace.ts";
+import { requestFiles } from "../workspace/files.ts";
 import { listDrops, listLosses } from "./losses.ts";
 
 const marked = ({ text, gone }) =>
@@ -184,7 +185,7 @@ test.each([
 ])(
   "invariant 10: with %i tokens counted after a summary, the files %j are lost and %j unknown",
   async (input, lost, unknown) => {
-    const { drops } = await logged((log) => {
+    const { runtime, rounds, drops } = await logged((log) => {
       log.user("Read them.");
       for (let at = 1; at <= 6; at++) act(log, "Read", { file_path: `f${at}.ts` }, FILE.replaceAll("rate", `f${at}`));
       log.reply("Done.");
@@ -194,8 +195,38 @@ test.each([
     const numbers = (losses) => losses.map(({ text }) => Number(text[1])).reverse();
     expect(numbers(drops[0].losses)).toEqual(lost);
     expect(numbers(drops[0].unknown.flatMap(({ items }) => items))).toEqual(unknown);
+    const { items } = await requestFiles(runtime, rounds.at(-1));
+    const onMap = (isDoubted) => items.filter(({ doubt }) => Boolean(doubt) === isDoubted).map(({ path }) => path);
+    expect(onMap(false)).toEqual(lost.toReversed().map((at) => `f${at}.ts`));
+    expect(onMap(true)).toEqual(unknown.toReversed().map((at) => `f${at}.ts`));
   },
 );
+
+describe("a file is lost just where the workspace map has it gone", () => {
+  const read = (path, text = FILE) => ["Read", { file_path: `/home/a/shop/${path}` }, text];
+  const shell = (command, output) => ["Bash", { command }, output];
+  const OTHER = FILE.replaceAll("rateOf", "taxOf");
+  test.each([
+    ["the second of two commands", [shell("cat a.ts && cat b.ts", `${FILE}\n${OTHER}`)], [], ["a.ts", "b.ts"]],
+    ["a read that failed", [shell("cat a.ts", "cat: a.ts: No such file or directory")], [], []],
+    ["a read in another folder", [shell("cd src", ""), shell("cat a.ts", FILE)], [], ["src/a.ts"]],
+    ["a namesake that stays", [read("a.ts")], [shell("cd src && cat a.ts", OTHER)], ["a.ts"]],
+    ["a stub that stays", [read("a.ts")], [read("a.ts", "File unchanged since last read.")], ["a.ts"]],
+    ["a whole write that stays", [read("a.ts")], [["Write", { file_path: "a.ts", content: OTHER }, "Done."]], []],
+  ])("%s", async (_, dropped, kept, lost) => {
+    const { runtime, rounds, losses } = await logged((log) => {
+      log.user("Look.");
+      for (const step of dropped) act(log, ...step);
+      const keptFrom = log.user("More.");
+      for (const step of kept) act(log, ...step);
+      log.compact("Work goes on.", keptFrom);
+      log.turn("Go on.", "Yes.");
+    });
+    const { items } = await requestFiles(runtime, rounds.at(-1));
+    expect(losses.filter(({ kind }) => kind === "file").map(({ text }) => text)).toEqual(lost);
+    expect(items.filter(({ state }) => state === "gone").map(({ path }) => path)).toEqual(lost);
+  });
+});
 
 describe("in a capture", () => {
   const dropsFrom = async (recorder, request) => listDrops(recorder.runtime, await recorder.home(request));

@@ -1,5 +1,5 @@
 import type { Round } from "../trace/holders.ts";
-import type { Attached } from "./attached.ts";
+import type { Attached } from "../workspace/attached.ts";
 import type { Candidate } from "./candidates.ts";
 import type { ContextDrop, DropCause, Loss } from "./shapes.ts";
 import { isSamePath } from "./spellings.ts";
@@ -22,8 +22,12 @@ export interface OpenDrop {
 }
 
 function withinProject(loss: Loss, project: string | undefined): Loss {
-  const isPath = loss.kind === "file" || loss.kind === "value";
-  if (!isPath || !project || !loss.text.startsWith(project) || !/^[/\\]./.test(loss.text.slice(project.length)))
+  if (
+    loss.kind !== "value" ||
+    !project ||
+    !loss.text.startsWith(project) ||
+    !/^[/\\]./.test(loss.text.slice(project.length))
+  )
     return { ...loss };
   const text = loss.text.slice(project.length + 1);
   return { ...loss, text, gone: loss.gone.map(() => ({ start: 0, end: text.length })) };

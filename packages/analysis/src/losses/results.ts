@@ -1,9 +1,12 @@
 import { type Event, type EventOf, excerpt, textOf } from "@context-lab/core";
-import { type ToolUse, toolUse } from "@context-lab/profiles";
+import { isAbsolutePath, toolUse } from "@context-lab/profiles";
 import type { EventAt } from "../conversation/loaded-events.ts";
 import { decodeEscapes } from "../trace/fold-text.ts";
+import type { FileLedger } from "../workspace/ledger.ts";
+import type { Copy } from "../workspace/touches.ts";
 import { type Candidate, probesOf, WEIGHTS } from "./candidates.ts";
 import { lineProbe } from "./probes.ts";
+import { isSamePath } from "./spellings.ts";
 import { type ExactWord, valuesIn } from "./words.ts";
 
 type Call = EventOf<"tool.call">;
@@ -13,31 +16,19 @@ const SAMPLED_LINES = 5;
 const SHORTEST_SAMPLE = 12;
 const LONGEST_SAMPLE = 120;
 const LINE_NUMBER = /^\s*L?\d+(?:\t|→|: ?|\s?[|│] ?| {2})/;
-/** The lines that agents put around what a command printed or a file holds. */
-const WRAPPING =
-  /^(?:<\/?[\w-]+>|\(End of file|(?:Chunk ID|Wall time|Process exited|Exit [Cc]ode|Original token count|Total output lines|Process Group PGID)\b)/;
-
-const uses = new WeakMap<Call, ToolUse>();
-
-export function useOf(call: Call): ToolUse {
-  const use = uses.get(call) ?? toolUse(call);
-  uses.set(call, use);
-  return use;
-}
 
 export function callOf(event: Event, eventAt: EventAt): Call | undefined {
   const call = event.type === "tool.result" && event.call !== null ? eventAt(event.call) : undefined;
   return call?.type === "tool.call" ? call : undefined;
 }
 
-/** The files whose text a result surely gave. */
-export function readsOf(event: Event, eventAt: EventAt): ToolUse["reads"] {
-  const call = event.type === "tool.result" && event.ok ? callOf(event, eventAt) : undefined;
-  return call ? useOf(call).reads.filter(({ isConditional, hidesErrors }) => !isConditional && !hidesErrors) : [];
+/** For two paths of a ledger. Without the project's folder, a relative path and an absolute path may be one file. */
+export function isSameFile(one: string, other: string, { project }: FileLedger): boolean {
+  return one === other || (project === "" && isAbsolutePath(one) !== isAbsolutePath(other) && isSamePath(one, other));
 }
 
 export function callLabel(call: Call): string {
-  const { label, subject } = useOf(call);
+  const { label, subject } = toolUse(call);
   return subject === "" ? label : `${label} “${excerpt(subject, 50)}”`;
 }
 
@@ -46,7 +37,7 @@ function sampleLines(text: string): string[] {
   const lines = decodeEscapes(text)
     .split("\n")
     .map((line) => line.replace(LINE_NUMBER, "").trim().slice(0, LONGEST_SAMPLE).toWellFormed())
-    .filter((line) => line.length >= SHORTEST_SAMPLE && /\p{L}/u.test(line) && !WRAPPING.test(line));
+    .filter((line) => line.length >= SHORTEST_SAMPLE && /\p{L}/u.test(line));
   const stretch = Math.ceil(lines.length / SAMPLED_LINES);
   const samples = new Set<string>();
   for (let from = 0; from < lines.length; from += stretch)
@@ -55,21 +46,21 @@ function sampleLines(text: string): string[] {
 }
 
 /** A summary may quote a line or two of a file, so the file is gone when most of its sampled lines are. */
-export function fileCandidates(result: Event, call: Call, text: string, reads: ToolUse["reads"]): Candidate[] {
-  const probes = reads.length > 0 ? sampleLines(text).map(lineProbe) : [];
+export function fileCandidates(path: string, { event, source, text, tool = null }: Copy): Candidate[] {
+  const probes = source === "read" || source === "attachment" ? sampleLines(text).map(lineProbe) : [];
   if (probes.length === 0) return [];
-  const needed = Math.floor(probes.length / 2) + 1;
-  const weight = WEIGHTS.file + Math.min(9, Math.floor(text.length / 2000));
-  return reads.map(({ path }) => ({
-    kind: "file",
-    text: path,
-    event: result,
-    source: useOf(call).label,
-    probes,
-    needed,
-    words: [{ kind: "path", text: path, at: 0 }],
-    weight,
-  }));
+  return [
+    {
+      kind: "file",
+      text: path,
+      event,
+      source: tool,
+      probes,
+      needed: Math.floor(probes.length / 2) + 1,
+      words: [{ kind: "path", text: path, at: 0 }],
+      weight: WEIGHTS.file + Math.min(9, Math.floor(text.length / 2000)),
+    },
+  ];
 }
 
 /** For an uncut output, the result that the agent made of it. */
@@ -82,7 +73,7 @@ export function valuesOf(event: Event, eventAt: EventAt): ExactWord[] {
   const result = resultOf(event, eventAt);
   if (result.type !== "tool.result") return [];
   const call = callOf(result, eventAt);
-  if (call && result.ok && useOf(call).reads.length + useOf(call).writes.length > 0) return [];
+  if (call && result.ok && toolUse(call).reads.length + toolUse(call).writes.length > 0) return [];
   if (event.type !== "result.uncut") return valuesIn(decodeEscapes(textOf(result.parts)), MOST_VALUES_OF_A_RESULT);
   const kept = new Set(textOf(result.parts).split("\n"));
   const cut = event.text.split("\n").filter((line) => !kept.has(line));

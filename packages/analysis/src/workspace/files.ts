@@ -1,10 +1,12 @@
-import { type Event, sortedUnique, UserError } from "@context-lab/core";
+import { type Event, inRange, sortedUnique, UserError } from "@context-lab/core";
 import { CODECS } from "@context-lab/formats";
 import { isAbsolutePath, resolvePath } from "@context-lab/profiles";
 import type { Diagnoser } from "../conversation/diagnoses.ts";
 import { openRequest } from "../conversation/requests.ts";
+import { hiddenPart } from "../losses/doubts.ts";
 import type { Round } from "../trace/holders.ts";
 import { type View, viewOf } from "../view.ts";
+import { type Attached, maybeAttached } from "./attached.ts";
 import { extentInWords, isNumbered } from "./extent.ts";
 import { type HeldCopy, type HeldTexts, heldCopies, heldTexts, isOffDisk, stateOf } from "./holding.ts";
 import type { FileLedger } from "./ledger.ts";
@@ -24,6 +26,7 @@ interface Scene {
   /** The rounds that came before it or with it. A side call has none, and no events. */
   rounds: readonly Round[];
   landmarks: readonly Event[];
+  attached: Attached | null;
   isSideCall: boolean;
   project: string;
 }
@@ -90,6 +93,7 @@ async function sceneOf(diagnoser: Diagnoser, id: string): Promise<Scene | null> 
       elsewhere: new Map(),
       rounds: [],
       landmarks: [],
+      attached: null,
       isSideCall: true,
       project,
     };
@@ -98,6 +102,10 @@ async function sceneOf(diagnoser: Diagnoser, id: string): Promise<Scene | null> 
   const place = all.findIndex(({ summary }) => summary.id === id);
   const rounds = place < 0 ? all.filter(({ summary }) => summary.upTo <= upTo) : all.slice(0, place + 1);
   const touches = touchesUpTo(ledger, upTo);
+  const missing = rounds.at(-1)?.coverage.missing ?? [];
+  const compaction = landmarks
+    .filter((event) => event.type === "history.compacted")
+    .findLast(({ seq }) => seq <= upTo && !missing.some((range) => inRange(range, seq)));
   const scene: Scene = {
     view,
     texts: heldTexts(view),
@@ -105,6 +113,7 @@ async function sceneOf(diagnoser: Diagnoser, id: string): Promise<Scene | null> 
     elsewhere: new Map(),
     rounds,
     landmarks,
+    attached: compaction ? await maybeAttached(diagnoser.store, rounds, compaction, ledger) : null,
     isSideCall: false,
     project,
   };
@@ -132,7 +141,7 @@ function stalenessOf(scene: Scene, touches: readonly Touch[], first: Change): Pi
 
 /** The files in view come first, in the order of their paths. Those out of view follow, the most recently held first. */
 function itemsOf(scene: Scene): FileItem[] {
-  const { view, touches, texts, rounds, landmarks, elsewhere } = scene;
+  const { view, touches, texts, rounds, landmarks, elsewhere, attached } = scene;
   const inView: FileItem[] = [];
   const gone = new Map<string, Copy[]>();
   for (const [path, own] of touches) {
@@ -148,11 +157,14 @@ function itemsOf(scene: Scene): FileItem[] {
       });
     else if (own.some(isCopy)) gone.set(path, own.filter(isCopy));
   }
-  const before = rounds.at(-1)?.summary.id === view.summary.id ? rounds.slice(0, -1) : rounds;
-  const holders = lastHolders(before, gone, landmarks);
+  const round = rounds.at(-1)?.summary.id === view.summary.id ? rounds.at(-1) : undefined;
+  const holders = lastHolders(round ? rounds.slice(0, -1) : rounds, gone, landmarks);
+  const hidden = round && hiddenPart(round);
   const outOfView = [...gone].map(([path, copies]): FileItem => {
     const until = holders.get(path);
-    return { path, state: "gone", copies: 0, ...originsOf(scene, copies), ...(until && { until }) };
+    const doubt = hidden ?? (attached?.files.has(path) ? attached.reason : null);
+    const notes = { ...(until && { until }), ...(doubt && { doubt }) };
+    return { path, state: "gone", copies: 0, ...originsOf(scene, copies), ...notes };
   });
   const ofSubAgents = [...elsewhere]
     .filter(([path]) => !touches.get(path)?.some(isCopy))

@@ -34,6 +34,8 @@ export class FileLedger {
   project: string;
   /** Where the shell stands, as seen from the project. Null after a move that cannot be followed. */
   private shellFolder: string | null = "";
+  /** The touches, by the event that a request must hold to have them. */
+  private readonly byHolder = new Map<number, [string, Touch][]>();
   private readonly calls = new Map<number, EventOf<"tool.call">>();
   private lastReply: EventOf<"model.message"> | undefined;
   private readonly messages = new Map<number, Event>();
@@ -51,6 +53,16 @@ export class FileLedger {
     return this.project !== "" && full.startsWith(`${this.project}/`) ? full.slice(this.project.length + 1) : full;
   }
 
+  /** The copies that a request has if it holds this event as it is, by path. */
+  copiesWith({ seq }: Event): [string, Copy][] {
+    return (this.byHolder.get(seq) ?? []).filter((each): each is [string, Copy] => each[1].kind === "copy");
+  }
+
+  /** The paths of the files that a call has changed. */
+  changedBy({ seq }: EventOf<"tool.call">): string[] {
+    return (this.byHolder.get(seq) ?? []).flatMap(([path, { kind }]) => (kind === "change" ? [path] : []));
+  }
+
   /** Returns what the event adds, by path. */
   follow(event: Event): [string, Touch][] {
     if (event.seq <= this.followed) return [];
@@ -63,6 +75,8 @@ export class FileLedger {
       const news = touch.kind === "copy" && showsChange(touch, touches) ? [rereadOf(touch), touch] : [touch];
       touches.push(...news);
       for (const each of news) added.push([path, each]);
+      const holder = event.type === "message.revised" ? event.seq : touch.event.seq;
+      if (!this.byHolder.get(holder)?.push([path, touch])) this.byHolder.set(holder, [[path, touch]]);
     }
     return added;
   }

@@ -84,7 +84,7 @@ export function showsChange(copy: Copy, earlier: readonly Touch[]): boolean {
     (touch) =>
       touch.kind === "change" || (isExact(touch) && touch.tool === copy.tool && rangeKey(touch) === rangeKey(copy)),
   );
-  const bare = (text: string): string => text.replace(/^ *\d+\t/gm, "").trimEnd();
+  const bare = (text: string): string => text.replace(/^ *\d+\t/gm, "").trim();
   return last?.kind === "copy" && bare(last.text) !== bare(copy.text);
 }
 

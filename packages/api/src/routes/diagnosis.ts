@@ -37,7 +37,8 @@ export const DIAGNOSIS_ROUTES = {
   findingChanges: {
     method: "post",
     path: "/api/conversations/:id/findings/changes",
-    summary: "All findings, in pieces. A piece whose digest is `known` comes without its items",
+    summary:
+      "All findings, in pieces, without the quotes of losses. A piece whose digest is `known` comes without its items",
     body: KnownPieces,
     reply: pieces(Finding),
   },

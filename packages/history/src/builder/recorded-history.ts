@@ -1,17 +1,6 @@
-import type {
-  Block,
-  BlockOf,
-  EventBody,
-  Format,
-  Part,
-  Range,
-  Stop,
-  ToolDefinition,
-  Usage,
-  UsedCall,
-} from "@context-lab/core";
+import type { Block, BlockOf, EventBody, Format, Part, Range, Stop, ToolDefinition, Usage } from "@context-lab/core";
 import { textOf } from "@context-lab/core";
-import type { LoggedRequest, LogPlace, LogSink, RevisionCause } from "@context-lab/profiles";
+import type { CompactionNotes, LoggedRequest, LogPlace, LogSink, RevisionCause } from "@context-lab/profiles";
 import type { LoggedRequests } from "../logged/logged-requests.ts";
 import { AwaitedCalls } from "./awaited-calls.ts";
 import { HistoryBuilder, isPrompt } from "./history-builder.ts";
@@ -29,7 +18,7 @@ export class RecordedHistory implements LogSink {
   title = "";
   /** The time of a log's first record. A fork begins with a record of its own, and what it copies keeps its older time. */
   openedAt = "";
-  private readonly summaryCalls: UsedCall[] = [];
+  private nextCompaction: CompactionNotes = {};
   private readonly places = [this.start];
   private readonly awaited = new AwaitedCalls();
   private readonly onStrayResult: () => void;
@@ -195,8 +184,9 @@ export class RecordedHistory implements LogSink {
     this.replies.report({ usage: this.markedIfCopied(usage) });
   }
 
-  summarisedBy({ model, usage }: UsedCall): void {
-    this.summaryCalls.push({ model, usage: this.markedIfCopied(usage) });
+  describeCompaction({ calls = [], window }: CompactionNotes): void {
+    const marked = calls.map(({ model, usage }) => ({ model, usage: this.markedIfCopied(usage) }));
+    this.nextCompaction = { ...(marked.length > 0 && { calls: marked }), ...(window && { window }) };
   }
 
   stopped(stop: Stop): void {
@@ -271,8 +261,8 @@ export class RecordedHistory implements LogSink {
     this.latestDrop = place;
     const keeps = first && kept && kept.index > first.index;
     const drops = (): Range => ({ from: first?.seq ?? 0, to: keeps ? kept.seq - 1 : this.length });
-    const calls = this.summaryCalls.splice(0);
-    const more = { ...(keeps && standsFirst && { standsFirst }), ...(calls.length > 0 && { calls }) };
+    const more = { ...(keeps && standsFirst && { standsFirst }), ...this.nextCompaction };
+    this.nextCompaction = {};
     // A log may begin with the summary of another.
     this.addLead(place, () =>
       first ? { type: "history.compacted", drops: drops(), parts, ...more } : { type: "harness.message", parts },

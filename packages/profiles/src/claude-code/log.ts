@@ -34,7 +34,15 @@ const BOOKKEEPING = new Set([
   "tools-used",
   "worktree-state",
 ]);
+const SMALLER_WINDOW = 200_000;
 const CAVEAT = /^(<local-command-caveat>)?Caveat: /;
+
+/** It compacts on its own in the last quarter of its window. The smaller of its two windows is also used with models that have the larger. */
+function windowShownBy({ trigger, preTokens }: Json): number | undefined {
+  const isNearlyFull =
+    typeof preTokens === "number" && preTokens > SMALLER_WINDOW * 0.75 && preTokens <= SMALLER_WINDOW;
+  return trigger === "auto" && isNearlyFull ? SMALLER_WINDOW : undefined;
+}
 
 function taskName(prompt: string): string {
   return `task ${sha256(toBytes(prompt.trim())).slice(0, 16)}`;
@@ -256,7 +264,8 @@ class ClaudeCodeReader implements LogReader {
 
   private compacted(blocks: readonly Block[]): void {
     const { compactMetadata, logicalParentUuid, timestamp } = this.boundary ?? {};
-    for (const call of this.summaryCalls.take(textOr(timestamp), this.places)) this.history.summarisedBy(call);
+    const calls = this.summaryCalls.take(textOr(timestamp), this.places);
+    this.history.describeCompaction({ calls, window: windowShownBy(recordOr(compactMetadata)) });
     const kept = this.places.get(recordOr(recordOr(compactMetadata).preservedSegment).headUuid);
     const summary = this.history.compact(blocks, kept);
     this.preserved = kept ? { from: kept, summary } : null;

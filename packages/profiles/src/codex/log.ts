@@ -38,6 +38,7 @@ class CodexReader implements LogReader {
   private readonly spawns: Record<string, number> = {};
   private thread: Thread | null = null;
   private model = "unknown";
+  private window: number | null = null;
   /** Items have no response id. Those in a row are one reply, which its usage or anything from the user's side ends. */
   private replies = 0;
   private isReplying = false;
@@ -92,6 +93,8 @@ class CodexReader implements LogReader {
 
   /** Most notices repeat an item for the screen. */
   private notice(type: string, payload: Json): void {
+    this.window =
+      countOrNull(payload.model_context_window ?? recordOr(payload.info).model_context_window) ?? this.window;
     if (type === "thread_rolled_back") this.history.rollBack(countOf(payload.num_turns));
     else if (type === "collab_agent_spawn_end") this.spawned(payload.new_thread_id, textOr(payload.call_id));
     else if (type === "token_count" && !this.hasUsageRecords) this.counted(recordOr(payload.info));
@@ -111,7 +114,8 @@ class CodexReader implements LogReader {
 
   private usageIn(counts: unknown): Usage | null {
     const usage = usageOf(countsOf(counts, this.setup.warn));
-    return usage && this.thread?.isRepeating ? { ...usage, copied: true } : usage;
+    const { window, thread } = this;
+    return usage && { ...usage, ...(window && { window }), ...(thread?.isRepeating && { copied: true }) };
   }
 
   private reported(usage: Usage): void {
@@ -217,7 +221,7 @@ class CodexReader implements LogReader {
     // Older versions do not mark the reply that wrote the summary.
     const isWithdrawn = this.lastSaid !== "" && text.endsWith(this.lastSaid) && history.withdrawReply();
     if (this.latest && (isWithdrawn || !this.latest.isOfReply) && !this.thread?.isInheriting)
-      history.summarisedBy({ model: this.model, usage: this.latest.usage });
+      history.describeCompaction({ calls: [{ model: this.model, usage: this.latest.usage }] });
     this.latest = null;
     if (!Array.isArray(given))
       this.setup.warn("a compaction does not say which prompts it kept, so later requests hold only its summary");

@@ -94,7 +94,7 @@ class OpencodeReader implements LogReader {
         break;
       }
       case "compaction":
-        if (record.call) history.summarisedBy(record.call);
+        if (record.call) history.describeCompaction({ calls: [record.call] });
         history.compact(blocksOf("user", record.content), this.places.get(record.keptFrom)?.own, true);
         break;
       case "failed":

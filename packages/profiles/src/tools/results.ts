@@ -5,6 +5,7 @@ import { commandInReply, genericFileMarks } from "../generic/file-marks.ts";
 import { opencodeFileMarks } from "../opencode/file-marks.ts";
 import { piFileMarks } from "../pi/file-marks.ts";
 import type { FileMarks, Shown, ShownFile } from "./file-marks.ts";
+import { splitOutput } from "./shell-output.ts";
 import type { FileRead, FileWrite, ToolUse } from "./use.ts";
 
 // A transcript does not say which agent wrote it, so every text is read with the marks of every profile.
@@ -97,7 +98,17 @@ export function fileOutcome(tool: string, use: ToolUse, { ok, text }: { ok: bool
   }
   const { reads, ...rest } = isShell ? ofShell(use, output, ok) : { reads: use.reads, writes: use.writes };
   const isStub = STUBS.some((stub) => stub.test(text));
-  const shown = isStub || isError ? [] : reads.map((read) => ({ read, shown: { ...output, path: read.path } }));
+  if (isStub || isError) return { ...rest, shown: [], hasFailed: !ok, folder };
+  // An error's words, or a read that did not run, would shift the files in the output.
+  const isAsAsked = !output.exitCode && !output.isCut && reads.length === use.reads.length;
+  const texts = use.printed && isAsAsked ? splitOutput(output.text, use.printed) : undefined;
+  const shown = reads.map((read) => {
+    const own = texts?.get(read);
+    return {
+      read: own === undefined ? read : { ...read, sharesOutput: false },
+      shown: { ...output, path: read.path, text: own ?? output.text },
+    };
+  });
   return { ...rest, shown, hasFailed: !ok, folder };
 }
 

@@ -2,9 +2,10 @@ import { textOr } from "@context-lab/formats";
 import { plainUse } from "./builders.ts";
 import { writesOfPatch } from "./patch.ts";
 import { isAbsolutePath, resolvePath } from "./paths.ts";
+import { spelledOut } from "./shell-output.ts";
 import { type Command, parseShell, type Word } from "./shell-syntax.ts";
 import { type Passed, passedThrough, splitOptions, viewerOf } from "./shell-viewers.ts";
-import type { FileRead, FileWrite, ToolUse } from "./use.ts";
+import type { FileRead, FileWrite, Printed, ToolUse } from "./use.ts";
 
 const SHELL = /^(ba|z|da)?sh$/;
 const SILENT = /^(cd|set|export|mkdir|touch|true|test|\[|rm|mv|cp|chmod|sleep)$/;
@@ -15,8 +16,8 @@ interface Effects {
   writes: FileWrite[];
   /** Null after a `cd` to a place that is not spelt out. */
   folder: string | null;
-  /** Whether anything but the reads may have printed. */
-  hasOtherOutput: boolean;
+  /** The reads, among whatever else may have printed. */
+  printed: Printed[];
 }
 
 /** A command's program and arguments, without the variables and wrappers in front. */
@@ -58,6 +59,17 @@ function readsOf(commands: readonly Command[]): FileRead[] {
     ...(paths.length < files.length && { sharesOutput: true }),
   };
   return paths.flatMap((path) => passes.map((passed) => ({ path, ...passed, ...marks })));
+}
+
+/** All that a pipeline prints. `given` has its reads with the paths as they were written, as `head` and `tail` put them above several files. */
+function printedWith(commands: readonly Command[], reads: FileRead[], given: readonly FileRead[]): Printed[] {
+  const { program = "", rest = [] } = commands[0] ? invocation(commands[0]) : {};
+  const namesFiles = /^(head|tail)$/.test(program) && (given.length > 1 || rest.some(({ text }) => text === "-v"));
+  // A file whose name is not spelt out may stand anywhere among the others.
+  if (reads.length < given.length || given[0]?.sharesOutput || (namesFiles && commands.length > 1))
+    return [null, ...reads];
+  if (!namesFiles || rest.some(({ text }) => text === "-q")) return reads;
+  return reads.flatMap((read, at) => [`${at > 0 ? "\n" : ""}==> ${given[at]?.path} <==\n`, read]);
 }
 
 function editedInPlace(rest: readonly Word[]): string[] {
@@ -106,7 +118,6 @@ function writesOf(command: Command, previous: Command | undefined): FileWrite[] 
 
 function follow(script: string, effects: Effects, depth: number, startsConditional: boolean): void {
   const { pipelines, isWhole } = parseShell(script);
-  if (!isWhole) effects.hasOtherOutput = true;
   let mayHaveFailed = false;
   let mayBeSkipped = false;
   for (const [at, { after, commands }] of pipelines.entries()) {
@@ -146,14 +157,17 @@ function follow(script: string, effects: Effects, depth: number, startsCondition
           path: resolvePath(effects.folder ?? "", touch.path),
           ...(isConditional && { isConditional }),
         }));
-    const reads = placed(readsOf(commands));
+    const given = readsOf(commands);
+    const reads = placed(given);
     const writes = placed(commands.flatMap((command, stage) => writesOf(command, commands[stage - 1])));
     for (const read of effects.reads) if (writes.some(({ path }) => path === read.path)) read.isChangedAfter = true;
     effects.reads.push(...reads);
     effects.writes.push(...writes);
-    if (reads.length === 0 && !SILENT.test(program) && !isRedirected(commands.at(-1) ?? first))
-      effects.hasOtherOutput = true;
+    if (reads.length > 0) effects.printed.push(...printedWith(commands, reads, given));
+    else if (!SILENT.test(program) && !isRedirected(commands.at(-1) ?? first))
+      effects.printed.push(commands.length === 1 && !isSkippable ? spelledOut(program, rest) : null);
   }
+  if (!isWhole) effects.printed.push(null);
 }
 
 /** A command that is given as a list of words, such as `["bash", "-lc", "ls"]`, as a script. */
@@ -180,15 +194,17 @@ export function shellUse(given: unknown, call: ShellCall = {}): ToolUse | null {
   const command = scriptOf(given);
   if (command === "") return null;
   const start = textOr(call.folder);
-  const effects: Effects = { reads: [], writes: [], folder: start, hasOtherOutput: false };
+  const effects: Effects = { reads: [], writes: [], folder: start, printed: [] };
   follow(command, effects, 0, false);
-  const sharesOutput = effects.hasOtherOutput || effects.reads.length > 1;
-  const reads = effects.reads.map((read) => (sharesOutput ? { ...read, sharesOutput } : read));
+  const { reads, printed } = effects;
+  const sharesOutput = reads.length > 0 && printed.length > 1;
+  if (sharesOutput) for (const read of reads) read.sharesOutput = true;
   return {
     ...plainUse("shell", call.label ?? "Shell", textOr(call.description) || command),
     command,
     reads: call.isInBackground ? [] : reads,
     writes: effects.writes,
+    ...(sharesOutput && { printed }),
     ...(call.keepsFolder && { keepsFolder: true }),
     ...(call.keepsFolder && !call.isInBackground && effects.folder !== start && { movesTo: effects.folder }),
   };

@@ -27,6 +27,9 @@ export interface FileRead {
   isChangedAfter?: boolean;
 }
 
+/** A file's text, a text that the command spells out, or null for any other output. */
+export type Printed = FileRead | string | null;
+
 export interface FileWrite {
   path: string;
   /** Lines that start with a space, `-` or `+`, and `@@` between two places. */
@@ -64,6 +67,8 @@ export interface ToolUse {
   plan?: PlanChange;
   /** For a shell: the command in full. */
   command?: string;
+  /** For a shell whose reads share its output: all that it prints, in order. */
+  printed?: Printed[];
   /** Its shell lasts between calls, so its paths are seen from where the last call ended. */
   keepsFolder?: boolean;
   /** Where such a shell stands afterwards, if it has moved. Null if that cannot be told. */

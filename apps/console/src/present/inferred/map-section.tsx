@@ -44,6 +44,20 @@ function FileRows({ files, onOpen }: { files: FileItem[]; onOpen(path: string): 
   );
 }
 
+function FirstRows({ files, onOpen }: Parameters<typeof FileRows>[0]): ReactNode {
+  const rest = files.slice(OUT_OF_VIEW_AT_FIRST);
+  return (
+    <>
+      <FileRows files={files.slice(0, OUT_OF_VIEW_AT_FIRST)} onOpen={onOpen} />
+      {rest.length > 0 && (
+        <Fold label={<span className="muted">{figure(rest.length)} more</span>}>
+          <FileRows files={rest} onOpen={onOpen} />
+        </Fold>
+      )}
+    </>
+  );
+}
+
 function Files({ items, onOpen }: Pick<RequestFiles, "items"> & { onOpen(path: string): void }): ReactNode {
   if (items.length === 0)
     return (
@@ -55,32 +69,40 @@ function Files({ items, onOpen }: Pick<RequestFiles, "items"> & { onOpen(path: s
   const inView = items
     .filter(({ state }) => state !== "gone")
     .sort((a, b) => rankOf(a) - rankOf(b) || b.copies - a.copies);
-  const gone = items.filter(({ state }) => state === "gone");
+  const gone = items.filter(({ state, doubt }) => state === "gone" && !doubt);
+  const doubted = items.filter(({ doubt }) => doubt);
   const repeated = inView.filter(({ copies }) => copies > 1).length;
-  const rest = gone.slice(OUT_OF_VIEW_AT_FIRST);
   return (
     <>
       <section aria-label="In view">
         <h3>
           In view{" "}
           <span className="muted">
-            {inView.length === 0 ? "the request holds no file" : plural(inView.length, "file")}
+            {inView.length === 0
+              ? doubted.length > 0
+                ? "none for certain"
+                : "the request holds no file"
+              : plural(inView.length, "file")}
             {repeated > 0 && `, ${figure(repeated)} held more than once`}
           </span>
         </h3>
         <FileRows files={inView} onOpen={onOpen} />
       </section>
+      {doubted.length > 0 && (
+        <section aria-label="Unknown">
+          <h3>
+            Unknown <span className="muted">may still be in view</span>
+          </h3>
+          <p className="muted">{doubted[0]?.doubt}</p>
+          <FirstRows files={doubted} onOpen={onOpen} />
+        </section>
+      )}
       {gone.length > 0 && (
         <section aria-label="Out of view">
           <h3>
             Out of view <span className="muted">read earlier</span>
           </h3>
-          <FileRows files={gone.slice(0, OUT_OF_VIEW_AT_FIRST)} onOpen={onOpen} />
-          {rest.length > 0 && (
-            <Fold label={<span className="muted">{figure(rest.length)} more</span>}>
-              <FileRows files={rest} onOpen={onOpen} />
-            </Fold>
-          )}
+          <FirstRows files={gone} onOpen={onOpen} />
         </section>
       )}
     </>

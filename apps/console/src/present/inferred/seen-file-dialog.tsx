@@ -98,7 +98,7 @@ function ChangeView({ change, onShow }: { change: FileChange; onShow: ShowEvent 
 }
 
 function SeenFile({
-  file: { shown, changes, state, subAgent },
+  file: { shown, changes, state, subAgent, doubt },
   onShow,
 }: {
   file: RequestFile;
@@ -115,7 +115,7 @@ function SeenFile({
     <Tabs.Root className="pane-fill seen-file" defaultValue={copies.at(-1)?.tab}>
       {state === "gone" && (
         <p className="inferred-warning">
-          This request does not hold the file.{" "}
+          {doubt ? `The model may have had the file. ${doubt}` : "This request does not hold the file."}{" "}
           {subAgent && <Link to={`/c/${subAgent}`}>Open the sub-agent that had it</Link>}
         </p>
       )}
