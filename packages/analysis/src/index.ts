@@ -33,6 +33,7 @@ export * from "./list/listing.ts";
 export * from "./list/resolve.ts";
 export { SearchItem } from "./list/search-items.ts";
 export * from "./losses/losses.ts";
+export * from "./losses/quotes.ts";
 export * from "./losses/rules.ts";
 export * from "./losses/shapes.ts";
 export * from "./losses/words.ts";

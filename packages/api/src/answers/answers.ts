@@ -17,6 +17,7 @@ import {
   requestManifest,
   trace,
   traceRules,
+  unquotedFindings,
 } from "@context-lab/analysis";
 import { pageOf, withText } from "@context-lab/core";
 import type { RouteBody, RouteName, RouteQuery, RouteReply } from "../routes/table.ts";
@@ -124,7 +125,7 @@ export function readingAnswers(
     listRuleFiles: async ({ id, query }) => pageOf(await listRuleFiles(inspector, id), query),
     listVisibility: async ({ id, query }) => pageOf(await listVisibility(inspector, id), query),
     listFindings: async ({ id, query }) => pageOf(await listFindings(inspector, id), query),
-    findingChanges: async ({ id, body }) => inPieces(await listFindings(inspector, id), body.known),
+    findingChanges: async ({ id, body }) => inPieces(await unquotedFindings(inspector, id), body.known),
     listLosses: ({ id, query }) => lossesPage(inspector, id, query),
     dropChanges: async ({ id, body }) => inPieces(await listDrops(inspector, id), body.known),
     getTotals: ({ id }) => conversationTotals(inspector, id),
