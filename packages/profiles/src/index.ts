@@ -2,7 +2,16 @@ export { wordsOf } from "./generic/tools.ts";
 export * from "./injected.ts";
 export * from "./known-sections.ts";
 export type { Launch, Launcher, LaunchPlace } from "./launch.ts";
-export type { Beside, LoggedRequest, LogPlace, LogReader, LogRelations, LogSink, RevisionCause } from "./log.ts";
+export type {
+  Beside,
+  CompactionNotes,
+  LoggedRequest,
+  LogPlace,
+  LogReader,
+  LogRelations,
+  LogSink,
+  RevisionCause,
+} from "./log.ts";
 export type * from "./log-database.ts";
 export * from "./marked-calls.ts";
 export type { AgentCall, BlockMark, CallMarks } from "./marks.ts";

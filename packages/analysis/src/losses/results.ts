@@ -46,7 +46,7 @@ function sampleLines(text: string): string[] {
 }
 
 /** A summary may quote a line or two of a file, so the file is gone when most of its sampled lines are. */
-export function fileCandidates(path: string, { event, source, text, tool = null }: Copy): Candidate[] {
+export function fileCandidates(path: string, { event, source, text, tool }: Copy): Candidate[] {
   const probes = source === "read" || source === "attachment" ? sampleLines(text).map(lineProbe) : [];
   if (probes.length === 0) return [];
   return [
@@ -54,7 +54,7 @@ export function fileCandidates(path: string, { event, source, text, tool = null 
       kind: "file",
       text: path,
       event,
-      source: tool,
+      source: tool ?? null,
       probes,
       needed: Math.floor(probes.length / 2) + 1,
       words: [{ kind: "path", text: path, at: 0 }],
