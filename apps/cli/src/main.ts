@@ -5,6 +5,7 @@ import { withoutUrl } from "./arguments.ts";
 import { addBisectCommand } from "./commands/bisect.ts";
 import { addCaptureCommand } from "./commands/capture.ts";
 import { addCheckCommand } from "./commands/check.ts";
+import { addCompareCommand } from "./commands/compare.ts";
 import { addCopyCommand } from "./commands/copy.ts";
 import { addDeleteCommand } from "./commands/delete.ts";
 import { addExperimentCommand } from "./commands/experiment.ts";
@@ -54,6 +55,7 @@ addLogsCommand(program);
 program.commandsGroup("Diagnose:");
 addTraceCommand(program);
 addCheckCommand(program);
+addCompareCommand(program);
 addBisectCommand(program);
 
 program.commandsGroup("Try and share:");

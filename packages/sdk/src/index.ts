@@ -1,10 +1,17 @@
 // These use cases need nothing but the parts that `open` has wired, so they are handed out as their packages offer them.
 export {
   BisectInput,
+  type ComparedLine,
+  type ComparedRow,
+  type Comparison,
+  compare,
   consolePath,
   type Finding,
+  findingWords,
   foldFindings,
+  modelWords,
   openRequest,
+  partingWords,
   RULE_STATE_WORDS,
   type RuleReader,
   type RuleRun,
@@ -13,12 +20,16 @@ export {
   resolveRequest,
   ruleStateOf,
   Severity,
+  SIDES,
   SORT_KEYS,
   SoughtText,
+  sameWords,
+  sharedEnds,
   type Trace,
   TraceVerdict,
   trace,
   traceRules,
+  turnWords,
 } from "@context-lab/analysis";
 export { readContent, readingAnswers } from "@context-lab/api";
 export {

@@ -98,6 +98,8 @@ function compactionBehind(
   return part ? compactionIn(part) : null;
 }
 
+export const LAB_FRONT = "the agent's instructions or tools";
+
 function otherTextsOf(
   { liveView, sources, summary, blocks }: Derivation,
   { agent }: RoundState,
@@ -113,7 +115,7 @@ function otherTextsOf(
   // The front is the same from round to round, so one copy of it serves them all.
   const known = before?.otherTexts.find(({ text }) => text === front);
   return [
-    ...(front ? [known ?? { source: "the agent's instructions or tools", text: front }] : []),
+    ...(front ? [known ?? { source: LAB_FRONT, text: front }] : []),
     ...(sources.length > 0
       ? [{ source: "the sources pool", text: sources.map(({ title, address }) => `${title} ${address}`).join("\n") }]
       : []),

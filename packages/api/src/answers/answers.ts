@@ -1,5 +1,6 @@
 import type { Diagnoser, YieldToEventLoop } from "@context-lab/analysis";
 import {
+  compare,
   conversationTotals,
   costReport,
   listCache,
@@ -18,6 +19,7 @@ import {
   trace,
   traceRules,
   unquotedFindings,
+  withSameStart,
 } from "@context-lab/analysis";
 import { pageOf, withText } from "@context-lab/core";
 import type { RouteBody, RouteName, RouteQuery, RouteReply } from "../routes/table.ts";
@@ -71,6 +73,8 @@ type ReadingRoute =
   | "listProjects"
   | "getCommit"
   | "trace"
+  | "compare"
+  | "listSameStart"
   | "traceRules"
   | "listRuleFiles"
   | "listVisibility"
@@ -123,6 +127,8 @@ export function readingAnswers(
     trace: ({ id, query }) => trace(inspector, id, query.q, query.request),
     traceRules: ({ id, body }) => traceRules(inspector, id, body.text),
     listRuleFiles: async ({ id, query }) => pageOf(await listRuleFiles(inspector, id), query),
+    compare: ({ id, query }) => compare(inspector, id, query.with, query),
+    listSameStart: async ({ id }) => ({ ids: await withSameStart(store, id, yieldToEventLoop) }),
     listVisibility: async ({ id, query }) => pageOf(await listVisibility(inspector, id), query),
     listFindings: async ({ id, query }) => pageOf(await listFindings(inspector, id), query),
     findingChanges: async ({ id, body }) => inPieces(await unquotedFindings(inspector, id), body.known),

@@ -1,4 +1,5 @@
 import type { z } from "zod";
+import { COMPARE_ROUTES } from "./compare.ts";
 import { CONTENTS_ROUTES } from "./contents.ts";
 import { CONVERSATION_ROUTES } from "./conversations.ts";
 import { COST_ROUTES } from "./cost.ts";
@@ -28,6 +29,7 @@ export const ROUTES = {
   ...DIAGNOSIS_ROUTES,
   ...COST_ROUTES,
   ...LOSS_ROUTES,
+  ...COMPARE_ROUTES,
   ...RULE_ROUTES,
   ...SHARING_ROUTES,
   ...EXPERIMENT_ROUTES,
