@@ -18,8 +18,8 @@ const LOOK_MS = 100;
 
 export interface FetchParts extends RecordParts {
   upstreams: Pick<Upstreams, "list">;
-  /** The runs that each call belongs to. */
-  runs: string[];
+  /** The run that each call belongs to. */
+  run: string;
   /** Throws once no call may begin. */
   requireOpen(): void;
   /** Whether an address is a proxy that records into the same store. */
@@ -130,7 +130,7 @@ export class FetchRecorder {
     endpoint: Endpoint,
     isFixture: boolean,
   ): Promise<SavedCall | null> {
-    const { spool, upstreams, runs, recordsItself } = this.parts;
+    const { spool, upstreams, run, recordsItself } = this.parts;
     const url = new URL(request.url);
     if (!isForModel(endpoint, request, body) || (!isFixture && (await recordsItself(url)))) return null;
     const { path, upstream: remote } = placeOf(url, upstreams);
@@ -142,7 +142,7 @@ export class FetchRecorder {
       path,
       headers: Object.fromEntries(request.headers),
     };
-    const spooled = await spool.begin({ ...callFacts(raw, endpoint), runs }, [body]);
+    const spooled = await spool.begin({ ...callFacts(raw, endpoint), runs: [run], staysInRun: true }, [body]);
     return { request, spooled, upstream, secrets: raw };
   }
 

@@ -7,7 +7,6 @@ import {
   isSideCall,
   lookupKeysOf,
   type Placement,
-  placeCall,
   planEnd,
   planReply,
   planRequest,
@@ -21,6 +20,7 @@ import { countBlocksOf, type DecodedCapture, decodeCapture, UNKNOWN_MODEL } from
 import { awaitingCall } from "./held-context.ts";
 import { type ReadOutcome, readOutcome } from "./outcome.ts";
 import { Titles } from "./titles.ts";
+import { placeCapture } from "./within-run.ts";
 
 export interface StitchTally {
   count: TokenCounter;
@@ -44,11 +44,11 @@ export class StitchWriter {
 
   /** Finds a call's conversation, adds what is new in it to the history, and saves it with its manifest. */
   async request(request: DecodedCapture, stored?: StoredBody): Promise<{ id: string; conversation: string }> {
-    const placement = await placeCall(this.context, request);
+    const placement = await placeCapture(this.context, request);
     const { mistaken } = placement;
     if (!mistaken) return this.save(request, placement, stored);
     for (const job of mistaken.jobs) await this.takeBack(job, mistaken.owner);
-    return this.save(request, await placeCall(this.context, request), stored);
+    return this.save(request, await placeCapture(this.context, request), stored);
   }
 
   /** Deletes a side job and stitches its calls again, under the same ids, as rounds of the conversation that it was below. */

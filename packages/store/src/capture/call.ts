@@ -11,8 +11,10 @@ export interface CallFacts {
   naming: Naming | null;
   /** The call holds no request, and fetches the reply of this name. */
   fetches?: string;
-  /** The runs of `capture` whose program made the call. */
+  /** The runs of `capture` whose program made the call, or the run of the library that recorded it. */
   runs?: string[];
+  /** The call joins a conversation of another run only if it resumes one, and none of its own run fits. */
+  staysInRun?: boolean;
 }
 
 export interface CallEnding {
