@@ -1,10 +1,10 @@
-import { chmodSync, readFileSync, rmSync } from "node:fs";
+import { chmodSync, copyFileSync, readFileSync, rmSync } from "node:fs";
 import { join } from "node:path";
 import * as esbuild from "esbuild";
 import * as vite from "vite";
 import { stampDerivedVersion } from "./derived-version.mjs";
 import { ROOT } from "./shell.mjs";
-import { copyVocabulary, zodInEnglish } from "./slim-libraries.mjs";
+import { copyVocabulary, zodInEnglish, zodKeptApart } from "./slim-libraries.mjs";
 
 const { dependencies } = JSON.parse(readFileSync(join(ROOT, "package.json"), "utf8"));
 
@@ -16,6 +16,7 @@ export const NODE_BUNDLE = {
   absWorkingDir: ROOT,
   entryPoints: {
     cli: "apps/cli/src/main.ts",
+    index: "packages/sdk/src/library/main.ts",
     "server-worker": "packages/sdk/src/threads/main.ts",
     "reader-worker": "packages/lab/src/workspace/reader/worker.ts",
     "sandbox-worker": "packages/lab/src/sandbox/worker.ts",
@@ -27,7 +28,7 @@ export const NODE_BUNDLE = {
   platform: "node",
   target: "node20.19",
   mainFields: ["module", "main"],
-  plugins: [stampDerivedVersion, copyVocabulary, zodInEnglish],
+  plugins: [stampDerivedVersion, copyVocabulary, zodInEnglish, zodKeptApart],
   // pg asks for its optional native driver only when it is told to use it.
   external: [...Object.keys(dependencies), "pg-native"],
   // Inlined CommonJS libraries still call require for Node's own modules.
@@ -80,5 +81,6 @@ export async function build() {
   rmSync(join(ROOT, "dist"), { recursive: true, force: true });
   await Promise.all([NODE_BUNDLE, RELAY_BUNDLE, PAGE_BUNDLE].map((bundle) => esbuild.build(bundle)));
   chmodSync(join(ROOT, "dist", "cli.js"), 0o755);
+  copyFileSync(join(ROOT, "packages/sdk/src/library/declarations.ts"), join(ROOT, "dist", "index.d.ts"));
   await vite.build({ configFile: join(ROOT, "vite.config.ts"), logLevel: "warn" });
 }

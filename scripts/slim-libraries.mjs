@@ -1,4 +1,4 @@
-import { copyFileSync, mkdirSync } from "node:fs";
+import { copyFileSync, mkdirSync, readFileSync } from "node:fs";
 import { createRequire } from "node:module";
 import { join, resolve } from "node:path";
 
@@ -30,6 +30,20 @@ export const zodInEnglish = {
   setup(build) {
     build.onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({
       contents: 'export { default as en } from "./en.js";',
+    }));
+  },
+};
+
+/**
+ * All copies of zod in a process share their settings and their registry, through `globalThis`. A program that imports the
+ * library must not find our shapes among its own, or its messages in our language.
+ * @type {import("esbuild").Plugin}
+ */
+export const zodKeptApart = {
+  name: "zod-kept-apart",
+  setup(build) {
+    build.onLoad({ filter: /zod[\\/]v4[\\/]core[\\/](core|registries)\.js$/ }, ({ path }) => ({
+      contents: readFileSync(path, "utf8").replaceAll("__zod_global", "__contextLab_zod"),
     }));
   },
 };

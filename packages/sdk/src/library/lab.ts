@@ -1,0 +1,137 @@
+import { foldFindings, listLosses, SoughtText, sortFamilies, topFamilies } from "@context-lab/analysis";
+import { newRun } from "@context-lab/capture";
+import { allPages, parseInput, UserError } from "@context-lab/core";
+import { filesAt } from "@context-lab/import";
+import { explainDiskFault, isPostgresUrl } from "@context-lab/store";
+import { z } from "zod";
+import { type CheckResult, check, failsOn } from "../check.ts";
+import { runImport } from "../imports.ts";
+import type { Installed } from "../installed.ts";
+import { type ContextLab, wire } from "../open.ts";
+import { traceAt } from "../tracing.ts";
+import { unlessLocked } from "../unless-locked.ts";
+import type { Conversation, Lab } from "./declarations.ts";
+import { OwnConversations } from "./own-conversations.ts";
+import { startRecording } from "./recording.ts";
+
+const Name = z.string().min(1, "is empty");
+const Names = z.preprocess((given) => (typeof given === "string" ? [given] : given), z.array(Name).min(1, "is empty"));
+
+export const OpenOptions = z.strictObject({
+  data: Name.refine((data) => !isPostgresUrl(data), "takes a folder; give a database's URL as databaseUrl").optional(),
+  databaseUrl: Name.refine(isPostgresUrl, "must begin with postgres:// or postgresql://").optional(),
+});
+
+export const TraceOptions = z.strictObject({ request: z.union([Name, z.int().min(1)]).optional() });
+
+/** A test that names a folder must not write to a database that the environment happens to name. */
+function placeOf(options: unknown, { environment }: Installed): z.infer<typeof OpenOptions> {
+  const { data, databaseUrl } = parseInput(OpenOptions, options, "The argument of open");
+  return {
+    data: data ?? environment.CONTEXT_LAB_DATA,
+    databaseUrl: databaseUrl ?? (data ? undefined : environment.CONTEXT_LAB_DATABASE_URL),
+  };
+}
+
+async function listTop({ store }: ContextLab): Promise<Conversation[]> {
+  const newestFirst = (await allPages((after) => store.listConversations({ after }))).reverse();
+  return sortFamilies(topFamilies(newestFirst), { sort: "active" }).map(
+    ({ conversation: { id, title, turns }, activeAt, below }) => ({
+      id,
+      title,
+      turns,
+      activeAt,
+      children: below.map((child) => child.id),
+    }),
+  );
+}
+
+/** A line for each reason why a check has failed. A test runner prints them, and they may quote what a model wrote. */
+function failuresOf({ assertions, items, failOn }: CheckResult): string[] {
+  const findings = foldFindings(items.filter((finding) => failsOn(failOn, finding)));
+  return [
+    ...assertions.filter(({ ok }) => !ok).map(({ name, message }) => `${name}: ${message}`),
+    ...findings.map(([{ severity, kind, message }]) => `${severity} ${kind}: ${message}`),
+  ].map((line) => line.replace(/\p{Cc}+/gu, " "));
+}
+
+/** Opens a store for a program of the user's. It prints nothing, and has no timer or handle that keeps the process alive. */
+export async function openLibrary(installed: Installed, options: unknown = {}): Promise<Lab> {
+  /** The faults that no caller was waiting for. `close` throws the first. */
+  const faults: unknown[] = [];
+  const reporter = { report: (error: unknown): void => void faults.push(error), tell: (): void => undefined };
+  // Recovery is left to the reads, since it would wait for the store's lock.
+  const lab = await wire({ ...installed, ...reporter, ...placeOf(options, installed) });
+  const uses = new Set<Promise<unknown>>();
+  let closing: Promise<void> | null = null;
+
+  function requireOpen(): void {
+    if (closing) throw new UserError("invalid-input", "This lab is closed. Call open() for another.");
+  }
+
+  const run = newRun();
+  const own = new OwnConversations(lab.store, run);
+  const recording = startRecording(lab, run, requireOpen);
+
+  /** The store stays open until `work` has ended. */
+  async function using<T>(work: () => Promise<T>): Promise<T> {
+    requireOpen();
+    const use = work();
+    uses.add(use);
+    return use.catch((error: unknown) => Promise.reject(explainDiskFault(error))).finally(() => uses.delete(use));
+  }
+
+  /** Every call that was made before, by any process, is in a conversation when `work` begins. */
+  function settled<T>(work: () => Promise<T>): Promise<T> {
+    return using(async () => {
+      await recording.saved();
+      await lab.recover();
+      await lab.stitcher.catchUp();
+      return work();
+    });
+  }
+
+  async function finish(): Promise<void> {
+    await Promise.allSettled(uses);
+    await recording.close();
+    // While another process holds the lock, the calls stay in the spool, for whoever opens the store next.
+    await unlessLocked(lab.store, lab.stitcher.catchUp()).catch(reporter.report);
+    await unlessLocked(lab.store, lab.close());
+    if (faults.length > 0) throw explainDiskFault(faults[0]);
+  }
+
+  return {
+    fetch: recording.fetch,
+    fixtureFetch: (input, init) => using(() => recording.fixtureFetch(input, init)),
+    async trace(conversation, text, given = {}) {
+      const name = parseInput(Name, conversation, "The conversation");
+      const sought = parseInput(SoughtText, text, "The text");
+      const { request } = parseInput(TraceOptions, given, "The third argument of trace");
+      return settled(async () => (await traceAt(lab, await own.resolve(name), sought, request)).result);
+    },
+    async check(conversations, options) {
+      const names = parseInput(Names, conversations, "The conversation");
+      return settled(async () => {
+        const result = await check(lab, await Promise.all(names.map((name) => own.narrow(name))), options);
+        return { ...result, message: failuresOf(result).join("\n") };
+      });
+    },
+    async losses(conversation) {
+      const name = parseInput(Name, conversation, "The conversation");
+      const losses = await settled(async () => listLosses(lab, await own.resolve(name)));
+      return losses.map(({ kind, text, event, turn, request, later }) => ({ kind, text, event, turn, request, later }));
+    },
+    list: () => settled(() => listTop(lab)),
+    async import(paths) {
+      const files = filesAt(parseInput(Names, paths, "The path"));
+      const result = await settled(() => runImport(lab, files));
+      own.addImported(result.conversations);
+      return result;
+    },
+    close() {
+      if (closing) return closing.catch(() => undefined);
+      closing = finish();
+      return closing;
+    },
+  };
+}
