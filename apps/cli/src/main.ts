@@ -13,6 +13,7 @@ import { addExportCommand } from "./commands/export.ts";
 import { addImportCommand, addLogsCommand } from "./commands/import.ts";
 import { addLabCommand } from "./commands/lab.ts";
 import { addListCommand } from "./commands/list.ts";
+import { addMcpCommand } from "./commands/mcp.ts";
 import { addSearchCommand } from "./commands/search.ts";
 import { addServeCommand } from "./commands/serve.ts";
 import { addShowCommand } from "./commands/show.ts";
@@ -33,7 +34,7 @@ const program = new Command("context-lab")
     new Option("--database-url <url>", "keep the store in PostgreSQL, at postgres://…").env("CONTEXT_LAB_DATABASE_URL"),
   )
   .option("--json", "print one JSON value")
-  .configureHelp({ showGlobalOptions: true })
+  .configureHelp({ showGlobalOptions: true, subcommandTerm: (command) => command.name() })
   .configureOutput({ outputError: (text, write) => write(withoutUrl(text)) })
   .exitOverride()
   // Each command is given the program's options together with its own.
@@ -57,6 +58,7 @@ addTraceCommand(program);
 addCheckCommand(program);
 addCompareCommand(program);
 addBisectCommand(program);
+addMcpCommand(program);
 
 program.commandsGroup("Try and share:");
 addExperimentCommand(program);
@@ -70,8 +72,20 @@ addVerifyCommand(program);
 addCopyCommand(program);
 addWorkerCommand(program);
 
+program.commandsGroup("Learn more:").helpCommand("help [command]", "give a command's arguments and options");
+program.addHelpText(
+  "after",
+  `
+Examples:
+  context-lab capture -- claude
+  context-lab show latest
+  context-lab check latest --expect "port 7044"`,
+);
+
 function fail(code: string, message: string, exitCode: number): void {
-  if (program.opts().json) printJson({ error: { code, message } });
+  // The standard output of `mcp` holds only the protocol. A wrong global option ends the parsing before a command is known.
+  const isProtocol = program.args.length > 0 ? program.args[0] === "mcp" : process.argv.includes("mcp");
+  if (program.opts().json && !isProtocol) printJson({ error: { code, message } });
   process.exitCode = exitCode;
 }
 

@@ -37,8 +37,11 @@ export function openOptions({
   return { ...SETUP, ...reach, data, databaseUrl };
 }
 
-export function withLab<T>(options: SharedOptions, work: (lab: ContextLab) => Promise<T>): Promise<T> {
-  const opening = openOptions(options);
+export function withLab<T>(
+  options: SharedOptions & Pick<OpenOptions, "recovers">,
+  work: (lab: ContextLab) => Promise<T>,
+): Promise<T> {
+  const opening = { ...openOptions(options), recovers: options.recovers };
   return withOpen(opening, work).catch((error: unknown) => {
     if (error instanceof UserError) error.message = withOwnCommands(error.message, opening);
     throw error;

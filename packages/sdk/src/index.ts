@@ -98,6 +98,7 @@ export * from "./log-watch.ts";
 export * from "./logs.ts";
 export * from "./open.ts";
 export * from "./prices/price-list.ts";
+export * from "./questions.ts";
 export * from "./reading.ts";
 export * from "./refresh.ts";
 export * from "./server-notice.ts";

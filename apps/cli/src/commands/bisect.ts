@@ -72,6 +72,7 @@ async function bisectAnswer(given: string, answerHas: string, options: BisectOpt
 export function addBisectCommand(program: Command): void {
   program
     .command("bisect")
+    .summary("find the turns that an answer depends on")
     .description("find by replays the earlier turns that an answer depends on")
     .argument("<conversation>", `${CONVERSATION_HELP}; or a request's id`)
     .argument("<text>", "what the answer must hold")

@@ -1,3 +1,4 @@
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import { clientOf, serveRuntime } from "@context-lab/test/api-client";
 import { CLI, command, serveCommand, startCommand } from "@context-lab/test/command";
@@ -210,4 +211,25 @@ test("invariant 11: capture starts, relays and ends while another process holds 
   unlock();
   const { api } = await serveRuntime(runtime);
   expect(await allRequests(api)).toMatchObject([{ status: "answered" }, { status: "answered" }]);
+});
+
+test("--ids has what an interrupted program recorded, and never leaves `check` to pass on an earlier run", async () => {
+  const data = scratchFolder();
+  const file = join(scratchFolder(), "new", "ids");
+  const line = [...CAPTURE, "--fixture", "--ids", file, "--"];
+  const [program, ...args] = posting("$OPENAI_BASE_URL/chat/completions");
+  const { until, stop } = startCommand(data, [
+    ...line,
+    program,
+    ...args.with(-1, `${args.at(-1)} process.stdin.resume()`),
+  ]);
+  await until(/200/);
+  expect(readFileSync(file, "utf8")).toBe("capture-did-not-finish\n");
+  expect(await stop("SIGTERM")).toBe(143);
+  const [{ conversation }] = await allRequests(await look(data));
+  expect(readFileSync(file, "utf8")).toBe(`${conversation}\n`);
+
+  expect((await command(data, [...line, ...node("process.exit(3)")])).code).toBe(3);
+  const checked = await command(data, ["check", readFileSync(file, "utf8").trim()]);
+  expect(checked).toMatchObject({ code: 2, stderr: expect.stringContaining("no-call-was-captured") });
 });

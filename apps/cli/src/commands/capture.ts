@@ -120,6 +120,7 @@ async function capture(command: string[], options: CaptureOptions): Promise<void
 export function addCaptureCommand(program: Command): void {
   program
     .command("capture")
+    .summary("run a program and record its model calls")
     .description("run a program with its model calls going through the recording proxy")
     .usage("[options] -- <command...>")
     .argument("<command...>", "the program and its arguments")

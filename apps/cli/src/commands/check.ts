@@ -53,6 +53,7 @@ async function checkConversations(ids: string[], flags: CheckFlags): Promise<voi
 export function addCheckCommand(program: Command): void {
   program
     .command("check")
+    .summary("assert what a model was sent, and list faults")
     .description("assert what a model was sent, list the faults in it, and fail on an error")
     .argument("[conversation...]", "ids, their starts, or latest (default: every conversation in the store)")
     .option("--expect <text>", "some round holds the text, and every later round does", collect)

@@ -22,6 +22,7 @@ async function copyStore(options: SharedOptions & { to: string }): Promise<void>
 export function addCopyCommand(program: Command): void {
   program
     .command("copy")
+    .summary("copy the whole store into an empty one")
     .description("copy the whole store into an empty one, and verify the copy")
     .requiredOption("--to <url>", "postgres://…, or a data folder")
     .action(copyStore);

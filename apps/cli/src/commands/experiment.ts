@@ -164,6 +164,7 @@ async function experiment(name: string, options: ExperimentOptions): Promise<voi
 export function addExperimentCommand(program: Command): void {
   program
     .command("experiment")
+    .summary("measure selections on a data set")
     .description("run a data set against selections, and compare what each sends")
     .argument(
       "<spec>",

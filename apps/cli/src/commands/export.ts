@@ -74,6 +74,7 @@ async function exportConversation(given: string, options: ExportOptions): Promis
 export function addExportCommand(program: Command): void {
   program
     .command("export")
+    .summary("write a conversation to one redacted file")
     .description("write a conversation to one file, with its secrets redacted")
     .argument("<conversation>", CONVERSATION_HELP)
     .option("--out <file>", "by its ending: .json (for import), .html (the console), .md (a report) or .har")

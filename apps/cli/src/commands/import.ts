@@ -92,6 +92,7 @@ async function printLogs(options: SharedOptions & { filter?: string }): Promise<
 export function addImportCommand(program: Command): void {
   program
     .command("import")
+    .summary("import agents' logs, transcripts and exports")
     .description("import agents' logs, chat transcripts, exchange files, HAR files and exports")
     .argument("[path...]", "files or folders")
     .option("--all", "import every log that `logs` lists")
@@ -103,6 +104,7 @@ export function addImportCommand(program: Command): void {
 export function addLogsCommand(program: Command): void {
   program
     .command("logs")
+    .summary("list the agents' logs on this machine")
     .description("list the logs of Claude Code, Codex, opencode, Gemini CLI and pi on this machine")
     .option("--filter <words>", "only those with these words in their title, project, agent, name or date")
     .action(printLogs);

@@ -86,6 +86,7 @@ async function walkthrough(name: string, options: WalkthroughOptions): Promise<v
 export function addWalkthroughCommand(program: Command): void {
   program
     .command("walkthrough")
+    .summary("record a narrated video")
     .description("record a lab, or a conversation's bookmarks, as a narrated video, captions, Markdown and HTML")
     .argument("<name>", "a lab's name, the path of a lab file, or a conversation with bookmarks")
     .requiredOption("--out <dir>", "the folder to write to")

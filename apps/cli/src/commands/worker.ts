@@ -23,6 +23,7 @@ async function work(options: SharedOptions & { name?: string }): Promise<void> {
 
 export function addWorkerCommand(program: Command): void {
   withAccessOptions(program.command("worker"))
+    .summary("run turns from a PostgreSQL store")
     .description("run turns and experiment batches from a PostgreSQL store")
     .option("--name <name>", "what the console calls it (default: HOST:PID)")
     .action(work);

@@ -2,17 +2,17 @@ import { percent } from "@context-lab/api";
 import { dollars, figure, plural } from "@context-lab/core";
 import type { RequestReport } from "@context-lab/sdk";
 import { factLines, titleLine, windowWords } from "./conversation.ts";
-import { andMore, type Line, paragraphs, type Room, table, toned, wrapped } from "./layout.ts";
+import { andMore, fitted, type Line, paragraphs, type Room, table, toned, wrapped } from "./layout.ts";
 
 type FileItem = RequestReport["files"]["items"][number];
 
+const NOTE_WIDTH = 30;
 const FIDELITIES = {
   exact: "its exact bytes",
   logged: "its content, as a log recorded it",
   reconstructed: "reconstructed from the history",
 };
-/** What the model does not have comes first, since a list may be cut. */
-const STATES: readonly FileItem["state"][] = ["stale", "gone", "part", "whole"];
+const STATES = ["stale", "part", "whole", "gone", "unknown"] as const;
 
 function headLines({ conversation, request, rounds, contents }: RequestReport, room: Room): Line[] {
   const { id, number, purpose, turn, model, status, fidelity } = request;
@@ -31,7 +31,9 @@ function headLines({ conversation, request, rounds, contents }: RequestReport, r
   return [titleLine(conversation, room), ...factLines(facts, room)];
 }
 
-function contentLines({ contents: { items } }: RequestReport, room: Room): Line[] {
+function contentLines({ conversation: { project }, contents: { items } }: RequestReport, room: Room): Line[] {
+  // A name is cut at its end, where a path says the most.
+  const fromProject = (name: string): string => (project ? name.replace(` ${project}/`, " ") : name);
   const sum = (some: typeof items): number => some.reduce((total, { tokens }) => total + tokens, 0);
   const all = sum(items);
   const cells = (tokens: number): string[] => [figure(tokens), percent(tokens / (all || 1))];
@@ -49,7 +51,7 @@ function contentLines({ contents: { items } }: RequestReport, room: Room): Line[
       ...cells(tokens),
       kind,
       events.length > 0 ? `${events[0]}${events.length > 1 ? ` +${events.length - 1}` : ""}` : "",
-      `${name}${calls === 0 ? " (never called)" : ""}`,
+      `${fromProject(name)}${calls === 0 ? " (never called)" : ""}`,
     ]);
   return paragraphs(
     [[toned("bold", "Contents, by our estimate")], ...table([...sizes, { head: "Kind" }], byKind, room.width, 2)],
@@ -61,26 +63,36 @@ function contentLines({ contents: { items } }: RequestReport, room: Room): Line[
   );
 }
 
+/** A file of which the record holds no copy may have reached the model all the same. */
+function stateOf({ state, doubt }: FileItem): (typeof STATES)[number] {
+  return doubt ? "unknown" : state;
+}
+
 function noteOn({ extent, since, until, subAgent, copies }: FileItem): string {
   const notes = [
     extent,
-    since && `changed before request ${since.number}`,
-    until && `last in request ${until.number}`,
-    subAgent && "only a sub-agent read it",
+    since && `since request ${since.number}`,
+    until && `after request ${until.number}`,
+    subAgent && "read by a sub-agent",
     copies > 1 && `${copies} copies`,
-  ].filter(Boolean);
-  return notes.length > 0 ? ` (${notes.join(", ")})` : "";
+  ];
+  return fitted(notes.filter(Boolean).join(", "), NOTE_WIDTH);
 }
 
 function fileLines({ files: { items, unknown } }: RequestReport, room: Room): Line[] {
-  const rows = STATES.flatMap((state) => items.filter((item) => item.state === state))
+  const groups = STATES.map((state) => items.filter((item) => stateOf(item) === state));
+  const counts = groups.flatMap((group, at) => (group.length > 0 ? [`${figure(group.length)} ${STATES[at]}`] : []));
+  const rows = groups
+    .flat()
     .slice(0, room.most)
-    .map((item) => [item.state === "stale" ? toned("yellow", item.state) : item.state, `${item.path}${noteOn(item)}`]);
-  const listed = [[toned("bold", "Files")], ...table([{ head: "State" }, { head: "Path" }], rows, room.width, 2)];
+    .map((item) => [item.state === "stale" ? toned("yellow", item.state) : stateOf(item), noteOn(item), item.path]);
+  const doubts = new Set([...items.flatMap(({ doubt }) => doubt ?? []), ...unknown]);
+  const columns = [{ head: "State" }, { head: "" }, { head: "Path" }];
+  const listed = [[toned("bold", `Files: ${counts.join(", ")}`)], ...table(columns, rows, room.width, 2)];
   return [
     ...(items.length > 0 ? listed : ["No file is known to have been read."]),
     ...andMore(items.length, room),
-    ...unknown.flatMap((sentence) => wrapped(`Unknown: ${sentence}`, 2, room.width)),
+    ...[...doubts].flatMap((sentence) => wrapped(`Unknown: ${sentence}`, 2, room.width)),
   ];
 }
 

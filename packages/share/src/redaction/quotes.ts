@@ -1,5 +1,6 @@
 import { setImmediate as yieldToEventLoop } from "node:timers/promises";
-import { type Conversation, LIMITS, plural, UserError } from "@context-lab/core";
+import { membersOf, topFamilies } from "@context-lab/analysis";
+import { allPages, type Conversation, LIMITS, plural, UserError } from "@context-lab/core";
 import type { LabParts } from "@context-lab/lab";
 import { Finder, type Found } from "./finder.ts";
 import { editLayers } from "./layers.ts";
@@ -8,11 +9,13 @@ import { editRecord } from "./records.ts";
 import { redactor } from "./replacer.ts";
 
 const EVENTS_AT_ONCE = 200;
+/** A title is made from the first prompt, which may follow instructions and injected texts. */
+const TITLE_EVENTS = 50;
 
-/** A conversation of which a text quotes, and the last event that has to be searched for it. */
+/** The ids of the conversations that a text quotes: anything of `texts`, and only the titles of `titles`. */
 export interface Quoted {
-  conversation: Conversation;
-  upTo: number;
+  texts?: readonly string[];
+  titles?: readonly string[];
 }
 
 /**
@@ -29,16 +32,24 @@ export class QuoteMasker {
     parts.store.onDelete(() => this.searched.clear());
   }
 
-  async mask(text: string, quoted: readonly Quoted[]): Promise<string> {
+  async mask(text: string, { texts = [], titles = [] }: Quoted): Promise<string> {
     const finder = new Finder(ownKeys(this.parts), []);
     editLayers(text, finder);
     const found = finder.found();
-    for (const each of quoted) found.push(...(await this.secretsOf(each)));
+    // An error that says the store cannot be read quotes nothing, and must not need the store.
+    const quotes = texts.length + titles.length > 0;
+    const all = quotes ? await allPages((after) => this.parts.store.listConversations({ after })) : [];
+    // A sub-agent may read a password from a file, and report only its value.
+    const families = topFamilies(all).map(membersOf);
+    for (const conversation of families.filter((family) => family.some(({ id }) => texts.includes(id))).flat())
+      found.push(...(await this.secretsOf(conversation, conversation.events)));
+    for (const conversation of all.filter(({ id }) => titles.includes(id)))
+      found.push(...(await this.secretsOf(conversation, TITLE_EVENTS)));
     const distinct = new Map(found.map((secret) => [JSON.stringify([secret.value, secret.leads]), secret]));
     return distinct.size === 0 ? text : editLayers(text, redactor([...distinct.values()]));
   }
 
-  private async secretsOf({ conversation, upTo }: Quoted): Promise<Found[]> {
+  private async secretsOf(conversation: Conversation, upTo: number): Promise<Found[]> {
     const { id } = conversation;
     const before = this.searched.get(id) ?? { upTo: 0, found: [] };
     const last = Math.min(upTo, conversation.events);
