@@ -1,5 +1,5 @@
 import { converse, openRuntime } from "@context-lab/test/harness";
-import { ClaudeLog, thought, use } from "@context-lab/test/log-writers";
+import { ClaudeLog, PIXEL, thought, use } from "@context-lab/test/log-writers";
 import { importedLog } from "@context-lab/test/logs";
 import { expect, test } from "vitest";
 import { requestManifest } from "../conversation/requests.ts";
@@ -44,4 +44,15 @@ test("a lab's call and result are counted as they are sent, with the result's la
   const sent = blocks.filter(({ kind }) => kind === "tool-call" || kind === "tool-result").map(({ tokens }) => tokens);
   expect(sent).toHaveLength(2);
   expect((await listEventHeads(runtime, id, {})).items.flatMap(({ tokens }) => tokens ?? [])).toEqual(sent);
+});
+
+test("a result's image counts as it does in the conversation's requests", async () => {
+  const log = new ClaudeLog();
+  log.user("Look.");
+  log.step([{ type: "image", source: { type: "base64", media_type: "image/png", data: PIXEL } }]);
+  log.reply("A dot.");
+  const { runtime, id, requests } = await importedLog(log);
+  const head = (await listEventHeads(runtime, id, {})).items.find(({ kind }) => kind === "result");
+  const { blocks } = await requestManifest(runtime, requests[1].id);
+  expect(head.tokens).toBe(blocks.find(({ kind }) => kind === "tool-result").tokens);
 });

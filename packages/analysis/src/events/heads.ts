@@ -97,7 +97,9 @@ export async function listEventHeads(
   const { items, next } = await store.listEvents(id, query);
   const heads = items.map((event) => ({ event, head: headOf(event) }));
   const blocks = heads.flatMap(({ event, head }) => blocksToCount(event).map((block) => ({ block, head })));
-  for (const { head, tokens } of await countBlocks(blocks, meter.tally(id).count))
+  // An image's tokens depend on who gets it. Without a request, it counts as much as it would anywhere.
+  const [recipient] = (await store.listRequests(id, { limit: 1 })).items;
+  for (const { head, tokens } of await countBlocks(blocks, meter.tally(id).count, recipient))
     head.tokens = (head.tokens ?? 0) + tokens;
   return { items: heads.map(({ head }) => head), next };
 }

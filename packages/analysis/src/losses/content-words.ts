@@ -11,6 +11,9 @@ export interface ContentWord {
 
 const ENGLISH_CONSTRAINT =
   /\b(?:never|always|must(?:n['’]t)?|do not|don['’]?t|should(?: not|n['’]t)|avoid|only|under no|make sure|remember|keep|leave|forbidden|not allowed|at (?:most|least)|instead of|prefer)\b|^no \w/i;
+/** These have a constraint's words, and only urge the agent on or speak of the person. */
+const NO_CONSTRAINT =
+  /\bkeep (?:on )?(?:going|working|trying|it up)\b|\b(?:I|we) (?:still |really )?(?:do not|don['’]?t) (?:know|understand|see|get|remember|think|mind|care|have)\b|\bnever mind\b|\bdon['’]?t worry\b|\bI remember\b/gi;
 const OTHER_CONSTRAINT =
   /(?<!\p{L})(?:nie|niemals|nicht|immer|keine?n?|jamais|toujours|ne \p{L}+ pas|nunca|siempre|sempre|não|no (?:uses|hagas|toques)|никогда|всегда|нельзя|не)(?!\p{L})|不要|不能|不得|不许|不准|禁止|必须|务必|永远|始终|千万|ないで|いけ(?:ない|ません)|必ず|絶対|常に|반드시|절대|항상|지 ?마|ห้าม|อย่า|ต้อง/iu;
 const QUESTION = /[?？؟]["'”)]*$|^(?:what|which|where|when|who|why|how)\b[^.!]*$|[吗呢]。?$|(?:です|ます)か。?$/i;
@@ -25,7 +28,7 @@ const STARTS_UNSPACED = new RegExp(`^[${UNSPACED}]`, "u");
 let segmenter: Intl.Segmenter | undefined;
 
 export function isConstraint(sentence: string): boolean {
-  return ENGLISH_CONSTRAINT.test(sentence) || OTHER_CONSTRAINT.test(sentence);
+  return ENGLISH_CONSTRAINT.test(sentence.replace(NO_CONSTRAINT, "")) || OTHER_CONSTRAINT.test(sentence);
 }
 
 /** Whether a sentence is a constraint in a language other than English. */

@@ -43,6 +43,14 @@ const summarised = (prompt, summary, next = "Go on.") =>
 
 describe("a sentence", () => {
   test.each([
+    ["Ask Ann about the EU plan.", "Planning goes on in the queue.", ["prompt: Ask [Ann] about the [EU] plan."]],
+    ["Ask Ann about the PR.", "Ann's PRs wait.", []],
+    ["Use Node 18 and Python 3.11.", "Node v18, Python 3.11.4.", []],
+    ["Das kostet 1.500 Euro, mal 0,75.", "It costs 1500 euros, times 0.75.", []],
+    ["Der Satz ist 0,75.", "The rate is 0.5.", ["prompt: Der Satz ist [0,75]."]],
+    ["Fix the 2 tests on lines 40,41.", "Both tests, on lines 40 and 41, are fixed.", []],
+    ["Keep going. I don't know why it fails.", "The cart has a bug.", []],
+    ["Keep going, but never rebase.", "The cart has a bug.", ["prompt: Keep [going], but never [rebase]."]],
     ["Ask Ines about port 7311.", "Ines knows the port.", ["prompt: Ask Ines about port [7311]."]],
     ["Send 1,200 rows of /home/a/shop/db/seed.sql.", "1200 lines from db/seed.sql go out.", []],
     ["Please repair the importer.", "The loader is being fixed.", []],

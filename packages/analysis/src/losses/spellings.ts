@@ -39,12 +39,28 @@ function numberTest(written: string): TextTest {
   const grouped = GROUP_MARKS.map((mark) => whole.replace(/\B(?=(?:\d{3})+$)/g, mark) + decimals);
   const thousands = /[1-9]\d*00$/.test(plain) && !fraction && whole.length > 3 ? [`${Number(whole) / 1000}k`] : [];
   const spellings = [...new Set([written, plain, ...grouped, ...thousands, plain.replace(".", ",")])];
-  const word = NUMBER_WORDS[Number(plain)];
+  const words = [NUMBER_WORDS[Number(plain)], ...(plain === "2" ? ["both", "twice"] : [])];
+  // Node 18 is still there in v18, and Python 3.11 in 3.11.4. One digit after a v is too common to show anything.
   const fits = (before: string, after: string): boolean =>
-    isWholeNumber(before, decimals ? after.replace(/^0+/, "") : after) && !(whole.length === 3 && /\d,$/.test(before));
+    isWholeNumber(
+      plain.length > 1 ? before.replace(/\bv$/, "") : before,
+      decimals ? after.replace(/^0+|^\.\d.*/, "") : after,
+    ) && !(whole.length === 3 && /\d,$/.test(before));
   return (text) =>
     spellings.some((spelling) => standsIn(text, spelling, AROUND, fits)) ||
-    (word !== undefined && standsIn(text, word, 1, (before, after) => !/\w/.test(before + after.charAt(0))));
+    words.some((word) => word && standsIn(text, word, 1, (before, after) => !/\w/.test(before + after.charAt(0))));
+}
+
+/** In much of the world, `1.500` is fifteen hundred and `0,75` is three quarters. The second may also be a list of two. */
+function localNumberTest(written: string): TextTest {
+  if (/^[1-9]\d{0,2}\.\d{3}$/.test(written)) {
+    const readings = [written, written.replace(".", "")].map(numberTest);
+    return (text) => readings.some((test) => test(text));
+  }
+  if (!/^\d+,\d\d?$/.test(written)) return numberTest(written);
+  const decimal = numberTest(written.replace(",", "."));
+  const listed = written.split(",").map(numberTest);
+  return (text) => decimal(text) || listed.every((test) => test(text));
 }
 
 function idTest(id: string): TextTest {
@@ -100,7 +116,11 @@ function nameTest(written: string): TextTest {
   const date = month < 0 ? null : new RegExp(String.raw`\b${MONTHS[month]?.slice(0, 3)}\b|\d-0?${month + 1}-\d`);
   const singular = foldText(written.replace(/(?<=\p{L}{3})s$/u, ""));
   const spellings = [...new Set([singular, ...joined])];
-  return (text) => spellings.some((spelling) => text.includes(spelling)) || Boolean(date?.test(text));
+  // A short name stands inside many words by chance, as Ann does in `planning` and EU in `queue`.
+  const isShort = /^[a-z]{1,4}$/i.test(written);
+  const fits = (before: string, after: string): boolean =>
+    !isShort || ((!/[a-z]$/.test(before) || /\\[nrt]$/.test(before)) && /^s?(?![a-z])/.test(after));
+  return (text) => spellings.some((spelling) => standsIn(text, spelling, 2, fits)) || Boolean(date?.test(text));
 }
 
 /** Finds a word in any spelling that means the same: `1,200` as `1200`, a path as a relative one, `rate_limit` as `rate limit`. */
@@ -108,7 +128,7 @@ export function spellingTest({ kind, text }: Pick<ExactWord, "kind" | "text">): 
   const folded = foldText(text);
   switch (kind) {
     case "number":
-      return numberTest(folded);
+      return localNumberTest(folded);
     case "id":
       return idTest(folded);
     case "path":

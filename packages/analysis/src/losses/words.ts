@@ -14,14 +14,14 @@ export const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}ー\p
 /** A token is bounded, since megabytes of base64 in one run would overflow the matcher's stack. */
 const TOKEN = new RegExp(
   String.raw`(?:https?|wss?|s3|gs|ssh|ftp|postgres(?:ql)?|mysql|redis|mongodb|amqp):\/\/[!#-&*-;=?-Z_a-z~]+` +
-    String.raw`|(?:[\w@~./\\:+-]|(?<=\d),(?=\d{3}(?!\d))|(?![\0-\x7f${UNSPACED}])[\p{L}\p{M}\p{Nd}]){1,10000}`,
+    String.raw`|(?:[\w@~./\\:+-]|(?<=\d),(?=\d{3}(?!\d))|(?<=(?<![\w,.])\d{1,3}),(?=\d\d?(?!,?\d))|(?![\0-\x7f${UNSPACED}])[\p{L}\p{M}\p{Nd}]){1,10000}`,
   "gu",
 );
 const QUOTED = /`([^`\n]{1,80})`|"([^"\n]{2,40})"|“([^”\n]{2,40})”|[「『«]\s?([^」』»\n]{2,40}?)\s?[」』»]/g;
 const LONGEST_WORD = 300;
 const MOST_QUOTED_WORDS = 4;
 
-const NUMBER = /^[-+~]?(\d+(?:[,_]\d{3})*(?:\.\d+)?(?:[kK](?![a-zA-Z]))?)(?:-?[a-z]{1,7}|[KMGT]i?B|[MB])?$/;
+const NUMBER = /^[-+~]?(\d+(?:[,_]\d{3})*(?:[.,]\d+)?(?:[kK](?![a-zA-Z]))?)(?:-?[a-z]{1,7}|[KMGT]i?B|[MB])?$/;
 const HEX = /^(?=.*[a-f])[\da-f]{6,}$/;
 const FILE_NAME =
   /(?:^|[\p{L}\d_\]-])\.(?:[a-z][a-z\d]{0,3}|ipynb|swift|scala|proto|gradle|svelte|graphql|jsonl|gitignore)$/u;

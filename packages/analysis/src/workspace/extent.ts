@@ -13,6 +13,8 @@ export interface Extent {
   portion?: string | undefined;
   /** The agent has left out something of what was asked for. */
   isCut?: boolean | undefined;
+  /** `lines` are those that were asked for. The file may end before they do, which a shared output does not show. */
+  mayEndSooner?: boolean | undefined;
 }
 
 export function isWhole({ lines, portion, isCut }: Extent): boolean {
@@ -49,7 +51,8 @@ export function extentOf(shown: Shown, read: Omit<FileRead, "path"> = {}, isFrom
   const slack = isFromShell && !shown.text.endsWith("\n") ? TRIMMED_LINES : 0;
   const isShort = most !== undefined && lines.length + slack < most;
   if (portion) return isShort && !shown.portion ? {} : { portion };
-  if (read.sharesOutput) return from === 1 && (isShort || !asked) ? {} : { lines: asked };
+  if (read.sharesOutput)
+    return from === 1 && (isShort || !asked) ? {} : { lines: asked, mayEndSooner: Boolean(asked?.to) };
 
   const meetsEnd = most === undefined || isShort;
   // Some tools number the nothing that follows a file's last line break.
@@ -69,14 +72,19 @@ export function joinLines(ranges: readonly LineRange[]): LineRange[] {
   return joined;
 }
 
-export function linesInWords(ranges: readonly LineRange[], totalLines: number | undefined): string {
+export function linesInWords(
+  ranges: readonly LineRange[],
+  totalLines: number | undefined,
+  mayEndSooner = false,
+): string {
   const spans = ranges.map(({ from, to }) => (from === to ? `${from}` : `${from}–${to ?? "end"}`));
   const noun = ranges.length === 1 && ranges[0]?.from === ranges[0]?.to ? "line" : "lines";
-  return `${noun} ${spans.join(", ")}${totalLines === undefined ? "" : ` of ${figure(totalLines)}`}`;
+  if (totalLines !== undefined) return `${noun} ${spans.join(", ")} of ${figure(totalLines)}`;
+  return `${noun} ${spans.join(", ")}${mayEndSooner ? ", or to its end" : ""}`;
 }
 
-export function extentInWords({ lines, totalLines, portion, isCut }: Extent): string {
-  const part = portion ?? (lines && linesInWords([lines], totalLines));
+export function extentInWords({ lines, totalLines, portion, isCut, mayEndSooner }: Extent): string {
+  const part = portion ?? (lines && linesInWords([lines], totalLines, mayEndSooner));
   if (isCut) return part ? `${part}, cut by the agent` : "cut by the agent";
   return part ?? "whole";
 }

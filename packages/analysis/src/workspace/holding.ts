@@ -90,5 +90,6 @@ export function stateOf(held: readonly HeldCopy[]): Pick<FileItem, "state" | "co
   if (!first) return { state: "part", copies, extent: extentInWords(newest) };
   if (first.from === 1 && (first.to === null || first.to >= (totalLines ?? Infinity)))
     return { state: "whole", copies };
-  return { state: "part", copies, lines, extent: linesInWords(lines, totalLines) };
+  const mayEndSooner = current.some((extent) => extent.mayEndSooner && extent.lines?.to === lines.at(-1)?.to);
+  return { state: "part", copies, lines, extent: linesInWords(lines, totalLines, mayEndSooner) };
 }

@@ -177,3 +177,18 @@ describe("changes", () => {
     expect(mapOf(READ, codex("sed -i s/1/2/ a.py", ""), again)).toEqual(["a.py: lines 2–4"]);
   });
 });
+
+test("a range in a shared output is not claimed to be full", () => {
+  expect(mapOf(codex("sed -n '1,20p' a.py && sed -n '1,20p' b.py", lines(1, 25)))).toEqual([
+    "a.py: lines 1–20, or to its end",
+    "b.py: lines 1–20, or to its end",
+  ]);
+});
+
+test("a viewer's error in another language is no file", () => {
+  expect(mapOf(codex("nl -ba a.py | head", "nl: a.py: Datei oder Verzeichnis nicht gefunden\n"))).toEqual([]);
+});
+
+test.each(["cp /tmp/a.py .", "mv new/a.py /p/"])("%s replaces the file in that folder", (command) => {
+  expect(mapOf(READ, codex(command, ""))).toEqual(["a.py: stale"]);
+});

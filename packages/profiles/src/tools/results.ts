@@ -22,8 +22,9 @@ const FAILURES = MARKS.flatMap(({ failures = [] }) => failures);
 const ERRORS = MARKS.flatMap(({ errors = [] }) => errors);
 const EDIT_ERROR = /^(apply_patch[: ]|Invalid (patch|context)|Failed to (find|read|write)|sed: )/im;
 const CHANGE_NOTICES = MARKS.flatMap(({ changeNotices = [] }) => changeNotices);
+/** The second form is a viewer's complaint in any language. */
 const SHELL_ERROR =
-  /^(?:\S{0,30}sh: (?:line )?(?:\d+: )?|zsh:)?(?:cat|sed|nl|head|tail|tee|rm|mv|cp|cd|\S{0,30}sh)\b[^\n]*(?:no such file|is a directory|not a directory|permission denied|not permitted|read-only file system|can't cd)[^\n]*/gim;
+  /^(?:\S{0,30}sh: (?:line )?(?:\d+: )?|zsh:)?(?:cat|sed|nl|head|tail|tee|rm|mv|cp|cd|\S{0,30}sh)\b[^\n]*(?:no such file|is a directory|not a directory|permission denied|not permitted|read-only file system|can't cd)[^\n]*|^(?:cat|sed|nl|head|tail): [^\n]*: [^\n]*/gim;
 
 export { commandInReply };
 
@@ -64,6 +65,8 @@ function ofShell(
   output: Shown,
   ok: boolean,
 ): Pick<FileOutcome, "writes" | "movesTo"> & { reads: FileRead[] } {
+  // Most commands name no file, and their output need not be searched for errors.
+  if (use.reads.length + use.writes.length === 0 && use.movesTo === undefined) return { reads: [], writes: [] };
   const errors = output.text.match(SHELL_ERROR) ?? [];
   // Without an exit code, a failed call may never have been started.
   if ((!ok && output.exitCode === undefined) || errors.some((line) => /\bcd\b/.test(line.slice(0, 30))))

@@ -16,6 +16,7 @@ test.each([
   ["printf '\\n# %s\\n' a && cat a && echo && echo '# b' && cat b", "# a\n1\n\n# b\n3", ["1\n", "3"]],
   ["git status; echo ===; cat a", "clean\n===\n1\n", ["1\n"]],
   ["sed -n 1,2p a; sed -n 7p b", "1\n2\n7\n", ["1\n2\n", "7\n"]],
+  ["nl -ba a | sed -n 4,90p; nl -ba b", "  4\tx\n  5\ty\n  1\tz\n", ["  4\tx\n  5\ty\n", "  1\tz\n"]],
   ["cat a b; echo ===; cat c", "1\n2\n===\n3\n", [null, null, "3\n"]],
   ["sed -n 1,2p a; sed -n 1,2p b", "1\n2\n3\n", [null, null]],
   ["cat a; echo ---; cat b", "---\n1\n---\n3\n", [null, null]],

@@ -24,7 +24,15 @@ function joined(printed: readonly Printed[]): Printed[] {
   return all.map((each) => (typeof each === "string" && each.trim() === "" ? null : each));
 }
 
-/** Several ranges in a row can be told apart only where each came back full. */
+/** The length of each run of lines that count up, as `nl` prints them. There is none if a line has no number. */
+function numberedRuns(lines: readonly string[]): number[] {
+  const numbers = lines.map((line) => Number(/^ *(\d+)(?:\t|$)/.exec(line)?.[1]));
+  if (numbers.some(Number.isNaN)) return [];
+  const starts = numbers.flatMap((number, at) => (numbers[at - 1] === number - 1 ? [] : [at]));
+  return starts.map((start, at) => (starts[at + 1] ?? lines.length) - start);
+}
+
+/** Several files in a row can be told apart only where their lines are numbered, or where each range came back full. */
 function shareOut(text: string, printers: readonly (FileRead | null)[], texts: Map<FileRead, string>): void {
   const [only] = printers;
   if (only && printers.length === 1) {
@@ -32,7 +40,9 @@ function shareOut(text: string, printers: readonly (FileRead | null)[], texts: M
     return;
   }
   const lines = text.match(/[^\n]*\n|[^\n]+/g) ?? [];
-  const counts = printers.map((read) => (read?.lines?.to ? read.lines.to - read.lines.from + 1 : Number.NaN));
+  const runs = printers.includes(null) ? [] : numberedRuns(lines);
+  const asked = printers.map((read) => (read?.lines?.to ? read.lines.to - read.lines.from + 1 : Number.NaN));
+  const counts = runs.length === printers.length ? runs : asked;
   if (counts.reduce((sum, count) => sum + count, 0) !== lines.length) return;
   for (const [at, read] of printers.entries()) if (read) texts.set(read, lines.splice(0, counts[at]).join(""));
 }

@@ -111,9 +111,9 @@ function writesOf(command: Command, previous: Command | undefined): FileWrite[] 
   if (program === "rm") return [...writes, ...paths.map(deleted)];
   if (program === "git") return [...writes, ...changedByGit(rest)];
   const [from, to] = paths;
-  if ((program === "mv" || program === "cp") && from && to && operands.length === 2)
-    return [...writes, ...(program === "mv" ? [deleted(from)] : []), { path: to }];
-  return writes;
+  if ((program !== "mv" && program !== "cp") || !from || !to || operands.length !== 2) return writes;
+  const path = /(^\.|\/)$/.test(to) ? resolvePath(to, from.slice(from.lastIndexOf("/") + 1)) : to;
+  return [...writes, ...(program === "mv" ? [deleted(from)] : []), { path }];
 }
 
 function follow(script: string, effects: Effects, depth: number, startsConditional: boolean): void {
