@@ -17,6 +17,7 @@ import { Empty, Loaded, Loading } from "./ui/states.tsx";
 const loadHome = async (): Promise<ComponentType> => (await import("./home/pages.tsx")).HomePage;
 const LabsPage = lazyPart(async () => (await import("./home/pages.tsx")).LabsPage);
 const AgentsPage = lazyPart(async () => (await import("./agents/agents-page.tsx")).AgentsPage);
+const ComparePage = lazyPart(async () => (await import("./compare/compare-page.tsx")).ComparePage);
 const ExperimentsPage = lazyPart(async () => (await import("./experiments/experiments-page.tsx")).ExperimentsPage);
 
 /** React holds back a part that has suspended for 300 ms, which is more than the list takes to load. So this never suspends. */
@@ -55,6 +56,7 @@ export function App({ platform }: { platform: Platform }): ReactNode {
             <Route path="labs" element={<LabsPage />} />
             <Route path="agents/:name?" element={<AgentsPage />} />
             <Route path="experiments/:id?" element={<ExperimentsPage />} />
+            <Route path="compare" element={<ComparePage />} />
             <Route path="c/:id" element={<ConversationRoute />} />
             <Route path="*" element={<NoPage />} />
           </Routes>

@@ -1,6 +1,7 @@
 import { type Family, membersOf } from "@context-lab/analysis";
 import { type Conversation, figure, plural } from "@context-lab/core";
 import { type ReactNode, Suspense, useEffect, useMemo, useState } from "react";
+import { Link } from "react-router";
 import { CONCERNS, outdate, type Reading, SIZES, type Subject, TOTALS, useReading } from "../data/row-facts.ts";
 import { useNow } from "../shell/activity.ts";
 import { RenameDialog } from "../shell/conversation-actions.tsx";
@@ -94,12 +95,18 @@ export function ListPage({ all }: { all: readonly Conversation[] }): ReactNode {
         {chosen.length > 0 ? (
           <>
             <b>{figure(chosen.length)} selected</b>
+            {chosen.length === 2 && (
+              // The list has the last active first, and A is the earlier run.
+              <Link className="button" to={`/compare?a=${chosen[1]?.id}&b=${chosen[0]?.id}`}>
+                Compare
+              </Link>
+            )}
             <Button onClick={() => setDialog({ kind: "export", chosen })}>Export</Button>
             <Button onClick={() => setDialog({ kind: "delete", chosen })}>Delete</Button>
             <LinkButton onClick={() => selection.setAll(false)}>Select none</LinkButton>
           </>
         ) : (
-          <span className="muted">Tick conversations to export or delete them together.</span>
+          <span className="muted">Tick conversations to compare, export or delete them.</span>
         )}
         <p className="line list-status" role="status">
           {failure ? (

@@ -3,7 +3,7 @@ import { type Conversation, plural } from "@context-lab/core";
 import { ChevronDown, Pencil, Plus, Share, Trash2 } from "lucide-react";
 import { DropdownMenu as Menu } from "radix-ui";
 import { type ReactNode, Suspense, useState } from "react";
-import { useNavigate, useSearchParams } from "react-router";
+import { Link, useNavigate, useSearchParams } from "react-router";
 import { useConversations } from "../data/queries.ts";
 import { Button } from "../ui/controls.tsx";
 import { lazyPart } from "../ui/lazy-part.tsx";
@@ -64,6 +64,9 @@ export function ConversationMenu({ id }: { id: string }): ReactNode {
       </Menu.Root>
       <ConversationFacts conversation={conversation} />
       <span className="grow" />
+      <Link className="button" to={`/compare?${new URLSearchParams({ a: id, ...(trace && { q: trace }) })}`}>
+        Compare
+      </Link>
       <Button title="Export to one file" onClick={() => setDialog("export")}>
         <Share /> Export
       </Button>

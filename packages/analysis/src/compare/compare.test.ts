@@ -70,6 +70,12 @@ describe("turns", () => {
     expect([parting.what, parting.lines.map(({ text }) => text)]).toEqual([what, lines]);
   });
 
+  test("a result that changes nothing is a difference, but the runs part later", async () => {
+    const run = (output, answer) => ({ script: [...looking("a", {}, output), user("And now?"), says(answer)] });
+    const { parting, turns } = await captured(run("north", "Rest."), run("south", "Work."));
+    expect([turns[0].differences[0].what, parting.what, parting.row]).toEqual(["result", "reply", 1]);
+  });
+
   test("runs with the same history part where one leaves turns out", async () => {
     const script = talk(1, 4);
     const { parting } = await captured({ script }, { script, send: (before) => before.slice(-3) });

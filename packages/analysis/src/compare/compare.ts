@@ -57,13 +57,20 @@ async function compareRows(aligned: Aligned, traces: Both<Trace> | null): Promis
   return rows;
 }
 
-/** Injected text and the names of tools differ between most runs without changing their course, so they part no runs. */
+/**
+ * Injected text and the names of tools differ between most runs without changing their course, so they part no runs. Nor does a
+ * result after which the turn goes on the same, unless nothing else differs.
+ */
 function partingOf(rows: readonly ComparedRow[]): Comparison["parting"] {
+  let firstResult: Comparison["parting"] = null;
   for (const [row, { differences }] of rows.entries()) {
-    const first = differences.find(({ what }) => what !== "injected" && what !== "tool");
-    if (first) return { ...first, row };
+    const telling = differences.filter(({ what }) => what !== "injected" && what !== "tool");
+    const [first] = telling;
+    if (!first) continue;
+    if (telling.some(({ what }) => what !== "result")) return { ...first, row };
+    firstResult ??= { ...first, row };
   }
-  return null;
+  return firstResult;
 }
 
 function compareFindings({ runs }: Aligned, findings: Both<Finding[]>): ComparedFinding[] {
