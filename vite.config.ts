@@ -1,8 +1,10 @@
 import { Server } from "node:http";
 import { fileURLToPath } from "node:url";
 import react from "@vitejs/plugin-react";
-import { defineConfig, type Plugin } from "vite";
+import { build } from "esbuild";
+import { defineConfig, normalizePath, type Plugin } from "vite";
 import { admitOwnerOnly } from "./apps/server/src/callers/owner-only.ts";
+import type { RouteSpec } from "./packages/api/src/routes/spec.ts";
 
 /** Vite reads files and calls the API as the user who started it, so it must check its own callers. */
 const ownerOnly: Plugin = {
@@ -12,9 +14,30 @@ const ownerOnly: Plugin = {
   },
 };
 
+const ROUTE_TABLE = normalizePath(fileURLToPath(new URL("packages/api/src/routes/table.ts", import.meta.url)));
+
+/**
+ * To call a route, the console needs only its method, its path and whether it answers in bytes. The whole table would put the
+ * shape of every reply on the first page, including those of the screens that load later.
+ */
+const routesWithoutShapes: Plugin = {
+  name: "routes-without-shapes",
+  apply: "build",
+  async load(id) {
+    if (id !== ROUTE_TABLE) return null;
+    const { outputFiles } = await build({ entryPoints: [id], bundle: true, format: "esm", write: false });
+    const { ROUTES } = await import(`data:text/javascript,${encodeURIComponent(outputFiles[0]?.text ?? "")}`);
+    const calls = Object.entries<RouteSpec>(ROUTES).map(([name, { method, path, reply }]) => [
+      name,
+      { method, path, ...(typeof reply === "string" && { reply }) },
+    ]);
+    return `export const ROUTES = ${JSON.stringify(Object.fromEntries(calls))};`;
+  },
+};
+
 export default defineConfig({
   root: fileURLToPath(new URL("apps/console", import.meta.url)),
-  plugins: [react(), ownerOnly],
+  plugins: [react(), ownerOnly, routesWithoutShapes],
   build: {
     outDir: "../../dist/console",
     emptyOutDir: true,
