@@ -106,7 +106,9 @@ export function comparisonLines(comparison: Comparison, next: NextSteps, room: R
     return reply && reply.lines !== parting?.lines ? { sentence: partingWords(reply), lines: reply.lines } : [];
   });
   const isPartingTold = parting?.what === "summary";
-  const shared = losses.filter((loss) => loss.a && loss.b).map((loss) => `"${excerpt(loss.a?.text ?? "", LEAD_CHARS * 2)}"`);
+  const shared = losses
+    .filter((loss) => loss.a && loss.b)
+    .map((loss) => `"${excerpt(loss.a?.text ?? "", LEAD_CHARS * 2)}"`);
   const sharedFindings = findings.filter(({ state }) => state === "same").map(({ name }) => name);
   const few = (names: string[]): string =>
     `${names.slice(0, room.most).join("; ")}${names.length > room.most ? `; and ${figure(names.length - room.most)} more` : ""}`;
