@@ -22,6 +22,7 @@ const CONVERSATIONS_AT_ONCE = 200;
 /** The index of this many events takes a few megabytes at most. */
 const INDEXED_AT_ONCE = 20_000;
 const EVENTS_AT_ONCE = 200;
+const TIME_CHARS = 35;
 
 export interface SearchQuery extends PageQuery {
   /** The most items from any one conversation, so that a long one does not fill every page. */
@@ -39,7 +40,8 @@ const Cursor = z.tuple([z.string(), z.int(), z.int()]);
 type Candidates = Range & { conversation: string };
 
 function placeOf({ createdAt, id }: Conversation): string {
-  return `${createdAt} ${id}`;
+  // An imported time may be any text, and a cursor has to stay short.
+  return `${createdAt.slice(0, TIME_CHARS)} ${id}`;
 }
 
 function parseCursor(after: string): z.infer<typeof Cursor> {

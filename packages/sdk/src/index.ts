@@ -105,6 +105,7 @@ export * from "./server-notice.ts";
 export type { StoreOptions } from "./store-place.ts";
 export * from "./threads/open-serving.ts";
 export { type ReadingName, run, upstreamsOf } from "./threads/use-cases.ts";
+export * from "./tracing.ts";
 export * from "./turns.ts";
 export * from "./upkeep.ts";
 export * from "./upload.ts";

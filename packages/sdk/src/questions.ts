@@ -1,7 +1,7 @@
 import { ListChoice, SoughtText } from "@context-lab/analysis";
 import { z } from "zod";
 
-const NAME_CHARS = 200;
+const NAME_CHARS = 500;
 const Name = z.string().max(NAME_CHARS);
 const HOW_NAMED = 'An id from list or search, the start of one, or "latest", the top-level one that was active last';
 

@@ -21,11 +21,9 @@ import {
   SoughtText,
   type SplitTotals,
   searchEvents,
-  type Trace,
-  trace,
   unlessUnreadable,
 } from "@context-lab/analysis";
-import { type Conversation, LIMITS, type Page, type RequestSummary, UserError } from "@context-lab/core";
+import { type Conversation, LIMITS, type Page, type RequestSummary } from "@context-lab/core";
 import { z } from "zod";
 import type { ContextLab } from "./open.ts";
 import { unlessLocked } from "./unless-locked.ts";
@@ -157,19 +155,4 @@ export async function showRequest(lab: ContextLab, given: string, request: strin
 export async function showEvent(lab: ContextLab, given: string, seq: number): Promise<EventReport> {
   const conversation = await findConversation(lab, given);
   return { conversation, event: await readEvent(lab.store, conversation, seq) };
-}
-
-/** A trace of the conversation and the request that someone has named, with the ids that were meant. */
-export async function traceNamed(
-  lab: ContextLab,
-  given: string,
-  text: string,
-  asked: string | number | undefined,
-): Promise<{ result: Trace; conversation: string; text: string; request: string | undefined }> {
-  const conversation = await resolveConversation(lab.store, given);
-  const request = asked === undefined ? undefined : await resolveRequest(lab.store, conversation, asked);
-  const result = await trace(lab, conversation, text, request);
-  if (request && !result.requests.some(({ id }) => id === request))
-    throw new UserError("invalid-input", `${request} is a replay or a side call, and a trace follows only rounds.`);
-  return { result, conversation, text, request };
 }

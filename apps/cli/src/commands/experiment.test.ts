@@ -99,7 +99,7 @@ test("a run that has spent its calls names the flag that goes on, and one that c
     "data.json": [LOCOMO],
   });
   const run = (...args) => command(cwd, ["experiment", ...args, "--upstream", `mock=${mock.url}`], { cwd });
-  const [, advised] = /`context-lab experiment (x_\w+ --max-calls 4)`/.exec((await run("paid.yaml")).stderr);
+  const [, advised] = /`.*cli\.js --data \S+ experiment (x_\w+ --max-calls 4)`/.exec((await run("paid.yaml")).stderr);
   expect([(await run(...advised.split(" "))).code, mock.calls.length]).toEqual([0, 3]);
   expect((await run("tight.yaml")).stderr).toMatch(/pin fewer turns\. Change the spec, and run it again\.\n$/);
 });

@@ -12,6 +12,7 @@ import {
   runImport,
 } from "@context-lab/sdk";
 import type { Command } from "commander";
+import { nextSteps } from "../next-steps.ts";
 import { type SharedOptions, withLab } from "../options.ts";
 import { print, progressTeller, say } from "../output.ts";
 import { cancelledBySignal } from "../stopping.ts";
@@ -68,10 +69,16 @@ async function importPaths(paths: string[], options: ImportOptions): Promise<voi
   const cancel = cancelledBySignal(
     new UserError("invalid-input", "The import was cancelled. Logs that were already whole are kept."),
   );
-  const result = await withLab(options, (lab) => run(lab, paths, options, cancel));
+  const { result, steps } = await withLab(options, async (lab) => ({
+    result: await run(lab, paths, options, cancel),
+    steps: await nextSteps(lab),
+  }));
   if (!options.json && !options.watch) result.warnings.forEach(warn);
   const lines = result.conversations.map(lineOf);
   print(options, result, lines.length > 0 ? lines : ["Nothing was imported."]);
+  // A script may read an id from each line, so only a terminal gets the next command.
+  const [first] = result.conversations;
+  if (first && !options.json && process.stdout.isTTY) say(`\nNext: ${steps.command("show", first.id)}`);
 }
 
 function linesOfLog({ program, path, name, title, project, modifiedAt, subAgents, conversation }: FoundLog): string[] {

@@ -15,6 +15,7 @@ async function verifyStore(options: SharedOptions): Promise<void> {
 export function addVerifyCommand(program: Command): void {
   program
     .command("verify")
+    .summary("look for damage in the store")
     .description("check every hash, event number and reference in the store")
     .action(verifyStore);
 }

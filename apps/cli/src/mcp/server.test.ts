@@ -100,8 +100,11 @@ test("the official client calls every tool of the command, which sees what is re
   expect(await ask("search", { text: "7044" })).not.toContain(lost);
 });
 
-test("it answers what was asked before its input closed, and then ends", async () => {
-  const { stdin, ended, printed } = startCommand(scratchFolder(), ["mcp"]);
+test("it answers what was asked before its input closed, and then ends, even while the store is locked", async () => {
+  const runtime = await openRuntime();
+  await Object.assign(new Recorder(runtime, "openai-chat"), { stitches: false }).call([user("Hi.")], says("Hello."));
+  lockStore(runtime.folder);
+  const { stdin, ended, printed } = startCommand(runtime.folder, ["mcp"]);
   const hello = { protocolVersion: "2025-06-18", capabilities: {}, clientInfo: { name: "script", version: "1" } };
   const message = (id, method, params) => JSON.stringify({ jsonrpc: "2.0", id, method, params });
   stdin.end(`${message(1, "initialize", hello)}\nnot JSON\n${message(2, "tools/call", { name: "list" })}\n`);
@@ -167,6 +170,8 @@ test("secrets are masked, also where an answer quotes too little to show that th
   await add(runtime, "c_a2", "child", [`It took ${password} at once.`], {
     parent: { id: "c_a1".padEnd(18, "0"), seq: 1, kind: "sub-agent" },
   });
+  const token = `ghp_${chance(36)}`;
+  await add(runtime, "c_b", `${"renamed ".repeat(7)}${token}`, ["Hello."]);
   const { ask, call } = await inProcess(runtime);
   const answers = [
     await ask("list"),
@@ -177,7 +182,8 @@ test("secrets are masked, also where an answer quotes too little to show that th
   ];
   for (const text of answers) {
     expect(text).toContain("[redacted ");
-    for (const piece of [password.slice(0, 6), key.slice(-10), key.slice(15, 25)]) expect(text).not.toContain(piece);
+    for (const piece of [password.slice(0, 6), key.slice(-10), key.slice(15, 25), token.slice(4, 12)])
+      expect(text).not.toContain(piece);
   }
 });
 

@@ -7,11 +7,12 @@ import {
   listTop,
   type Questions,
   type Quoted,
+  resolveConversation,
   search,
   showConversation,
   showEvent,
   showRequest,
-  traceNamed,
+  traceAt,
 } from "@context-lab/sdk";
 import { checkLines } from "../commands/check-text.ts";
 import { traceLines } from "../commands/trace-text.ts";
@@ -107,9 +108,11 @@ export const TOOLS: { [Name in keyof Questions]: Tool<Questions[Name]> } = {
       "Says where a text entered a conversation, which requests held it, and where and why it dropped out. Use it when " +
       "you know the words, and need to know whether the model had them at some point. Words that you have since repeated, " +
       "as in a search, count as sent again.",
-    async answer(lab, { text, conversation, request }) {
-      const { result, ...traced } = await traceNamed(lab, conversation, text, request);
-      return { lines: traceLines(result, traced, await nextSteps(lab)), quoted: { texts: [traced.conversation] } };
+    async answer(lab, { text, conversation: given, request: named }) {
+      const conversation = await resolveConversation(lab.store, given);
+      const { result, request } = await traceAt(lab, conversation, text, named);
+      const lines = traceLines(result, { conversation, text, request }, await nextSteps(lab));
+      return { lines, quoted: { texts: [conversation] } };
     },
   },
   check: {

@@ -33,18 +33,20 @@ export class QuoteMasker {
   }
 
   async mask(text: string, { texts = [], titles = [] }: Quoted): Promise<string> {
-    const finder = new Finder(ownKeys(this.parts), []);
-    editLayers(text, finder);
-    const found = finder.found();
     // An error that says the store cannot be read quotes nothing, and must not need the store.
     const quotes = texts.length + titles.length > 0;
     const all = quotes ? await allPages((after) => this.parts.store.listConversations({ after })) : [];
     // A sub-agent may read a password from a file, and report only its value.
     const families = topFamilies(all).map(membersOf);
-    for (const conversation of families.filter((family) => family.some(({ id }) => texts.includes(id))).flat())
-      found.push(...(await this.secretsOf(conversation, conversation.events)));
-    for (const conversation of all.filter(({ id }) => titles.includes(id)))
-      found.push(...(await this.secretsOf(conversation, TITLE_EVENTS)));
+    const whole = families.filter((family) => family.some(({ id }) => texts.includes(id))).flat();
+    const titled = all.filter(({ id }) => titles.includes(id));
+    const found: Found[] = [];
+    for (const conversation of whole) found.push(...(await this.secretsOf(conversation, conversation.events)));
+    for (const conversation of titled) found.push(...(await this.secretsOf(conversation, TITLE_EVENTS)));
+    // A title can be changed, and the text may quote a request's body, so neither need be in an event.
+    const finder = new Finder(ownKeys(this.parts), []);
+    for (const each of [text, ...[...whole, ...titled].map(({ title }) => title)]) editLayers(each, finder);
+    found.push(...finder.found());
     const distinct = new Map(found.map((secret) => [JSON.stringify([secret.value, secret.leads]), secret]));
     return distinct.size === 0 ? text : editLayers(text, redactor([...distinct.values()]));
   }
