@@ -1,5 +1,5 @@
 import { parseInput, UserError } from "@context-lab/core";
-import { readTextFile, resolveConversation, resolveRequest, SoughtText, trace, traceRules } from "@context-lab/sdk";
+import { readTextFile, resolveConversation, SoughtText, traceAt, traceRules } from "@context-lab/sdk";
 import { type Command, Option } from "commander";
 import { nextSteps } from "../next-steps.ts";
 import { type SharedOptions, withSettledLab } from "../options.ts";
@@ -15,11 +15,7 @@ async function traceFact(given: string, sought: string, options: TraceOptions): 
   const text = parseInput(SoughtText, sought, "The text");
   await withSettledLab(options, async (lab) => {
     const conversation = await resolveConversation(lab.store, given);
-    const request =
-      options.request === undefined ? undefined : await resolveRequest(lab.store, conversation, options.request);
-    const result = await trace(lab, conversation, text, request);
-    if (request && !result.requests.some(({ id }) => id === request))
-      throw new UserError("invalid-input", `${request} is a replay or a side call, and a trace follows only rounds.`);
+    const { result, request } = await traceAt(lab, conversation, text, options.request);
     print(options, result, traceLines(result, { conversation, text, request }, await nextSteps(lab)));
   });
 }
