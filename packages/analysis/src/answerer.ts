@@ -1,5 +1,5 @@
 import { type Exchange, type Format, UNNAMED_UPSTREAM, type UpstreamInfo } from "@context-lab/core";
-import { CODECS, defaultFormatOf, PROVIDERS, type Provider } from "@context-lab/formats";
+import { defaultFormatOf, FORMAT_NAMES, PROVIDERS, type Provider } from "@context-lab/formats";
 
 const FIXTURE = "fixture";
 /** What a request has for a model when its source names none. */
@@ -54,9 +54,9 @@ function isAt({ url, path }: Exchange, address: string | null): boolean {
 function upstreamOf({ exchange, format }: Answered, upstreams: readonly UpstreamInfo[]): UpstreamInfo | undefined {
   const remote = upstreams.filter(({ url }) => url !== null);
   const named = (name: string | undefined): UpstreamInfo | undefined => remote.find((each) => each.name === name);
-  if (!exchange?.url) return named(exchange?.upstream) ?? named(CODECS[format].provider.name);
+  if (!exchange?.url) return named(exchange?.upstream) ?? named(FORMAT_NAMES[format].provider.name);
   const there = remote.filter(({ url }) => isAt(exchange, url));
-  const preferred = [exchange.upstream, CODECS[format].provider.name];
+  const preferred = [exchange.upstream, FORMAT_NAMES[format].provider.name];
   return preferred.flatMap((name) => there.filter((each) => each.name === name))[0] ?? there[0];
 }
 
@@ -109,5 +109,5 @@ export function formatOn(
     PROVIDERS.find((each) => each.name === name) ??
     providerAt(url) ??
     PROVIDERS.find(({ models }) => models.test(model));
-  return provider === CODECS[format].provider ? format : defaultFormatOf(name);
+  return provider === FORMAT_NAMES[format].provider ? format : defaultFormatOf(name);
 }

@@ -6,6 +6,7 @@ export * from "./codecs.ts";
 export { attached, ofKind, stopOf } from "./content.ts";
 export * from "./convertible.ts";
 export * from "./fields.ts";
+export * from "./format-names.ts";
 export { isEventStream } from "./framing.ts";
 export * from "./held-context.ts";
 export * from "./http.ts";

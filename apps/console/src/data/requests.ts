@@ -1,21 +1,5 @@
-import {
-  factsOfBlocks,
-  type ManifestHead,
-  type RequestOutline,
-  type RequestView,
-  readBlocks,
-  type TurnInput,
-} from "@context-lab/api";
-import {
-  type Block,
-  fromBytes,
-  type Manifest,
-  type Preview,
-  type ReplayInput,
-  toBytes,
-  totalTokens,
-} from "@context-lab/core";
-import { judgeResponse } from "@context-lab/formats";
+import type { ManifestHead, RequestOutline, RequestView, TurnInput } from "@context-lab/api";
+import { fromBytes, type Manifest, type Preview, type ReplayInput, toBytes, totalTokens } from "@context-lab/core";
 import {
   keepPreviousData,
   skipToken,
@@ -26,9 +10,11 @@ import {
 } from "@tanstack/react-query";
 import { useEffect } from "react";
 import { usePlatform } from "../platform.ts";
+import type { WholeRequest } from "./decoding.ts";
 import type { DataSource } from "./source.ts";
 import { useReply } from "./use-route.ts";
 
+export type { WholeRequest };
 export type ShownManifest = ManifestHead | Preview;
 
 /** A request to show, of which most blocks may be unread. Blocks are decoded from bytes, so the screen cannot say more than they do. */
@@ -36,27 +22,13 @@ export interface ShownRequest extends Omit<RequestView, "manifest"> {
   manifest: ShownManifest;
 }
 
-/** A request with its bytes and every block. It costs by its size, so only what shows or compares those loads it. */
-export interface WholeRequest extends ShownRequest {
-  manifest: Manifest | Preview;
-  body: Uint8Array;
-  /** The body as the model saw it. For most requests it is the same bytes. */
-  context: Uint8Array;
-  blocks: Block[];
-}
-
 export function isWhole(request: ShownRequest): request is WholeRequest {
   return "body" in request;
 }
 
-function decode(manifest: Manifest | Preview, body: Uint8Array, context: Uint8Array = body): WholeRequest {
-  const entries = readBlocks(manifest, context);
-  const blocks = entries.map(({ block }) => block);
-  return { manifest, ...factsOfBlocks(entries), entries, notes: manifest.notes, body, context, blocks };
-}
-
 async function loadWhole(source: DataSource, id: string): Promise<WholeRequest> {
   const [manifest, body] = await Promise.all([source.call("getRequest", { id }), source.call("getBody", { id })]);
+  const { decode } = await import("./decoding.ts");
   return decode(manifest, body, manifest.expanded ? await source.call("getContext", { id }) : body);
 }
 
@@ -129,6 +101,7 @@ export function usePreview(target: PreviewTarget | null): UseQueryResult<WholeRe
           const preview = await (target.kind === "replay"
             ? source.call("previewReplay", { id: target.request, body: target.input, signal })
             : source.call("previewTurn", { id: target.conversation, body: target.input, signal }));
+          const { decode } = await import("./decoding.ts");
           return decode(preview, toBytes(preview.body));
         },
     placeholderData: target ? keepPreviousData : undefined,
@@ -147,10 +120,11 @@ function responseQuery(source: DataSource, { id, status, format }: RequestOutlin
     queryKey: ["response", id, status],
     enabled: status !== "saved",
     queryFn: async () => {
-      const bytes = await source.call("getResponse", { id, query: { decoded: "true" } });
-      const judged = status === "answered" ? judgeResponse(format, 200, bytes) : null;
-      const answer = judged?.verdict === "answered" ? judged.text : "";
-      return { text: fromBytes(bytes), answer };
+      const [bytes, { answerText }] = await Promise.all([
+        source.call("getResponse", { id, query: { decoded: "true" } }),
+        import("./decoding.ts"),
+      ]);
+      return { text: fromBytes(bytes), answer: status === "answered" ? answerText(format, bytes) : "" };
     },
   };
 }

@@ -1,5 +1,5 @@
 import { DEFAULT_LAYOUT, FORMATS, Format, Layout, OutputLimit } from "@context-lab/core";
-import { CODECS } from "@context-lab/formats";
+import { FORMAT_NAMES } from "@context-lab/formats";
 import { ChevronDown } from "lucide-react";
 import { Popover } from "radix-ui";
 import type { ReactNode } from "react";
@@ -49,7 +49,7 @@ function Choices(): ReactNode {
       <Choice
         label="Wire format"
         value={format}
-        options={FORMATS.map((each) => [each, CODECS[each].title])}
+        options={FORMATS.map((each) => [each, FORMAT_NAMES[each].title])}
         onChange={(each) => changePrompt(conversation.id, { format: Format.parse(each) })}
       />
       <label className="line">

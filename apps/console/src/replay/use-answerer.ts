@@ -1,6 +1,6 @@
 import { type Answered, type Answerer, answererOf, formatOn } from "@context-lab/analysis";
 import type { UpstreamInfo } from "@context-lab/core";
-import { CODECS } from "@context-lab/formats";
+import { FORMAT_NAMES } from "@context-lab/formats";
 import { chosenFormat, replayTarget } from "../data/models.ts";
 import { useList } from "../data/use-route.ts";
 import { usePlatform } from "../platform.ts";
@@ -22,5 +22,5 @@ export function useConversion(request: Answered, model: string): string | null {
   chosenFormat.use();
   const format =
     upstream && (replayTarget(model).format ?? formatOn(upstream, model.slice(upstream.name.length + 1), request));
-  return format && format !== request.format ? CODECS[format].title : null;
+  return format && format !== request.format ? FORMAT_NAMES[format].title : null;
 }

@@ -1,6 +1,6 @@
 import type { RequestOutline } from "@context-lab/api";
 import type { HeaderMap } from "@context-lab/core";
-import { CODECS } from "@context-lab/formats";
+import { FORMAT_NAMES } from "@context-lab/formats";
 import { Fragment, type ReactNode } from "react";
 import { useCall } from "../data/requests.ts";
 import { Empty, Loaded } from "../ui/states.tsx";
@@ -31,7 +31,7 @@ export function ExchangeView({ request }: { request: RequestOutline }): ReactNod
           Address: `POST ${url ?? ""}${path}`,
           ...(upstream && { Upstream: upstream }),
           Model: request.model,
-          Format: CODECS[request.format].title,
+          Format: FORMAT_NAMES[request.format].title,
           Time: new Date(at).toLocaleString(),
           ...(grouping && { "Grouped here as": grouping }),
         };

@@ -1,11 +1,11 @@
 import type { Codec, Json, StopReason } from "../codec.ts";
 import { inCacheOrder, ofKind, pointersIn } from "../content.ts";
 import { countOrNull, eachAt, misshapen, recordOr, recordsIn, textOr } from "../fields.ts";
+import { FORMAT_NAMES } from "../format-names.ts";
 import { deferredNames, keepContent, onlyLists, PLAIN_NATIVES, targetInBody, textsAmong } from "../usual.ts";
 import { anthropicCache } from "./cache.ts";
 import { anthropicEnding } from "./ending.ts";
 import { anthropicHeld, continuesThread } from "./held.ts";
-import { anthropic } from "./provider.ts";
 import { FORMAT, markedBlocks, readContent, readMessage, readTool, standingContent } from "./read.ts";
 import { CALL_ID, refusal } from "./refusal.ts";
 import { anthropicStream } from "./stream.ts";
@@ -32,8 +32,7 @@ function readStop({ stop_reason: reason, incomplete_content: unfinished }: Json)
 
 export const anthropicMessages: Codec = {
   format: FORMAT,
-  title: "Anthropic Messages",
-  provider: anthropic,
+  ...FORMAT_NAMES["anthropic-messages"],
   dialect: {
     natives: [FORMAT],
     uniqueCallIds: true,

@@ -2,6 +2,7 @@ import { isRecord } from "@context-lab/core";
 import type { Codec, Json, StopReason, WireRequest } from "../codec.ts";
 import { ofKind, pointersIn, stopOf } from "../content.ts";
 import { countOrNull, misshapen, objectAt, recordOr, recordsIn, textOr } from "../fields.ts";
+import { FORMAT_NAMES } from "../format-names.ts";
 import { piecesIn } from "../framing.ts";
 import { brokenPairing } from "../pairing.ts";
 import { NOTHING_HELD, onlyLists, PLAIN_NATIVES } from "../usual.ts";
@@ -9,7 +10,6 @@ import { geminiCache } from "./cache.ts";
 import { geminiEnding } from "./ending.ts";
 import { geminiHttp } from "./http.ts";
 import { keyIn, memberOf, spellings } from "./members.ts";
-import { google } from "./provider.ts";
 import { chunkedTexts, FORMAT, nameCalls, partsIn, readContents, readMessage, readTools, signatureOf } from "./read.ts";
 import { firstCandidate, geminiStream, PIECES, replyIn } from "./stream.ts";
 import { readUsage, writeUsage } from "./usage.ts";
@@ -36,8 +36,7 @@ function writeError(message: string, code: number): Json {
 
 export const gemini: Codec = {
   format: FORMAT,
-  title: "Gemini",
-  provider: google,
+  ...FORMAT_NAMES.gemini,
   dialect: {
     natives: [FORMAT],
     uniqueCallIds: false,

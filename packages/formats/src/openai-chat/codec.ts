@@ -1,9 +1,10 @@
 import type { Codec, Json, WireRequest } from "../codec.ts";
 import { ofKind } from "../content.ts";
 import { recordsIn } from "../fields.ts";
+import { FORMAT_NAMES } from "../format-names.ts";
 import { openaiCache } from "../openai/cache.ts";
 import { endUserOf } from "../openai/end-user.ts";
-import { openai, openaiHeaders } from "../openai/provider.ts";
+import { openaiHeaders } from "../openai/provider.ts";
 import { openaiError } from "../openai/replies.ts";
 import { openaiTarget } from "../openai/target.ts";
 import { badToolName, brokenPairing } from "../pairing.ts";
@@ -27,8 +28,7 @@ function refusal(_body: Json, { tools, messages }: WireRequest): string | null {
 
 export const openaiChat: Codec = {
   format: FORMAT,
-  title: "OpenAI Chat",
-  provider: openai,
+  ...FORMAT_NAMES["openai-chat"],
   dialect: {
     natives: [FORMAT],
     uniqueCallIds: false,

@@ -1,9 +1,10 @@
 import type { Codec } from "../codec.ts";
 import { ofKind } from "../content.ts";
 import { countOrNull, textOr } from "../fields.ts";
+import { FORMAT_NAMES } from "../format-names.ts";
 import { openaiCache } from "../openai/cache.ts";
 import { endUserOf } from "../openai/end-user.ts";
-import { openai, openaiHeaders } from "../openai/provider.ts";
+import { openaiHeaders } from "../openai/provider.ts";
 import { openaiError } from "../openai/replies.ts";
 import { openaiTarget } from "../openai/target.ts";
 import { keepContent, onlyLists, PLAIN_NATIVES, textsAmong } from "../usual.ts";
@@ -20,8 +21,7 @@ const OPTIONAL_IDS = /^(message|(function|custom_tool|shell|apply_patch|tool_sea
 
 export const openaiResponses: Codec = {
   format: FORMAT,
-  title: "OpenAI Responses",
-  provider: openai,
+  ...FORMAT_NAMES["openai-responses"],
   dialect: {
     natives: [FORMAT],
     uniqueCallIds: true,

@@ -1,0 +1,23 @@
+import { FORMATS, type Format } from "@context-lab/core";
+import { anthropic } from "./anthropic-messages/provider.ts";
+import type { Codec, Provider } from "./codec.ts";
+import { google } from "./gemini/provider.ts";
+import { openai } from "./openai/provider.ts";
+
+/** These stand apart from `CODECS`, so that the console's first page can name a format without loading its codec. */
+export const FORMAT_NAMES: Record<Format, Pick<Codec, "title" | "provider">> = {
+  "anthropic-messages": { title: "Anthropic Messages", provider: anthropic },
+  "openai-chat": { title: "OpenAI Chat", provider: openai },
+  "openai-responses": { title: "OpenAI Responses", provider: openai },
+  gemini: { title: "Gemini", provider: google },
+};
+
+export const PROVIDERS: readonly Provider[] = [...new Set(Object.values(FORMAT_NAMES).map(({ provider }) => provider))];
+
+/** The format for a model that is named as `fixture` or `UPSTREAM/MODEL`. A provider's models get its first format. */
+export function defaultFormatOf(model: string): Format {
+  const [upstream] = model.split("/");
+  if (upstream === "fixture") return "anthropic-messages";
+  // Compatible servers all speak OpenAI Chat.
+  return FORMATS.find((format) => FORMAT_NAMES[format].provider.name === upstream) ?? "openai-chat";
+}
