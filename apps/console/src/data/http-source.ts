@@ -1,4 +1,5 @@
 import { ErrorReply, ROUTES, type RouteName, type RouteReply, type RouteSpec } from "@context-lab/api";
+import { behind } from "./behind.ts";
 import type { CallInput, DataSource, Watcher } from "./source.ts";
 
 const UNREACHABLE = "The server does not answer. Start it again with the same command.";
@@ -23,6 +24,8 @@ async function call<N extends RouteName>(
     const reply = ErrorReply.safeParse(await response.json().catch(() => null));
     throw new Error(reply.data?.error.message ?? UNREACHABLE);
   }
+  const isBehind = response.headers.has("x-context-lab-behind");
+  if (isBehind || route === "conversationChanges") behind.set(isBehind);
   // The server's handlers are typed from the same table.
   return (
     typeof spec.reply === "string" ? new Uint8Array(await response.arrayBuffer()) : await response.json()

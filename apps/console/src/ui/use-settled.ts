@@ -1,11 +1,11 @@
 import { useEffect, useState } from "react";
 
-/** A text as it was when it last stayed the same for a moment. */
-export function useSettled(text: string, pauseMs: number): string {
-  const [settled, setSettled] = useState(text);
+/** A value as it was when it last stayed the same for a moment. */
+export function useSettled<T extends string | boolean>(value: T, pauseMs: number): T {
+  const [settled, setSettled] = useState(value);
   useEffect(() => {
-    const timer = setTimeout(() => setSettled(text), pauseMs);
+    const timer = setTimeout(() => setSettled(value), pauseMs);
     return () => clearTimeout(timer);
-  }, [text, pauseMs]);
+  }, [value, pauseMs]);
   return settled;
 }
