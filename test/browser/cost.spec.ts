@@ -60,5 +60,5 @@ test("a log's cost is one click away, leads to its misses and blocks by keyboard
   await expect(ui.region("Cache misses")).toContainText("Request 3expired$0.38");
   await expect(ui.region("Blocks by cost")).toContainText(/10k × 3\$0\.08/);
   await total.getByRole("link", { name: "Check the sums." }).click();
-  await expect(total).toContainText("$0.2 for 1 request.");
+  await expect(total).toContainText("$0.20 for 1 request.");
 });

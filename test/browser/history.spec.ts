@@ -173,3 +173,14 @@ test("a follow-up that lands after its turn has ended says that it waits", async
   await ui.send("recall harbour", 2);
   await expect(ui.history).not.toContainText("waits");
 });
+
+test("a compacted turn's chip says that a summary stands for it, as its margin does", async ({ page, ui }) => {
+  const log = new ClaudeLog();
+  log.turn("Find the port.", "It is 8080.");
+  log.compact("A port was found.");
+  log.turn("Which port?", "I do not know.");
+  await page.goto("/");
+  await ui.button("Import").waitFor();
+  await ui.drop("log.jsonl", jsonLines(log.records));
+  await expect(ui.turn(1)).toContainText("summarised · compacted at event");
+});

@@ -121,6 +121,11 @@ test("a shared page reads on a phone, one pane at a time", async ({ page, ui, pr
   await expect(ui.region("Workspace map")).toBeVisible();
   await page.goBack();
   await expect(ui.region("Request")).toBeVisible();
+
+  await page.getByRole("searchbox", { name: "Trace a fact" }).fill("legacy/rates.py");
+  await expect(ui.region("Trace")).toContainText("compaction");
+  expect((await ui.region("Trace").getByRole("status").boundingBox()).width).toBeGreaterThan(300);
+  await expect(ui.tab("Files")).toBeInViewport();
 });
 
 test("the drawer has six tabs at most, and none that cannot apply", async ({ page, ui, product }) => {

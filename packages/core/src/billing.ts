@@ -56,5 +56,7 @@ export function countIn(counts: UnitCounts, units: readonly BilledUnit[]): numbe
 
 export function dollars(amount: number): string {
   const digits = amount > 0 && amount < 1 ? { maximumSignificantDigits: 3 } : {};
-  return amount.toLocaleString("en-US", { style: "currency", currency: "USD", ...digits });
+  const written = amount.toLocaleString("en-US", { style: "currency", currency: "USD", ...digits });
+  // Significant digits drop the zero of twenty cents.
+  return written.replace(/\.\d$/, "$&0");
 }

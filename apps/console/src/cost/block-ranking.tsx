@@ -2,8 +2,8 @@ import { type CostReport, groupOf } from "@context-lab/analysis";
 import { dollars, figure, plural } from "@context-lab/core";
 import { type ReactNode, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
-import { splitAtFileName, withinProject } from "../request/contents-tree.ts";
 import { EntryButton, LinkButton } from "../ui/controls.tsx";
+import { splitAtFileName, withinProject } from "../ui/paths.ts";
 import { roughly } from "../ui/words.ts";
 
 type RankedBlock = CostReport["blocks"][number];

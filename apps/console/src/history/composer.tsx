@@ -12,7 +12,7 @@ import { type Sender, useSend } from "./use-send.ts";
 
 function placeholderOf({ conversation: { turns, origin } }: Screen, running: boolean): string {
   if (running) return "Steer the turn, or add a follow-up";
-  if (origin === "import") return "recall KEY, for a key in the transcript";
+  if (origin === "import") return "Ask a further question, such as: recall KEY";
   return turns === 0 ? "remember codeword=amber" : "what is the codeword?";
 }
 

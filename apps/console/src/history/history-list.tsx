@@ -156,7 +156,7 @@ export function HistoryList({ sent }: { sent: number }): ReactNode {
   const render = (row: HistoryRow): ReactNode => {
     const { entry } = row;
     const { turn } = entry;
-    const standing = standingOf(turn, manifest);
+    const isSummarised = reading.onScreen?.heldBy?.({ seq: entry.firstSeq, turn })?.state === "summarised";
     return (
       <div
         className="history-row"
@@ -168,7 +168,7 @@ export function HistoryList({ sent }: { sent: number }): ReactNode {
         {row.kind === "turn" && (
           <TurnRow
             entry={entry}
-            standing={standing}
+            standing={standingOf(turn, manifest, isSummarised)}
             unfinished={reading.unfinished.findLast((round) => round.turn === turn)}
             tick={turnTicks.tickOf(entry)}
             unfolded={unfolded.has(turn)}
@@ -176,7 +176,7 @@ export function HistoryList({ sent }: { sent: number }): ReactNode {
             onFold={() => fold(row)}
           />
         )}
-        {row.kind === "turn" && beside && <OtherStanding turn={turn} manifest={beside} original={standing} />}
+        {row.kind === "turn" && beside && <OtherStanding turn={turn} manifest={beside} original={manifest} />}
         {row.kind === "event" && <EventRow seq={row.seq} entry={entry} isRaw={unfolded.has(turn)} />}
         {row.kind === "more" && (
           <Suspense fallback={<WaitingRow />}>

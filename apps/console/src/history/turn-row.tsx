@@ -13,13 +13,21 @@ export interface Standing {
   reason?: string;
 }
 
-/** What a saved request did with a turn. */
-export function standingOf(turn: number, manifest: ShownManifest | undefined): Standing | undefined {
+/**
+ * What a saved request did with a turn. A log's manifest calls a compacted turn left out, so `isSummarised` says
+ * that the request holds a summary in its place.
+ */
+export function standingOf(
+  turn: number,
+  manifest: ShownManifest | undefined,
+  isSummarised = false,
+): Standing | undefined {
   if (!manifest || turn === 0) return undefined;
   if (turn >= manifest.turn) return { tone: "plain", text: turn === manifest.turn ? "this turn" : "later" };
   const decision = manifest.turns.find((range) => inRange(range, turn));
   if (!decision) return undefined;
-  const { state, reason } = decision;
+  const { reason } = decision;
+  const state = decision.state === "left-out" && isSummarised ? "summarised" : decision.state;
   if (state === "included") return { tone: "good", text: "in request", reason };
   return {
     tone: state === "left-out" ? "bad" : state === "retrieved" ? "good" : "warn",
@@ -35,12 +43,13 @@ export function OtherStanding({
 }: {
   turn: number;
   manifest: ShownManifest;
-  original: Standing | undefined;
+  original: ShownManifest | undefined;
 }): ReactNode {
   const { retrieve, summary, budget } = manifest.selection ?? {};
   const standing = standingOf(turn, manifest);
   const isTelling = retrieve !== undefined || summary || budget !== undefined;
-  if (!isTelling || !standing || turn >= manifest.turn || standing.text === original?.text) return null;
+  if (!isTelling || !standing || turn >= manifest.turn || standing.text === standingOf(turn, original)?.text)
+    return null;
   return (
     <p className="line other-standing">
       <span className="muted">{manifest.id === null ? "preview" : "replay"}</span>

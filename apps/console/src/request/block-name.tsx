@@ -4,7 +4,7 @@ import type { Event } from "@context-lab/core";
 import { type ReactNode, useMemo } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { useEvent } from "../data/queries.ts";
-import { withinProject } from "./contents-tree.ts";
+import { withinProject } from "../ui/paths.ts";
 
 /** How the Blocks tab labels a block. It goes by the pieces that the Contents tab lists. */
 export interface BlockNaming {

@@ -78,11 +78,17 @@ function knownEvents({ entries }: ShownRequest): number[] {
   });
 }
 
-function ReplacedLink({ request }: { request: ShownRequest }): ReactNode {
+export function ReplacedLink({ request }: { request: ShownRequest }): ReactNode {
   const { data: findings = [] } = useFindings(useScreen().conversation.id);
   const sent = new Set(knownEvents(request));
   const seq = findings.findLast(({ kind, events: [first = 0] }) => kind === "compaction" && sent.has(first))?.events[0];
-  return seq !== undefined && <CompactionLink seq={seq}>Show what the summary replaced</CompactionLink>;
+  return (
+    seq !== undefined && (
+      <li>
+        <CompactionLink seq={seq}>Show what the summary replaced</CompactionLink>
+      </li>
+    )
+  );
 }
 
 /** What a reader should know before trusting a request's blocks, or sharing its bytes. */
@@ -112,7 +118,6 @@ export function RequestCaveats({ request, summary }: { request: ShownRequest; su
           </p>
         </Caveat>
       )}
-      <ReplacedLink request={request} />
     </>
   );
 }

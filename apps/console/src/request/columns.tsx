@@ -19,7 +19,7 @@ import { Button, IconButton, LinkButton } from "../ui/controls.tsx";
 import { lazyPart } from "../ui/lazy-part.tsx";
 import { Loaded, Loading } from "../ui/states.tsx";
 import { placeOf, tokenChange } from "../ui/words.ts";
-import { RequestCaveats } from "./caveats.tsx";
+import { ReplacedLink, RequestCaveats } from "./caveats.tsx";
 import { Answer } from "./reply.tsx";
 import { needsWhole, RequestBody, RequestFacts, tabOf } from "./request-body.tsx";
 import { RequestMenu } from "./request-menu.tsx";
@@ -32,9 +32,12 @@ function ReplayButton({ primary }: { primary: boolean }): ReactNode {
     <Button
       className={primary ? "primary" : undefined}
       disabled={replaying || !ticks.canReplay}
+      aria-label="Replay with this selection"
       onClick={() => replay()}
     >
-      Replay with this selection
+      <span>
+        Replay<span className="replay-scope"> with this selection</span>
+      </span>
     </Button>
   );
 }
@@ -94,12 +97,13 @@ function Original({ summary, paired, query }: OriginalProps & { query: UseQueryR
                 {paired && <h3>Original</h3>}
                 <span className="request-place">{placeOf(summary)}</span>
                 <RequestCaveats request={request} summary={summary} />
-                {!paired && <RequestFacts request={request} />}
               </div>
               {address.preview !== "replay" && request.entries.length > 0 && <ReplayButton primary={false} />}
               <RequestMenu id={summary.id} request={request} />
             </div>
-            {paired && <RequestFacts request={request} />}
+            <RequestFacts request={request}>
+              <ReplacedLink request={request} />
+            </RequestFacts>
             <RequestBody request={request} summary={summary} />
             <Answer request={summary} />
           </>

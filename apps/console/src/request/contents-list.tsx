@@ -4,15 +4,9 @@ import { useVirtualizer } from "@tanstack/react-virtual";
 import { ChevronDown, ChevronRight } from "lucide-react";
 import { type KeyboardEvent, type ReactNode, useId, useMemo, useRef, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
+import { splitAtFileName, withinProject } from "../ui/paths.ts";
 import { sharedValue } from "../ui/shared-value.ts";
-import {
-  type ContentNode,
-  type ContentRow,
-  holdsEvent,
-  splitAtFileName,
-  treeRows,
-  withinProject,
-} from "./contents-tree.ts";
+import { type ContentNode, type ContentRow, holdsEvent, treeRows } from "./contents-tree.ts";
 
 /** What was opened or closed by hand. It outlasts the tab, since an item may lead to the Blocks tab and Back returns here. */
 const choices = sharedValue<Readonly<Record<string, boolean>>>({});

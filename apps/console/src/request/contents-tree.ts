@@ -117,13 +117,9 @@ export function contentTree(items: readonly ContentItem[]): ContentNode[] {
     if (children.length === 1 && only?.name === name) return only;
     return only ? branch(name, name, children) : [];
   });
-  return [
-    ...sections,
-    ...byName(
-      items.filter(({ kind }) => kind === "unknown"),
-      "",
-    ),
-  ];
+  // What is not on record is mostly the instructions and tools, so it stands where those would, as in the timeline.
+  const unknown = items.filter(({ kind }) => kind === "unknown");
+  return [...byName(unknown, ""), ...sections];
 }
 
 /** For a request that is too long to be built just to be looked at. `tokens` are in the order of `CONTENT_GROUPS`. */
@@ -178,17 +174,4 @@ export function holdsEvent({ item, children }: ContentNode, seq: number): boolea
   // All tools are declared by one event, which would light every one of them.
   if (item) return !(item.kind === "tools" && item.tool) && item.events.includes(seq);
   return children.some((child) => holdsEvent(child, seq));
-}
-
-/** A name without the folder in which the agent worked. */
-export function withinProject(name: string, project: string | undefined): string {
-  if (!project) return name;
-  const folders = [`${project}/`, `${project}\\`];
-  return folders.reduce((short, folder) => ` ${short}`.replaceAll(` ${folder}`, " ").slice(1), name);
-}
-
-/** The end of a path says the most, so a name that does not fit is clipped before it. */
-export function splitAtFileName(name: string): [string, string] {
-  const at = Math.max(name.lastIndexOf("/"), name.lastIndexOf("\\"));
-  return at > 0 && !name.includes(" ", at) ? [name.slice(0, at), name.slice(at)] : [name, ""];
 }

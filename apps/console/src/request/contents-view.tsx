@@ -19,7 +19,8 @@ function percent(share: number): string {
 function Total({ contents: { items, reported, window, cost, hasGaps } }: { contents: Contents }): ReactNode {
   const tokens = items.reduce((sum, item) => sum + item.tokens, 0);
   const facts = [
-    reported !== null && (reported === tokens ? "by the provider's count" : `the provider counted ${figure(reported)}`),
+    reported !== null &&
+      (reported === tokens ? "by the provider's count" : `by our estimate · the provider counted ${figure(reported)}`),
     reported === null && hasGaps && "and an unknown number that is not on record",
     window === null ? "window unknown" : `${percent((reported ?? tokens) / window)} of the window`,
     cost !== null && dollars(cost),
@@ -84,7 +85,7 @@ function GroupedContents({ summary, onAsked }: { summary: RequestOutline; onAske
     <div className="stack contents">
       <p className="contents-total">
         {stack && <b>{plural(tokens, "token")} </b>}
-        <span className="muted">Names take the whole request, which is long.</span>{" "}
+        <span className="muted">This request is long, so only its groups are shown.</span>{" "}
         <LinkButton onClick={onAsked}>List by name</LinkButton>
       </p>
       <Loaded query={query} what="The contents">

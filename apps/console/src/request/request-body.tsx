@@ -1,6 +1,6 @@
 import type { RequestOutline } from "@context-lab/api";
 import { byteSize, figure, fromBytes } from "@context-lab/core";
-import { CODECS } from "@context-lab/formats";
+import { FORMAT_NAMES } from "@context-lab/formats";
 import { type ReactNode, Suspense, useMemo } from "react";
 import { type Screen, useScreen } from "../conversation/screen.ts";
 import { isWhole, type ShownManifest, type ShownRequest, type WholeRequest } from "../data/requests.ts";
@@ -63,23 +63,31 @@ function BytesFacts({ manifest: { sha256, bytes, format } }: { manifest: ShownMa
           </li>
         </>
       )}
-      <li className="when-wide">{CODECS[format].title}</li>
+      <li className="when-wide">{FORMAT_NAMES[format].title}</li>
     </>
   );
 }
 
-export function RequestFacts({ request: { manifest } }: { request: ShownRequest }): ReactNode {
+interface RequestFactsProps {
+  request: ShownRequest;
+  /** Further items of the list. */
+  children?: ReactNode;
+}
+
+export function RequestFacts({ request: { manifest }, children }: RequestFactsProps): ReactNode {
   const exact = manifest.id !== null && manifest.fidelity === "exact";
   const isContents = tabOf(useScreen()) === "contents" && manifest.id !== null;
   return (
     <ul className="request-facts">
       <li>
         {figure(manifest.tokens.input)} tok ({manifest.margin ? "rough" : "estimate"})
+        {manifest.fidelity === "reconstructed" && " on record"}
       </li>
       {!isContents && <BytesFacts manifest={manifest} />}
       {manifest.attempt > 1 && <li>attempt {manifest.attempt}</li>}
       {manifest.redacted && <li className="problem">altered by redaction</li>}
       {exact && !manifest.redacted && <li>{manifest.exchange?.grouping ? "captured" : "saved before the call"}</li>}
+      {children}
     </ul>
   );
 }

@@ -2,14 +2,7 @@ import { projectName } from "@context-lab/analysis";
 import type { Conversation } from "@context-lab/core";
 import type { ReactNode } from "react";
 import { useReply } from "../data/use-route.ts";
-
-function durationWords(ms: number): string {
-  const minutes = Math.round(ms / 60_000);
-  if (ms < 59_500) return `${Math.round(ms / 1000)} s`;
-  if (minutes < 60) return `${minutes} min`;
-  if (minutes < 48 * 60) return `${Math.floor(minutes / 60)} h${minutes % 60 > 0 ? ` ${minutes % 60} min` : ""}`;
-  return `${Math.round(minutes / (24 * 60))} days`;
-}
+import { durationWords } from "../ui/words.ts";
 
 /** The agent, the project and the duration, where they are known. A lab has none, and a transcript has no times. */
 export function ConversationFacts({ conversation }: { conversation: Conversation }): ReactNode {

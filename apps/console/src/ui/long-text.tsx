@@ -1,8 +1,9 @@
-import { plural } from "@context-lab/core";
+import { figure, plural } from "@context-lab/core";
 import { type ReactNode, useState } from "react";
 import { LinkButton } from "./controls.tsx";
 
-const SHOWN_CHARS = 20_000;
+const CHARS_AT_FIRST = 20_000;
+const LEAST_PORTION = 50_000;
 
 interface LongTextProps {
   text: string;
@@ -11,19 +12,25 @@ interface LongTextProps {
   children(shown: string): ReactNode;
 }
 
-/** The start of a text that would be slow to lay out, with a mark that says how much follows and shows it. */
-export function LongText({ text, length = SHOWN_CHARS, children }: LongTextProps): ReactNode {
-  const [isWhole, setWhole] = useState(false);
-  if (isWhole || text.length <= length) return children(text);
+/** Shows a text a portion at a time, since a page takes seconds to lay out megabytes. A mark says how much follows. */
+export function LongText({ text, length = CHARS_AT_FIRST, children }: LongTextProps): ReactNode {
+  const [end, setEnd] = useState(length);
   // A cut between the halves of a surrogate pair would show as a broken character.
-  const shown = text.slice(0, length).replace(/[\uD800-\uDBFF]$/, "");
+  const shown = text.length > end ? text.slice(0, end).replace(/[\uD800-\uDBFF]$/, "") : text;
+  const rest = text.length - shown.length;
+  const portion = Math.max(end, LEAST_PORTION);
   return (
     <>
       {children(shown)}
-      {"… "}
-      <LinkButton onClick={() => setWhole(true)}>
-        Show {plural(text.length - shown.length, "more character")}
-      </LinkButton>
+      {rest > 0 && (
+        <>
+          {"… "}
+          <LinkButton onClick={() => setEnd(shown.length + portion)}>
+            Show {rest > portion && `${figure(portion)} of `}
+            {plural(rest, "more character")}
+          </LinkButton>
+        </>
+      )}
     </>
   );
 }

@@ -54,3 +54,13 @@ const COMPACT = new Intl.NumberFormat("en-US", { notation: "compact", maximumSig
 export function roughly(count: number): string {
   return COMPACT.format(count).replace("K", "k");
 }
+
+export function durationWords(ms: number): string {
+  const minutes = Math.round(ms / 60_000);
+  if (ms < 1000) return `${ms} ms`;
+  if (ms < 9950) return `${(ms / 1000).toFixed(1)} s`;
+  if (ms < 119_500) return `${Math.round(ms / 1000)} s`;
+  if (minutes < 60) return `${minutes} min`;
+  if (minutes < 48 * 60) return `${Math.floor(minutes / 60)} h${minutes % 60 > 0 ? ` ${minutes % 60} min` : ""}`;
+  return `${Math.round(minutes / (24 * 60))} days`;
+}

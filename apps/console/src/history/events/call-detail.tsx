@@ -1,9 +1,10 @@
 import { type EventOf, textOf, tryJson } from "@context-lab/core";
 import type { FileWrite, TaskStatus, ToolUse } from "@context-lab/profiles";
 import { type ReactNode, useState } from "react";
+import { LongText } from "../../ui/long-text.tsx";
+import { withinProject } from "../../ui/paths.ts";
 import { useReading } from "../reading.ts";
-import { InPortions, Prose } from "../text/prose.tsx";
-import { fromProject } from "./call-facts.ts";
+import { Prose } from "../text/prose.tsx";
 import { CodeBox, MediaOf, nativeTextOf, OpenedBox } from "./opened.tsx";
 
 const LINE_KINDS: Record<string, string> = { "+": "added", "-": "removed", "@": "gap" };
@@ -18,7 +19,7 @@ function Diff({ diff }: { diff: string }): ReactNode {
     ));
   return (
     <OpenedBox>
-      <InPortions text={diff}>{linesOf}</InPortions>
+      <LongText text={diff}>{linesOf}</LongText>
     </OpenedBox>
   );
 }
@@ -30,7 +31,7 @@ function Write({ write, isNamed }: { write: FileWrite; isNamed: boolean }): Reac
     <>
       {(isNamed || deletes) && (
         <p className="row-note">
-          <code>{fromProject(path, project)}</code> {deletes && "is deleted"}
+          <code>{withinProject(path, project)}</code> {deletes && "is deleted"}
         </p>
       )}
       {diff ? <Diff diff={diff} /> : content !== undefined && <CodeBox text={content} />}

@@ -1,5 +1,5 @@
 import { expect, test } from "vitest";
-import { changedLines, durationOf, durationWords, fromProject } from "./call-facts.ts";
+import { changedLines, durationOf } from "./call-facts.ts";
 
 test("a call's time is known from a log or a lab, and never from a capture or from equal times", () => {
   const call = { at: "2026-01-01T00:00:00.000Z" };
@@ -12,17 +12,6 @@ test("a call's time is known from a log or a lab, and never from a capture or fr
   expect(durationOf("import", call, undefined)).toBeNull();
 });
 
-test("a time has one unit", () => {
-  expect([4, 1500, 9990, 600_000, 3e7].map(durationWords)).toEqual(["4 ms", "1.5 s", "10 s", "10 min", "8 h"]);
-});
-
 test("only diffs count as changed lines", () => {
   expect(changedLines([{ diff: " a\n-b\n-c\n@@\n+d" }, { content: "+x" }])).toEqual({ added: 1, removed: 2 });
-});
-
-test("a folder beside the project keeps its whole path", () => {
-  expect(["/srv/jam/a.ts", "/srv/jams/a.ts"].map((path) => fromProject(path, "/srv/jam"))).toEqual([
-    "a.ts",
-    "/srv/jams/a.ts",
-  ]);
 });

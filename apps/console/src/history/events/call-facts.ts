@@ -15,21 +15,8 @@ export function durationOf(
   return elapsed > 0 ? elapsed : null;
 }
 
-export function durationWords(ms: number): string {
-  if (ms < 1000) return `${ms} ms`;
-  if (ms < 9950) return `${(ms / 1000).toFixed(1)} s`;
-  if (ms < 120_000) return `${Math.round(ms / 1000)} s`;
-  return ms < 7_200_000 ? `${Math.round(ms / 60_000)} min` : `${Math.round(ms / 3_600_000)} h`;
-}
-
 /** The lines that a call's diffs add and remove. A file that is written whole counts for neither: what it held is not known. */
 export function changedLines(writes: readonly FileWrite[]): { added: number; removed: number } {
   const diffs = writes.map(({ diff = "" }) => diff).join("\n");
   return { added: diffs.match(/^\+/gm)?.length ?? 0, removed: diffs.match(/^-/gm)?.length ?? 0 };
-}
-
-/** A path inside the project is shown from there. */
-export function fromProject(path: string, project: string | undefined): string {
-  const isInside = project && path.startsWith(project) && /[/\\]/.test(path.charAt(project.length));
-  return isInside ? path.slice(project.length + 1) : path;
 }

@@ -6,11 +6,13 @@ import { useEventHeads, useEvents } from "../../data/history.ts";
 import { useEvent } from "../../data/queries.ts";
 import { Chip } from "../../ui/chip.tsx";
 import { EntryButton } from "../../ui/controls.tsx";
+import { withinProject } from "../../ui/paths.ts";
+import { durationWords } from "../../ui/words.ts";
 import { isBookkeeping } from "../event-kinds.ts";
 import { useReading } from "../reading.ts";
 import { reachOfCall } from "../steps.ts";
 import { CallDetail } from "./call-detail.tsx";
-import { changedLines, durationOf, durationWords, fromProject } from "./call-facts.ts";
+import { changedLines, durationOf } from "./call-facts.ts";
 import { RowFrame } from "./row-frame.tsx";
 import { SubAgents } from "./sub-agents.tsx";
 
@@ -21,7 +23,7 @@ function Subject({ use }: { use: ToolUse }): ReactNode {
   const { added, removed } = useMemo(() => changedLines(use.writes), [use]);
   const isPath = use.action === "read" || use.action === "edit" || use.action === "write";
   const isCode = isPath || use.action === "search" || use.action === "other" || use.subject === use.command;
-  const subject = excerpt(isPath ? fromProject(use.subject, project) : use.subject, LINE_CHARS);
+  const subject = excerpt(isPath ? withinProject(use.subject, project) : use.subject, LINE_CHARS);
   return (
     <>
       {/* A path that does not fit keeps its end, which names the file. */}

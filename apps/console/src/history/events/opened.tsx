@@ -2,8 +2,8 @@ import { nativeText, type Part } from "@context-lab/core";
 import { mediaInPart } from "@context-lab/formats";
 import type { ReactNode } from "react";
 import { CitedText } from "../../files/cited-text.tsx";
+import { LongText } from "../../ui/long-text.tsx";
 import { mediaWords } from "../../ui/media-words.ts";
-import { InPortions } from "../text/prose.tsx";
 
 /** A box that scrolls, for what an open row shows. */
 export function OpenedBox({ children }: { children: ReactNode }): ReactNode {
@@ -18,13 +18,13 @@ export function OpenedBox({ children }: { children: ReactNode }): ReactNode {
 export function CodeBox({ text }: { text: string }): ReactNode {
   return (
     <OpenedBox>
-      <InPortions text={text}>
+      <LongText text={text}>
         {(shown) => (
           <pre>
             <CitedText text={shown} />
           </pre>
         )}
-      </InPortions>
+      </LongText>
     </OpenedBox>
   );
 }

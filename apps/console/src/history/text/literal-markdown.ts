@@ -78,7 +78,11 @@ function literally(node: TreeNode, source: string): TreeNode[] {
       return [text(written())];
     case "link": {
       if (SAFE_LINK.test(url)) return node.title ? [node, text(` “${node.title}”`)] : [node];
-      // An agent links to files by their paths, and `handlers[name](event)` is no link at all.
+      // An agent links to a file by its path. Where the label only repeats the file's name, the path says it all.
+      const label = children.length === 1 ? children[0]?.value : undefined;
+      if (label && !node.title && url.startsWith("/") && url.replace(/:\d+$/, "").endsWith(`/${label}`))
+        return [{ type: "inlineCode", value: url }];
+      // Anything else, such as `handlers[name](event)`, may be no link at all.
       return [text(written())];
     }
     case "table": {

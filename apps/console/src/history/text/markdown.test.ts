@@ -35,12 +35,17 @@ test.each([
   "&lt; is &amp;lt;",
   "from ~5 to ~7, or a~b~c",
   "handlers[name](event)",
+  "[the rates](/srv/jam/rates.py)",
   "[run](javascript:alert(1))",
   "![chart](https://pictures.example/a.png)",
   "Total\n=====",
 ])("%j reads as it was written", (text) => {
   expect(readable(text)).toBe(text);
   expect(html(text)).not.toMatch(/<(script|img|a|b|link)\b/);
+});
+
+test("a link that only names its file reads as the file's path", () => {
+  expect(html("See [rates.py](/srv/jam/rates.py:12).")).toContain("See <code>/srv/jam/rates.py:12</code>.");
 });
 
 test("a table with a row that is longer than its head loses no cell", () => {

@@ -1,38 +1,19 @@
-import { figure } from "@context-lab/core";
-import { lazy, type ReactNode, Suspense, useMemo, useState } from "react";
+import { lazy, type ReactNode, Suspense, useMemo } from "react";
 import { CitedText } from "../../files/cited-text.tsx";
-import { LinkButton } from "../../ui/controls.tsx";
+import { LongText } from "../../ui/long-text.tsx";
 import type { MarkdownProps } from "./markdown.tsx";
 import { suitsMarkdown } from "./text-limits.ts";
 import "./prose.css";
 
-/** A page takes seconds to lay out megabytes of text. */
-const CHARS_AT_ONCE = 50_000;
-
-/** Shows a text of any length, a portion at a time. */
-export function InPortions({ text, children }: { text: string; children(shown: string): ReactNode }): ReactNode {
-  const [shown, setShown] = useState(CHARS_AT_ONCE);
-  return (
-    <>
-      {children(text.slice(0, shown))}
-      {text.length > shown && (
-        <LinkButton className="text-more" onClick={() => setShown(2 * shown)}>
-          … Show more of the remaining {figure(text.length - shown)} characters
-        </LinkButton>
-      )}
-    </>
-  );
-}
-
 function PlainText({ text }: { text: string }): ReactNode {
   return (
-    <InPortions text={text}>
+    <LongText text={text}>
       {(shown) => (
         <p className="prose">
           <CitedText text={shown} />
         </p>
       )}
-    </InPortions>
+    </LongText>
   );
 }
 

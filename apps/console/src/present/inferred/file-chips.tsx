@@ -9,9 +9,9 @@ function StateChip({ file, isBrief }: { file: FileItem; isBrief: boolean }): Rea
     const words = since ? `stale since request ${since.number}` : "stale";
     const why = holdsChanges ? "The request also holds each change." : "The request lacks a change to it.";
     return (
-      <Chip tone={holdsChanges ? "plain" : "bad"} title={`The file is ${words}. ${why}`}>
-        {isBrief ? "stale" : words}
-      </Chip>
+      <span className={holdsChanges ? "chip" : "chip bad"} title={`The file is ${words}. ${why}`}>
+        stale{since && !isBrief && <span className="stale-since">{` since request ${since.number}`}</span>}
+      </span>
     );
   }
   if (sources.includes("rules")) return <Chip>rules</Chip>;
