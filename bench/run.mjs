@@ -13,6 +13,7 @@ import { longAgent } from "./long-agent.mjs";
 import { postgres } from "./postgres.mjs";
 import { servers } from "./postgres-servers.mjs";
 import { recall } from "./recall.mjs";
+import { ruleFiles } from "./rules.mjs";
 import { scale } from "./scale.mjs";
 import { search } from "./search.mjs";
 import { stitching } from "./stitching.mjs";
@@ -25,6 +26,7 @@ const WORKLOADS = {
   live,
   logs,
   recall,
+  rules: ruleFiles,
   scale,
   search,
   stitching,

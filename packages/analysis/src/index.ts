@@ -1,5 +1,6 @@
 export * from "./answerer.ts";
 export * from "./assertions/expect.ts";
+export * from "./assertions/from-loss.ts";
 export * from "./assertions/limits.ts";
 export * from "./assertions/never.ts";
 export * from "./assertions/outcome.ts";

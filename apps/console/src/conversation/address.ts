@@ -30,6 +30,8 @@ export interface Address {
   block: number | null;
   /** The text that is traced. */
   q: string | null;
+  /** The rule file that the Rules tab shows. */
+  rules: string | null;
   /** The request that the selected one is compared with, in place of the round before. */
   against: string | null;
   /** The tour that is playing, and its step, from 1. */
@@ -93,6 +95,7 @@ export function useAddress(): [Address, Go] {
     pane: PANES.find((pane) => pane === search.get("pane")) ?? null,
     zoom: search.get("zoom"),
     q: search.get("q"),
+    rules: search.get("rules"),
     against: search.get("against"),
     event: Number(search.get("event")) || null,
     block: /^\d+$/.test(search.get("block") ?? "") ? Number(search.get("block")) : null,

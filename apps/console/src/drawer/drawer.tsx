@@ -24,6 +24,7 @@ const LabSteps = lazyPart(async () => (await import("./lab-steps.tsx")).LabSteps
 const LossList = lazyPart(async () => (await import("./loss-list.tsx")).LossList);
 const ProjectList = lazyPart(async () => (await import("./project-list.tsx")).ProjectList);
 const ReplayList = lazyPart(async () => (await import("./replay-list.tsx")).ReplayList);
+const RulesView = lazyPart(async () => (await import("../rules/rules-view.tsx")).RulesView);
 const SideCallList = lazyPart(async () => (await import("./side-call-list.tsx")).SideCallList);
 
 function counted(name: string, count: number): string {
@@ -54,6 +55,7 @@ export function Drawer({ shown }: { shown?: string }): ReactNode {
       grid: { name: "Grid", content: <GridView />, fills: true },
       replays: { name: counted("Replays", replays.length), content: <ReplayList />, fills: true },
       bisect: { name: "Bisect", content: <BisectPanel bisection={bisection} /> },
+      rules: { name: "Rules", content: <RulesView />, fills: true },
     }),
     ...(selected &&
       (!isFile || bookmarks.length > 0) && {

@@ -1,5 +1,6 @@
 import type { Loss } from "@context-lab/analysis";
 import type { ReactNode } from "react";
+import { CopyCheck } from "../checks/copy-check.tsx";
 import { useScreen } from "../conversation/screen.ts";
 import { Chip, type Tone } from "../ui/chip.tsx";
 import { LinkButton } from "../ui/controls.tsx";
@@ -90,6 +91,7 @@ export function LossRow({ loss, isUnknown, numberOf, onPutBack }: LossRowProps):
             Put back
           </LinkButton>
         )}
+        {!isUnknown && <CopyCheck subject={loss}>As a check</CopyCheck>}
       </span>
     </div>
   );

@@ -1,5 +1,6 @@
 import type { Trace, TraceVerdict } from "@context-lab/analysis";
 import type { ReactNode } from "react";
+import { CopyCheck } from "../checks/copy-check.tsx";
 import { useScreen } from "../conversation/screen.ts";
 import { Chip, type Tone } from "../ui/chip.tsx";
 import { LinkButton } from "../ui/controls.tsx";
@@ -41,6 +42,7 @@ function Account({ trace }: { trace: Trace }): ReactNode {
       {droppedAt && droppedAt !== selected?.id && (
         <LinkButton onClick={() => showRequest(droppedAt)}>Where it dropped</LinkButton>
       )}
+      {address.q && <CopyCheck subject={address.q}>Copy as a check</CopyCheck>}
       {remedy && <RemedyButton remedy={remedy} />}
     </>
   );

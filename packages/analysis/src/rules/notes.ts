@@ -4,6 +4,7 @@ import { type RuleNote, type RuleReader, type RuleRun, type RuleState, type Rule
 
 const MOST_QUOTED = 5;
 const QUOTE_CHARS = 80;
+const BEFORE_CHANGE = 15;
 
 /** A rule with its runs in one state. */
 interface Case {
@@ -13,6 +14,15 @@ interface Case {
 
 function quoted(text: string): string {
   return `“${excerpt(text, QUOTE_CHARS)}”`;
+}
+
+/** Two long forms of a rule are quoted from a little before they part, or the quotations would be alike. */
+function quotedApart(rule: string, variant: string): [string, string] {
+  let same = 0;
+  while (same < rule.length && rule[same] === variant[same]) same++;
+  const from = same < QUOTE_CHARS - BEFORE_CHANGE ? 0 : rule.lastIndexOf(" ", same - BEFORE_CHANGE) + 1;
+  const cut = (text: string): string => quoted(from > 0 ? `…${text.slice(from)}` : text);
+  return [cut(rule), cut(variant)];
 }
 
 function numbersOf(runs: readonly RuleRun[]): number[] {
@@ -48,7 +58,7 @@ function notesOn(rules: RuleTrace["rules"], reader: RuleReader): RuleNote[] {
   ): RuleNote[] => {
     const cases = casesOf(kind);
     const told = cases.slice(0, MOST_QUOTED).map((each) => {
-      const forms = words(quoted(each.rule), quoted(each.runs[0]?.variant ?? ""));
+      const forms = words(...quotedApart(each.rule, each.runs[0]?.variant ?? ""));
       return note(kind, each, `${name} got ${forms} in ${requestNumbers(numbersOf(each.runs))}.`);
     });
     const next = cases[MOST_QUOTED];
@@ -72,11 +82,10 @@ function notesOn(rules: RuleTrace["rules"], reader: RuleReader): RuleNote[] {
       casesOf("dropped"),
       (which, { runs: [first] }) => `${name} lost ${which} at request ${first?.from}.`,
     ),
-    ...together(
-      "unknown",
-      casesOf("unknown"),
-      (which) => `${name} may or may not have had ${which}: the recording cannot show it.`,
-    ),
+    ...together("unknown", casesOf("unknown"), (which, { runs: own }) => {
+      const variant = own.find((run) => run.variant !== null)?.variant;
+      return `${name} may or may not have had ${which}: the recording cannot show it.${variant ? ` It did have ${quoted(variant)}.` : ""}`;
+    }),
   ];
 }
 

@@ -130,6 +130,9 @@ export class BodySearch {
       known.set(key, isIn);
       return isIn;
     };
+    // Long requests list the same chunks again and again, and mostly none has the query. One pass over the chunks shows that.
+    const listed = requests.reduce((sum, id) => sum + (this.lists.get(id)?.length ?? 0), 0);
+    if (listed > 2 * this.texts.size && ![...this.texts.keys()].some(holds)) return () => [];
     return (id) => (this.lists.get(id) ?? []).filter(holds);
   }
 

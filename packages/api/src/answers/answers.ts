@@ -3,6 +3,7 @@ import {
   compare,
   conversationTotals,
   costReport,
+  expectText,
   listCache,
   listDrops,
   listEventHeads,
@@ -19,6 +20,7 @@ import {
   trace,
   traceRules,
   unquotedFindings,
+  WholeQuery,
   withSameStart,
 } from "@context-lab/analysis";
 import { pageOf, withText } from "@context-lab/core";
@@ -76,6 +78,7 @@ type ReadingRoute =
   | "compare"
   | "listSameStart"
   | "traceRules"
+  | "expectText"
   | "listRuleFiles"
   | "listVisibility"
   | "listFindings"
@@ -126,6 +129,7 @@ export function readingAnswers(
 
     trace: ({ id, query }) => trace(inspector, id, query.q, query.request),
     traceRules: ({ id, body }) => traceRules(inspector, id, body.text),
+    expectText: ({ id, query }) => expectText(inspector, id, new WholeQuery(query.q)),
     listRuleFiles: async ({ id, query }) => pageOf(await listRuleFiles(inspector, id), query),
     compare: ({ id, query }) => compare(inspector, id, query.with, query),
     listSameStart: async ({ id }) => ({ ids: await withSameStart(store, id, yieldToEventLoop) }),

@@ -1,4 +1,4 @@
-import { HeldRuleFile, RuleFileText, RuleTrace } from "@context-lab/analysis";
+import { HeldRuleFile, Outcome, RuleFileText, RuleTrace, SoughtText } from "@context-lab/analysis";
 import { z } from "zod";
 import { listing, type RouteSpec } from "./spec.ts";
 
@@ -15,5 +15,12 @@ export const RULE_ROUTES = {
     summary: "Follows each rule of a file's `text` through every round, with those of sub-agents",
     body: z.strictObject({ text: RuleFileText }),
     reply: RuleTrace,
+  },
+  expectText: {
+    method: "get",
+    path: "/api/conversations/:id/expect",
+    summary: "What `check --expect` says of a text",
+    query: z.object({ q: SoughtText }),
+    reply: Outcome,
   },
 } as const satisfies Record<string, RouteSpec>;
