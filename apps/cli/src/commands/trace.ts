@@ -40,6 +40,7 @@ function traceEither(given: string, text: string | undefined, options: TraceOpti
 export function addTraceCommand(program: Command): void {
   program
     .command("trace")
+    .summary("follow a text or a rule file through the requests")
     .description("say where a text entered a conversation, which requests held it, and where it dropped out")
     .argument("<conversation>", "an id, its start, or latest")
     .argument("[text]")
