@@ -108,7 +108,7 @@ export function comparisonLines(comparison: Comparison, next: NextSteps, room: R
   const isPartingTold = parting?.what === "summary";
   const shared = losses
     .filter((loss) => loss.a && loss.b)
-    .map((loss) => `"${excerpt(loss.a?.text ?? "", LEAD_CHARS * 2)}"`);
+    .map((loss) => `“${excerpt(loss.a?.text ?? "", LEAD_CHARS * 2)}”`);
   const sharedFindings = findings.filter(({ state }) => state === "same").map(({ name }) => name);
   const few = (names: string[]): string =>
     `${names.slice(0, room.most).join("; ")}${names.length > room.most ? `; and ${figure(names.length - room.most)} more` : ""}`;
@@ -117,7 +117,7 @@ export function comparisonLines(comparison: Comparison, next: NextSteps, room: R
     figures(comparison, room),
     same ? [sameWords(comparison)] : [],
     section(
-      `Trace of "${excerpt(trace?.text ?? "", LEAD_CHARS * 2)}"`,
+      `Trace of “${excerpt(trace?.text ?? "", LEAD_CHARS * 2)}”`,
       trace ? SIDES.flatMap((side) => say({ sentence: `${side.toUpperCase()}: ${trace[side].reason}` })) : [],
     ),
     section(

@@ -2,7 +2,7 @@ import { type Conversation, plural } from "@context-lab/core";
 import { type ReactNode, useState } from "react";
 import { useConversations } from "../data/queries.ts";
 import { useReply } from "../data/use-route.ts";
-import { Empty, Loaded } from "../ui/states.tsx";
+import { Empty, Loaded, Loading } from "../ui/states.tsx";
 import { WHEN } from "../ui/words.ts";
 import { Section, Some } from "./parts.tsx";
 
@@ -43,6 +43,8 @@ export function Chooser({ first, onChoose }: ChooserProps): ReactNode {
   // Sub-agents are many, so they are offered only for another sub-agent, or when they are asked for.
   const isOffered = ({ parent }: Conversation): boolean =>
     !parent || parent.kind === "fork" || parent.kind === own?.parent?.kind || filter !== "";
+  const likeness = ({ agent, origin }: Conversation): number =>
+    (agent === own?.agent ? 2 : 0) + (origin === own?.origin ? 1 : 0);
   const suggested = new Set(alike.data?.ids);
   return (
     <>
@@ -60,9 +62,13 @@ export function Chooser({ first, onChoose }: ChooserProps): ReactNode {
       <div className="compare-body">
         <Loaded query={conversations} what="Your conversations">
           {(all) => {
-            const passing = all.filter(passes);
-            const same = passing.filter(({ id }) => suggested.has(id));
-            const others = passing.filter((each) => !suggested.has(each.id) && isOffered(each));
+            // The suggestions go on top, and would move the rows under the pointer.
+            if (alike.isLoading) return <Loading />;
+            const passing = all.filter(passes).filter(isOffered);
+            const same = passing
+              .filter(({ id }) => suggested.has(id))
+              .sort((one, other) => likeness(other) - likeness(one));
+            const others = passing.filter(({ id }) => !suggested.has(id));
             if (same.length + others.length === 0)
               return <Empty title={filter ? "No conversation passes this filter" : "There is no other conversation"} />;
             return (

@@ -95,6 +95,8 @@ function Compaction({ comparison, compaction }: Props & { compaction: Comparison
 export function Overview({ comparison }: Props): ReactNode {
   const { same, parting, losses, setup, compactions, findings, unknown } = comparison;
   const lost = (loss: ComparedLoss): ReactNode => <Lost comparison={comparison} loss={loss} />;
+  // The lines of a summary stand just above, with its compaction.
+  const partingLines = parting?.what === "summary" ? [] : parting?.lines;
   const models = comparison.modelsDiffer ? [{ sentence: modelWords(comparison), a: null, b: null }] : [];
   return (
     <>
@@ -111,7 +113,10 @@ export function Overview({ comparison }: Props): ReactNode {
       </Listed>
       {parting && (
         <Section title="Where they part">
-          <Difference comparison={comparison} told={{ ...parting, sentence: partingWords(parting) }} />
+          <Difference
+            comparison={comparison}
+            told={{ ...parting, sentence: partingWords(parting), lines: partingLines }}
+          />
         </Section>
       )}
       <Listed title="Lost in both" items={losses.filter(({ a, b }) => a && b)}>

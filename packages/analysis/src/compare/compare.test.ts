@@ -171,8 +171,8 @@ test("a loss of one side is shown with the summary that keeps it in the other", 
   const b = await summarised("two", "Work goes on. Reach the proxy at port 7311.");
   const { losses, compactions, parting, turns } = await compare(runtime, a, b, { trace: "port 7311" });
   expect(sentences(losses)).toEqual([
-    'A loses "The proxy is on port 7311." in the compaction before request 2. B keeps it in its summary: "Reach the proxy at port 7311."',
-    'Both lose "Ticket KT-1930 is urgent.": A at request 2, and B at request 2.',
+    "A loses “The proxy is on port 7311.” in the compaction before request 2. B keeps it in its summary: “Reach the proxy at port 7311.”",
+    "Both lose “Ticket KT-1930 is urgent.”: A at request 2, and B at request 2.",
   ]);
   expect(compactions).toMatchObject([
     { state: "differs", lines: [{ side: "b", text: "Reach the proxy at port 7311." }] },

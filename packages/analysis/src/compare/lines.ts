@@ -31,7 +31,7 @@ export function textDifference(a: string, b: string, mask: Mask, voice: Voice): 
   if (a === b || mask(a, voice) === mask(b, voice)) return [];
   // Columns are padded to the width of what stands in them, such as a date.
   const keyOf = (line: string): string =>
-    voice === "output" ? mask(line, voice).replace(/ +(?=‹)/g, " ") : mask(line, voice);
+    voice === "output" ? mask(line, voice).replace(/(?<! ) +(?=‹)/g, " ") : mask(line, voice);
   return differingLines(linesOf(a), linesOf(b), keyOf);
 }
 

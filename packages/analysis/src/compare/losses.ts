@@ -76,12 +76,12 @@ async function lookInOther(
 function otherWords(name: string, other: ComparedLoss["other"]): string {
   if (!other) return "";
   if (!other.place) return ` ${name} ends before that point.`;
-  if (other.inSummary) return ` ${name} keeps it in its summary: "${excerpt(other.inSummary, QUOTE_CHARS)}"`;
+  if (other.inSummary) return ` ${name} keeps it in its summary: “${excerpt(other.inSummary, QUOTE_CHARS)}”`;
   return ` At request ${other.place.number}, ${name} ${VERDICTS[other.verdict]}.`;
 }
 
 function subjectOf({ kind, text }: Loss): string {
-  return kind === "file" ? `the file ${text}` : `${kind === "rule" ? "the rule " : ""}"${excerpt(text, QUOTE_CHARS)}"`;
+  return kind === "file" ? `the file ${text}` : `${kind === "rule" ? "the rule " : ""}“${excerpt(text, QUOTE_CHARS)}”`;
 }
 
 /** What each side lost, with the same loss of both in one item. */

@@ -95,10 +95,10 @@ function itemDifferences(aligned: Aligned, setups: Both<Setup>, items: Pair<Setu
   const names = SIDES.flatMap((side) => (items[side] ? shortName(items[side], aligned, side) : []));
   const name = [...new Set(names)].join(" / ");
   const subject = {
-    instructions: name === SYSTEM_PROMPT ? "The system prompt" : `The instruction "${name}"`,
+    instructions: name === SYSTEM_PROMPT ? "The system prompt" : `The instruction “${name}”`,
     rules: `The rule file ${name}`,
     tools: `The tool ${name}`,
-    lists: `"${name}"`,
+    lists: `“${name}”`,
   }[kind];
   const found: SetupDifference[] = [];
   let last = "";

@@ -38,7 +38,8 @@ export function modelWords({ a, b }: Comparison): string {
 
 /** The message is that of the side which has more of them. */
 export function findingWords({ name, state, a, b }: ComparedFinding): string {
-  const first = ((a?.count ?? 0) >= (b?.count ?? 0) ? a : b)?.first;
+  const isOfA = (a?.count ?? 0) >= (b?.count ?? 0);
+  const first = (isOfA ? a : b)?.first;
   const counted = (side: typeof a): string => (side ? figure(side.count) : state === "unknown" ? "unknown" : "none");
-  return `${name} (${first?.severity}): ${counted(a)} in A, ${counted(b)} in B. ${excerpt(first?.message ?? "", MESSAGE_CHARS)}`;
+  return `${name} (${first?.severity}): ${counted(a)} in A, ${counted(b)} in B. In ${isOfA ? "A" : "B"}: ${excerpt(first?.message ?? "", MESSAGE_CHARS)}`;
 }
