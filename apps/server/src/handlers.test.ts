@@ -96,6 +96,14 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect(await call("trace", id, undefined, "?q=AMBER")).toMatchObject({ droppedAt: asked });
   expect((await call("listVisibility", id)).items[1]).toMatchObject({ turns: [{ state: "left-out" }] });
   expect((await call("listFindings", id)).items.map(({ kind }) => kind)).toContain("dropped-turn");
+  expect(await call("compare", id, undefined, `?with=${id}&trace=AMBER`)).toMatchObject({
+    same: true,
+    trace: { b: { droppedAt: asked } },
+  });
+  expect((await call("listSameStart", id)).ids).not.toContain(id);
+  expect((await call("listRuleFiles", id)).items).toEqual([]);
+  expect((await call("traceRules", id, { text: "- Say AMBER." })).rules).toHaveLength(1);
+  expect(await call("expectText", id, undefined, "?q=AMBER")).toMatchObject({ verdict: "failed" });
   const losses = await call("listLosses", id);
   expect(losses).toMatchObject({ items: [{ text: "remember codeword=amber", request: asked }], total: 1, unknown: [] });
   expect((await call("dropChanges", id, { known: [] })).pieces).toMatchObject([{ items: [{ losses: losses.items }] }]);
@@ -254,7 +262,7 @@ test("bad input gets a fitting status and its cause, and leaves the store as it 
     // Saving an agent under a new name creates it.
     .filter((route) => route.path.includes(":id") && route !== ROUTES.saveAgent)
     .map(({ method, path, body }) => [
-      `${method.toUpperCase()} ${path.replace(":id", "nobody")}?ref=conv:fi:turn_1.files&oid=0&from=0&to=0&path=p&q=a&name=result.csv`,
+      `${method.toUpperCase()} ${path.replace(":id", "nobody")}?ref=conv:fi:turn_1.files&oid=0&from=0&to=0&path=p&q=a&with=a&name=result.csv`,
       [
         {},
         { text: "a" },
