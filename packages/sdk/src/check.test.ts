@@ -2,8 +2,9 @@ import { mkdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { createConversation, replay } from "@context-lab/lab";
 import { calls, requestBody, result, says, user } from "@context-lab/test/client-bodies";
-import { counted, FORMATS, importBody, named, prose, talk } from "@context-lab/test/diagnosed";
+import { counted, FORMATS, importBody, importText, named, prose, talk } from "@context-lab/test/diagnosed";
 import { converse, openRuntime } from "@context-lab/test/harness";
+import { ClaudeLog, jsonLines, use } from "@context-lab/test/log-writers";
 import { openRecorder } from "@context-lab/test/recorder";
 import { scratchFolder } from "@context-lab/test/scratch";
 import { describe, expect, test } from "vitest";
@@ -140,6 +141,13 @@ describe("never", () => {
     expect(await verdicts(recorder, { never: SECRET })).toBe("failed");
   });
 
+  test("it looks at a call's own members where the provider holds its history", async () => {
+    const recorder = await openRecorder("openai-responses");
+    await recorder.call([user("Hi.")], says("Hello."), { replyId: "resp_1" });
+    await recorder.call([user("Go on.")], says("Yes."), { previous_response_id: "resp_1", metadata: { key: SECRET } });
+    expect(await verdicts(recorder, { never: [SECRET, "unsaid words"] })).toBe("failed passed");
+  });
+
   test("a word that stands by chance in sealed data was not sent, and a short value in metadata was", async () => {
     const recorder = await openRecorder();
     const sealed = Buffer.from(prose(60)).toString("base64");
@@ -201,6 +209,21 @@ describe("limits", () => {
     expect(await verdicts(recorder, { maxTokens: 100 })).toBe("passed");
     await recorder.call([user("Go."), says("Yes."), user(prose(500))], 400, named());
     expect(await verdicts(recorder, { maxTokens: 100 })).toBe("unknown");
+  });
+
+  test("a log that starts a sub-agent, and comes without its log, meets no limit", async () => {
+    const runtime = await openRuntime();
+    await savePrices(runtime, "claude-x: { input: 1, output: 1, cacheRead: 1 }");
+    const verdictsAfter = async (tool) => {
+      const log = new ClaudeLog({ sessionId: tool });
+      log.user("Find the rate.");
+      log.reply([use("t", tool, { prompt: "Find it." })]);
+      log.result("t", "It is 20%.");
+      log.reply("20%.");
+      const id = await importText(runtime, `${tool}.jsonl`, jsonLines(log.records));
+      return verdicts({ runtime }, { maxTokens: 5000, maxCost: 9 }, [id]);
+    };
+    expect([await verdictsAfter("Grep"), await verdictsAfter("Task")]).toEqual(["passed passed", "unknown unknown"]);
   });
 
   test("a model without a price and the fixture leave the cost unknown", async () => {

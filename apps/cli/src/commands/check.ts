@@ -7,7 +7,7 @@ import { collect } from "../arguments.ts";
 import { nextSteps } from "../next-steps.ts";
 import { type SharedOptions, withSettledLab } from "../options.ts";
 import { EXIT, print } from "../output.ts";
-import { checkLines } from "./check-text.ts";
+import { checkLines } from "../text/check.ts";
 
 interface CheckFlags extends SharedOptions, Partial<CheckPlan> {
   spec?: string[];

@@ -4,7 +4,7 @@ import { type Command, Option } from "commander";
 import { nextSteps } from "../next-steps.ts";
 import { type SharedOptions, withSettledLab } from "../options.ts";
 import { print } from "../output.ts";
-import { ruleTraceLines, traceLines } from "./trace-text.ts";
+import { ruleTraceLines, traceLines } from "../text/trace.ts";
 
 interface TraceOptions extends SharedOptions {
   request?: string;

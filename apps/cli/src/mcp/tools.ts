@@ -14,14 +14,14 @@ import {
   showRequest,
   traceAt,
 } from "@context-lab/sdk";
-import { checkLines } from "../commands/check-text.ts";
-import { traceLines } from "../commands/trace-text.ts";
 import { nextSteps } from "../next-steps.ts";
+import { checkLines } from "../text/check.ts";
 import { comparisonLines } from "../text/comparison.ts";
 import { conversationLines, eventLines } from "../text/conversation.ts";
 import type { Line } from "../text/layout.ts";
 import { listLines, searchLines } from "../text/list.ts";
 import { requestLines } from "../text/request.ts";
+import { traceLines } from "../text/trace.ts";
 
 interface Answer {
   /** These may hold stored text, so they are masked and marked as data. */

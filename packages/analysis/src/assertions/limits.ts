@@ -3,7 +3,7 @@ import type { Diagnoser } from "../conversation/diagnoses.ts";
 import { billedCalls } from "../cost/billed-calls.ts";
 import { largestPass } from "../derived/tally.ts";
 import { conversationTotals, type SplitTotals } from "../totals.ts";
-import { type Member, membersWithCalls } from "./calls.ts";
+import { type Member, membersWithCalls, NO_SUB_AGENT } from "./calls.ts";
 import { consolePath, type Outcome } from "./outcome.ts";
 
 /** A cache write that lasts an hour costs twice the input rate, and the shortest costs 1.25 times. */
@@ -42,9 +42,9 @@ function about({ call }: Sized, verdict: Outcome["verdict"], message: string): O
 
 /** Passes if no request of a conversation, or of anything below it, has more input tokens, as its provider counted them. */
 export async function limitTokens(diagnoser: Diagnoser, conversation: string, limit: number): Promise<Outcome> {
+  const members = await membersWithCalls(diagnoser, conversation);
   let sizes: Sized[] = [];
-  for (const member of await membersWithCalls(diagnoser, conversation))
-    sizes = sizes.concat(await sizesIn(diagnoser, member));
+  for (const member of members) sizes = sizes.concat(await sizesIn(diagnoser, member));
   const [largest] = sizes.toSorted((a, b) => b.tokens - a.tokens);
   if (!largest) {
     const message = "The conversation has no request, so there was nothing to look at.";
@@ -55,6 +55,8 @@ export async function limitTokens(diagnoser: Diagnoser, conversation: string, li
   const estimateOf = ({ call }: Sized): number => totalTokens(call.partTokens);
   const uncounted = sizes.filter(({ tokens }) => tokens === 0).sort((a, b) => estimateOf(b) - estimateOf(a));
   const [first] = uncounted;
+  if (!first && members.some(({ lacksSubAgent }) => lacksSubAgent))
+    return about(largest, "unknown", `${size}, but ${NO_SUB_AGENT}.`);
   if (!first) return about(largest, "passed", `${size}.`);
   const others = uncounted.length > 1 ? ` and ${plural(uncounted.length - 1, "other call")}` : "";
   const estimate = `By our estimate, what is on record of it has ${plural(estimateOf(first), "token")}.`;
@@ -74,7 +76,7 @@ function costDoubt(totals: SplitTotals, calls: readonly RequestSummary[], room: 
   ).length;
   if (unpriced.length > 0) return `there is no price for ${unpriced.join(", ")}. Enter it in the console's Cost tab`;
   if (unbilled + unended > 0) return `the recording lacks the usage of ${plural(unbilled + unended, "call")}`;
-  if (cost === null) return "no call was billed. The fixture's answers have no price";
+  if (cost === null) return "no call was billed, as when only the fixture answers";
   if (unsplitWrites > 0 && paidFor.cacheWrite * LONG_WRITE_SURCHARGE > room)
     return `it is at least ${DOLLARS.format(cost)}, and depends on how long the cache writes of ${plural(unsplitWrites, "call")} last`;
   return null;
@@ -95,7 +97,8 @@ export async function limitCost(diagnoser: Diagnoser, conversation: string, limi
   const sum = totals.cost ?? Object.values(totals.paidFor).reduce((total, dollars) => total + dollars, 0);
   // A sum of prices is off in its last digits, which must not fail a limit that it meets exactly.
   const known = Number(sum.toPrecision(12));
-  const doubt = costDoubt(totals, calls, limit - known);
+  const lacksSubAgent = members.some((member) => member.lacksSubAgent);
+  const doubt = lacksSubAgent ? NO_SUB_AGENT : costDoubt(totals, calls, limit - known);
   const isPartial = totals.cost === null || totals.unbilled > 0 || totals.unsplitWrites > 0;
   const spent = `${plural(calls.length, "call")} cost ${isPartial ? "at least " : ""}${DOLLARS.format(known)}`;
   if (known > limit) return { verdict: "failed", message: `${spent}, which is over the limit.`, ...place };

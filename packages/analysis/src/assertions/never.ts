@@ -3,7 +3,7 @@ import type { Diagnoser } from "../conversation/diagnoses.ts";
 import { type Followed, follow } from "../trace/follow.ts";
 import { Query } from "../trace/query.ts";
 import { wasSent } from "../trace/verdicts.ts";
-import { type Member, membersWithCalls } from "./calls.ts";
+import { type Member, membersWithCalls, NO_SUB_AGENT } from "./calls.ts";
 import { consolePath, type Outcome } from "./outcome.ts";
 
 const LIST = new Intl.ListFormat("en-GB");
@@ -82,7 +82,8 @@ export async function neverText(diagnoser: Diagnoser, conversation: string, text
   const sightings: (Sighting & { member: Member })[] = [];
   let doubt: (Doubt & { member: Member }) | undefined;
   let count = 0;
-  for (const member of await membersWithCalls(diagnoser, conversation)) {
+  const members = await membersWithCalls(diagnoser, conversation);
+  for (const member of members) {
     const followed = await follow(diagnoser, member.diagnosis, query);
     for (const sighting of await sightingsIn(diagnoser, member, query, followed))
       sightings.push({ ...sighting, member });
@@ -109,6 +110,8 @@ export async function neverText(diagnoser: Diagnoser, conversation: string, text
     };
   }
   const place = { request: null, link: consolePath(conversation) };
+  if (members.some(({ lacksSubAgent }) => lacksSubAgent))
+    return { verdict: "unknown", message: `Whether the text was sent is unknown, since ${NO_SUB_AGENT}.`, ...place };
   return count === 0
     ? { verdict: "failed", message: "The conversation has no request, so there was nothing to look at.", ...place }
     : { verdict: "passed", message: `The text is in none of ${plural(count, "call")}.`, ...place };
