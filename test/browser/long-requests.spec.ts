@@ -99,7 +99,7 @@ test("the grid of a long conversation writes no number that its edge would cut",
       fillText.call(this, text, x, y);
     };
   });
-  await page.goto(`/c/${id}`);
+  await page.goto(`/c/${id}?drawer=grid`);
   await page.waitForFunction(() => "200" in window.overhangs);
   const overhangs = Object.entries(await page.evaluate(() => window.overhangs));
   expect(overhangs.filter(([text, pixels]) => /^\d+$/.test(text) && pixels > 0)).toEqual([]);
