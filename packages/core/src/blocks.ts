@@ -78,6 +78,9 @@ export const Note = z.object({
 });
 export type Note = z.infer<typeof Note>;
 
+/** The reason of the one omission that takes nothing from what was said. Stored manifests have these very words. */
+export const BLANK_TEXT = "providers refuse blank text";
+
 /** What a provider format can carry, and what it insists on. */
 export interface Dialect {
   /** The formats whose native parts it can carry. */

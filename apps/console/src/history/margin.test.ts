@@ -19,6 +19,11 @@ test("an event is held only if a block names it, and changed if a note does too"
   expect(held({ seq: 3, turn: 1 }).reason).toBe("its step is unselected");
 });
 
+test("a message that lacks only its blank text is held", () => {
+  const notes = [{ kind: "omitted", events: [1, 2], reason: "providers refuse blank text" }];
+  expect(statesOf(heldBy(viewOf([1], { notes }), 20, []), [1, 2])).toEqual(["held", "held"]);
+});
+
 test("an event is summarised only if the request holds the summary that took its place", () => {
   const drops = [drop("rewind", 4, 2, 3), drop("compaction", 6, 1, 5), drop("compaction", 12, 6, 9)];
   expect(statesOf(heldBy(viewOf([12]), 20, drops), [1, 2, 7, 10])).toEqual([

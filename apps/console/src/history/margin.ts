@@ -1,6 +1,6 @@
 import type { HistoryDrop } from "@context-lab/analysis";
 import type { RequestView } from "@context-lab/api";
-import { type Event, inRange, type Note, type Range } from "@context-lab/core";
+import { BLANK_TEXT, type Event, inRange, type Note, type Range } from "@context-lab/core";
 
 /** What the selected request did with an event. `reply` is its own reply, with the results of that reply's calls. */
 export type HeldState = "held" | "changed" | "summarised" | "left-out" | "reply" | "later" | "unknown";
@@ -52,8 +52,10 @@ export function heldBy(view: RequestView, replyEnd: number, drops: readonly Hist
   const { upTo, turns } = view.manifest;
   const sent = sentBy(view);
   const reasons = new Map<number, string>();
-  for (const { kind, events, reason } of view.notes ?? [])
-    if (CHANGES.has(kind)) for (const seq of events) reasons.set(seq, reason);
+  for (const { kind, events, reason } of view.notes ?? []) {
+    if (reason === BLANK_TEXT) for (const seq of events) sent.events.add(seq);
+    else if (CHANGES.has(kind)) for (const seq of events) reasons.set(seq, reason);
+  }
   const earlierDrops = drops?.filter(({ seq }) => seq <= upTo);
 
   return ({ seq, turn }) => {

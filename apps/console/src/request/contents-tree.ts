@@ -16,6 +16,8 @@ export interface ContentNode {
 type Division = (items: ContentItem[], key: string) => ContentNode[];
 
 function itemDetail({ kind, blocks, entries, calls, deferred }: ContentItem): string | undefined {
+  // Tokenizers differ, so this part grows with the rest even where nothing more is missing.
+  if (kind === "unknown") return "with our estimate's error";
   const use = calls === undefined ? undefined : calls === 0 ? "never called" : plural(calls, "call");
   const isRepeated = blocks > 1 && kind !== "reply" && kind !== "reasoning" && kind !== "instructions";
   const facts = [

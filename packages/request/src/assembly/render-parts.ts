@@ -1,5 +1,5 @@
 import type { Block, Dialect, Native, Note, Role } from "@context-lab/core";
-import { escapeMarkers, nativeType, type Part } from "@context-lab/core";
+import { BLANK_TEXT, escapeMarkers, nativeType, type Part } from "@context-lab/core";
 import { mediaAs } from "@context-lab/formats";
 
 /** Takes down a change to the event that is being rendered. */
@@ -31,7 +31,7 @@ function renderOpaque(native: Native, role: Role, { natives }: Dialect, note: No
 function renderPart(part: Part, role: Role, dialect: Dialect, note: Noter): Block | string {
   switch (part.type) {
     case "text":
-      return part.text.trim() === "" ? "providers refuse blank text" : { kind: role, text: part.text };
+      return part.text.trim() === "" ? BLANK_TEXT : { kind: role, text: part.text };
     case "image":
       return role === "user"
         ? { kind: "image", url: part.url, ...(part.detail && { detail: part.detail }) }

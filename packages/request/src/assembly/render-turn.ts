@@ -1,4 +1,5 @@
 import {
+  BLANK_TEXT,
   type Block,
   type Dialect,
   type Event,
@@ -104,7 +105,7 @@ class TurnWriter {
     const { parts, events, note } = this.content(event);
     noteOtherParts(parts, ["text"], "a system message", note);
     const text = textOf(parts);
-    if (text.trim() === "") note("omitted", "providers refuse blank text");
+    if (text.trim() === "") note("omitted", BLANK_TEXT);
     else if (event.turn === 0 || this.dialect.systemInMessages) {
       this.add(events, [{ kind: "system", text: wellFormed(text, note) }]);
     } else {

@@ -1,4 +1,5 @@
 import {
+  BLANK_TEXT,
   type Block,
   type BlockOf,
   hasInexactInteger,
@@ -74,7 +75,7 @@ function carryBlock(block: Block, to: Convertible, note: Noter): Block | null {
     case "user":
     case "model":
       if (block.text.trim() !== "") return { ...block, text: wellFormed(block.text, note) };
-      note("omitted", "providers refuse blank text");
+      note("omitted", BLANK_TEXT);
       return null;
     case "tool-definition":
       return block;
