@@ -5,7 +5,7 @@ import { parseEnv } from "node:util";
 import { tryJson } from "@context-lab/core";
 import { PROVIDERS } from "@context-lab/formats";
 import { z } from "zod";
-import { variablesWithFallback } from "./fallbacks.ts";
+import { fallbackFinder } from "./fallbacks.ts";
 import { ENV_FILE, isFile, programFilesOf, SOURCE_FILE, textIn } from "./program-files.ts";
 
 const CLASHING_CLIENTS = PROVIDERS.flatMap(({ clashingClients }) => clashingClients);
@@ -59,11 +59,14 @@ export async function readProgramSettings(
   for (const file of [...files.filter((each) => ENV_FILE.test(basename(each))), ...(await envFilesOf(command))])
     for (const [variable, value] of Object.entries(parseEnv(await textIn(file))))
       if (value) settings.set(variable, file);
-  const search = (text: string, place: string): void => {
+  const sources = new Map<string, string>();
+  for (const file of files.filter((each) => SOURCE_FILE.test(each))) sources.set(file, await textIn(file));
+  sources.set("the command", inline ?? "");
+  const isSet = (variable: string): boolean => Boolean(environment[variable]) || settings.has(variable);
+  const variablesWithFallback = fallbackFinder({ sources: [...sources.values()], isSet });
+  for (const [place, text] of sources) {
     for (const variable of variablesWithFallback(text)) settings.set(variable, place);
     for (const client of CLASHING_CLIENTS) for (const [name] of text.matchAll(client)) settings.set(name, place);
-  };
-  for (const file of files.filter((each) => SOURCE_FILE.test(each))) search(await textIn(file), file);
-  search(inline ?? "", "the command");
+  }
   return settings;
 }
