@@ -149,6 +149,12 @@ test("a deleted conversation that returns from an older, redacted export shows n
   await expect(page.locator("main")).not.toContainText("plum");
 });
 
+const setHidden = (page, value) =>
+  page.evaluate((value) => {
+    Object.defineProperty(document, "hidden", { value, configurable: true });
+    document.dispatchEvent(new Event("visibilitychange"));
+  }, value);
+
 test("a tab that was hidden while its conversation was replaced by a redacted one shows nothing of before", async ({
   page,
   ui,
@@ -156,20 +162,35 @@ test("a tab that was hidden while its conversation was replaced by a redacted on
 }) => {
   const id = await product.conversation("remember door=plum", "recall door");
   const { file } = await product.command("export", id, "--redact", "plum", "--out", join(product.folder, "a.json"));
-  const setHidden = (value) =>
-    page.evaluate((value) => {
-      Object.defineProperty(document, "hidden", { value, configurable: true });
-      document.dispatchEvent(new Event("visibilitychange"));
-    }, value);
   await page.goto(`/c/${id}`);
   await expect(ui.history).toContainText("remember door=plum");
   await expect(ui.answer()).toHaveText("door=plum");
 
-  await setHidden(true);
+  await setHidden(page, true);
   await page.request.delete(`/api/conversations/${id}`);
   await product.command("import", file);
-  await setHidden(false);
+  await setHidden(page, false);
   await expect(ui.history).toContainText("remember door=[redacted 1]");
   await expect(ui.history.locator("[data-turn]")).toHaveCount(2);
   await expect(page.locator("main")).not.toContainText("plum");
+});
+
+test("so do the list's search and a comparison", async ({ page, product }) => {
+  const id = await product.conversation("hello", "remember door=plum");
+  const other = await product.conversation("hello", "remember door=fig");
+  const { file } = await product.command("export", id, "--redact", "plum", "--out", join(product.folder, "a.json"));
+  const comparing = await page.context().newPage();
+  await page.goto("/?q=door");
+  await comparing.goto(`/compare?a=${id}&b=${other}`);
+  for (const tab of [page, comparing]) {
+    await expect(tab.locator("body")).toContainText("plum");
+    await setHidden(tab, true);
+  }
+  await page.request.delete(`/api/conversations/${id}`);
+  await product.command("import", file);
+  for (const tab of [page, comparing]) {
+    await setHidden(tab, false);
+    await expect(tab.locator("body")).not.toContainText("plum");
+    await expect(tab.locator("body")).toContainText("fig");
+  }
 });

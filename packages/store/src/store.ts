@@ -20,7 +20,13 @@ import { changesSince, moveCursor } from "./changes.ts";
 import { ChunkMemory } from "./chunks/chunk-memory.ts";
 import { countSweeps, sweepChunks } from "./chunks/holders.ts";
 import { listBookmarks } from "./conversations/bookmarks.ts";
-import { findConversation, listConversations, subAgentsOf, toConversation } from "./conversations/conversations.ts";
+import {
+  copiesOf,
+  findConversation,
+  listConversations,
+  subAgentsOf,
+  toConversation,
+} from "./conversations/conversations.ts";
 import { eventsInRanges } from "./conversations/event-ranges.ts";
 import { eventsAt, eventsOfTurns, eventsOfTypes, eventTypes, listEvents } from "./conversations/events.ts";
 import { getObjects, objectIds, objectSizes } from "./conversations/objects.ts";
@@ -35,6 +41,7 @@ import { isStoreFault } from "./faults.ts";
 import { problemsOf, verifyContent } from "./integrity/verify.ts";
 import { listRequestHeads } from "./requests/request-heads.ts";
 import { RequestReader } from "./requests/request-reader.ts";
+import { countReopenings } from "./requests/request-writes.ts";
 import {
   findRequest,
   latestRound,
@@ -108,6 +115,8 @@ export class Store {
   readonly listConversations = this.reading(listConversations);
   readonly subAgentsOf = this.reading(subAgentsOf);
   readonly changesSince = this.reading(changesSince);
+  readonly copiesOf = this.reading(copiesOf);
+  readonly countReopenings = this.reading(countReopenings);
   readonly eventsInRanges = this.reading(eventsInRanges);
   readonly savedAgents = this.reading(savedAgents);
   readonly findAgent = this.reading(findAgent);

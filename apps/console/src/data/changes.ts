@@ -7,6 +7,8 @@ export interface ConversationList {
   cursor: number | undefined;
   /** Newest first. */
   rows: Conversation[];
+  /** By id. A number differs once its conversation has been deleted and imported again. */
+  copies: Record<string, number>;
 }
 
 /** Reads only the rows that changed since `previous`, and keeps the rest as the very same objects. */
@@ -15,13 +17,27 @@ export async function readConversations(
   previous: ConversationList | undefined,
 ): Promise<ConversationList> {
   const since = previous?.cursor;
-  const { cursor, changed, gone } = await source.call("conversationChanges", { query: { since } });
+  const {
+    cursor,
+    changed,
+    gone,
+    copies: changedCopies,
+  } = await source.call("conversationChanges", { query: { since } });
   const kept = previous && since !== undefined ? previous.rows : [];
-  if (changed.length + gone.length === 0) return { cursor, rows: kept };
+  if (changed.length + gone.length === 0) return { cursor, rows: kept, copies: previous?.copies ?? {} };
   // A map keeps the place of a key that is set again, and puts a new key last.
   const rows = new Map([...kept.toReversed(), ...changed].map((row) => [row.id, row]));
   for (const id of gone) rows.delete(id);
-  return { cursor, rows: [...rows.values()].reverse() };
+  return { cursor, rows: [...rows.values()].reverse(), copies: { ...previous?.copies, ...changedCopies } };
+}
+
+/** The rows of an earlier list that have been deleted since, though an import may have brought their ids back. */
+export function deletedBetween(earlier: ConversationList | undefined, later: ConversationList): Conversation[] {
+  if (!earlier) return [];
+  const listed = new Set(later.rows.map(({ id }) => id));
+  return earlier.rows.filter(
+    ({ id }) => !listed.has(id) || (id in earlier.copies && earlier.copies[id] !== later.copies[id]),
+  );
 }
 
 export interface PiecedList<T> {

@@ -34,3 +34,16 @@ test("an overview is read again only from the first thing that could change, and
   expect(unchanged.turns).toBe(after.turns);
   expect(unchanged.requests).toBe(after.requests);
 });
+
+test("an earlier call that gets its reply late is read again", async () => {
+  const runtime = await openRuntime();
+  const { id } = await converse(runtime, "a", "b", "c");
+  const source = { call: (route, input) => readingAnswers(runtime)[route](input) };
+  const before = await readOverview(source, id, undefined);
+  await runtime.store.write(id, async (writer) => {
+    await writer.reopenRequest(before.requests[0].id);
+    await writer.finishRequest(before.requests[0].id, { status: "failed", text: "late", usage: null, response: null });
+  });
+  const { requests } = await readOverview(source, id, before);
+  expect(requests.map(({ status }) => status)).toEqual(["failed", "answered", "answered"]);
+});

@@ -7,6 +7,7 @@ import type { DataSource } from "./source.ts";
 export interface Overview {
   conversation: Conversation;
   copy: number;
+  reopenings: number;
   turns: TurnEntry[];
   requests: RequestOutline[];
 }
@@ -36,10 +37,12 @@ export async function readOverview(
     source.call("getConversation", { id }),
     source.call("getOutline", { id, query: { turns, requests } }),
   ]);
+  if (previous && previous.reopenings !== outline.reopenings) return readOverview(source, id, undefined);
   const rest = unpackOutline(outline, id);
   return {
     conversation,
     copy: outline.copy,
+    reopenings: outline.reopenings,
     turns: joined(previous?.turns, turns, rest.turns),
     requests: joined(previous?.requests, requests, rest.requests),
   };

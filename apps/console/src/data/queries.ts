@@ -7,7 +7,7 @@ import {
   useQuery,
 } from "@tanstack/react-query";
 import { usePlatform } from "../platform.ts";
-import { type ConversationList, readConversations } from "./changes.ts";
+import { type ConversationList, deletedBetween, readConversations } from "./changes.ts";
 import { type Overview, readOverview } from "./overview.ts";
 import type { DataSource } from "./source.ts";
 
@@ -19,10 +19,10 @@ export const overviewKey = (id: string): string[] => ["overview", id];
 const rowsOf = ({ rows }: ConversationList): Conversation[] => rows;
 
 /** An export can bring a deleted conversation back under the same ids, but shorter or redacted. So nothing of it is kept. */
-function forgetConversation(client: QueryClient, id: string): void {
-  const overview = client.getQueryData<Overview>(overviewKey(id));
-  if (!overview) return;
-  const ids = new Set([id, ...overview.requests.map((request) => request.id)]);
+function forgetConversations(client: QueryClient, conversations: readonly string[]): void {
+  const requestsOf = (id: string): string[] =>
+    client.getQueryData<Overview>(overviewKey(id))?.requests.map((request) => request.id) ?? [];
+  const ids = new Set([...conversations, ...conversations.flatMap(requestsOf)]);
   // A hash is its key as JSON, in which an id stands between quotes at any depth.
   void client.resetQueries({ predicate: ({ queryHash }) => queryHash.split('"').some((text) => ids.has(text)) });
 }
@@ -30,20 +30,34 @@ function forgetConversation(client: QueryClient, id: string): void {
 async function refreshList(client: QueryClient, source: DataSource): Promise<ConversationList> {
   const previous = client.getQueryData<ConversationList>(CONVERSATIONS_KEY);
   const list = await readConversations(source, previous);
-  const listed = new Set(list.rows.map(({ id }) => id));
-  for (const { id } of previous?.rows ?? []) if (!listed.has(id)) forgetConversation(client, id);
+  const deleted = deletedBetween(previous, list);
+  if (deleted.length > 0)
+    forgetConversations(
+      client,
+      deleted.map(({ id }) => id),
+    );
+  // A trace quotes the sub-agents of its conversation.
+  if (deleted.some(({ parent }) => parent)) void client.invalidateQueries({ queryKey: ["diagnosis"] });
   return list;
 }
 
-/** Newest first. */
-export function useConversations(): UseQueryResult<Conversation[]> {
+function useListQuery<T>(select: (list: ConversationList) => T): UseQueryResult<T> {
   const { source } = usePlatform();
   return useQuery({
     queryKey: CONVERSATIONS_KEY,
     queryFn: ({ client }) => refreshList(client, source),
-    select: rowsOf,
+    select,
     structuralSharing: false,
   });
+}
+
+/** Newest first. */
+export function useConversations(): UseQueryResult<Conversation[]> {
+  return useListQuery(rowsOf);
+}
+
+export function useConversationList(): ConversationList | undefined {
+  return useListQuery((list) => list).data;
 }
 
 /** After a break the server may be on another store, in which the list's cursor means nothing. */
@@ -51,12 +65,15 @@ export function forgetListCursor(client: QueryClient): void {
   client.setQueryData<ConversationList>(CONVERSATIONS_KEY, (list) => list && { ...list, cursor: undefined });
 }
 
-/** A tab that was hidden or cut off may have missed a delete, so the list need not show that a conversation has come back. */
+/** This may learn that a conversation has been replaced before the list does, and must not join the rows of two copies. */
 async function refreshOverview(client: QueryClient, source: DataSource, id: string): Promise<Overview> {
   const previous = client.getQueryData<Overview>(overviewKey(id));
   const overview = await readOverview(source, id, previous);
   // That also cancels this reading, and starts a whole one.
-  if (previous && previous.copy !== overview.copy) forgetConversation(client, id);
+  if (previous && previous.copy !== overview.copy) forgetConversations(client, [id]);
+  // A late reply may leave its call's status as it was.
+  else if (previous && previous.reopenings !== overview.reopenings)
+    for (const kind of ["response", "call"]) void client.invalidateQueries({ queryKey: [kind] });
   return overview;
 }
 

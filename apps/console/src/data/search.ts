@@ -1,7 +1,9 @@
 import type { SearchItem } from "@context-lab/analysis";
 import { type Conversation, messageOf } from "@context-lab/core";
-import { useEffect, useEffectEvent, useState } from "react";
+import { useEffect, useEffectEvent, useRef, useState } from "react";
 import { usePlatform } from "../platform.ts";
+import { deletedBetween } from "./changes.ts";
+import { useConversationList } from "./queries.ts";
 
 /** The list shows a few places in each conversation. The conversation's trace has them all. */
 export const HITS_OF_EACH = 5;
@@ -54,14 +56,19 @@ export function useSearch(text: string, all: readonly Conversation[]): Search {
     });
     return () => stop.abort();
   }, [text, attempt]);
+  const list = useConversationList();
+  const earlierList = useRef(list);
   // An export can bring a deleted conversation back under its id, but redacted. So its excerpts go when it does.
   useEffect(() => {
-    const listed = new Set(all.map(({ id }) => id));
+    if (!list) return;
+    const deleted = new Set(deletedBetween(earlierList.current, list).map(({ id }) => id));
+    const listed = new Set(list.rows.flatMap(({ id }) => (deleted.has(id) ? [] : [id])));
+    earlierList.current = list;
     setRun((before) => {
       const kept = [...before.hits].filter(([id]) => listed.has(id));
       return kept.length === before.hits.size ? before : { ...before, hits: new Map(kept) };
     });
-  }, [all]);
+  }, [list]);
 
   const current = run.text === text ? run : NOT_BEGUN;
   return {

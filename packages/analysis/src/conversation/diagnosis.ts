@@ -48,7 +48,7 @@ export class Diagnosis {
   private examined: Examinations | undefined;
   private rounds: Round[] = [];
   private examinedRounds: Round[] | undefined;
-  private readonly settled: { requests: RoundSummary[]; cursor?: string } = { requests: [] };
+  private settled: { requests: RoundSummary[]; cursor?: string; reopenings?: number } = { requests: [] };
   private cursor: number | null = null;
   /** Two queues, so that a trace does not wait for every body to be read. */
   private sighted: Promise<unknown> = Promise.resolve();
@@ -99,8 +99,10 @@ export class Diagnosis {
     return { records, key: this.key };
   }
 
-  /** Pages in which every call has ended are read only once. */
+  /** Pages in which every call has ended are read again only after a late reply. */
   private async readRounds(): Promise<RoundSummary[]> {
+    const reopenings = await this.store.countReopenings();
+    if (reopenings !== this.settled.reopenings) this.settled = { requests: [], reopenings };
     const { settled } = this;
     const open: RoundSummary[] = [];
     for (let after: string | null | undefined = settled.cursor; after !== null; ) {

@@ -67,6 +67,8 @@ export interface Records {
   getObjects(conversation: string, oids: readonly string[]): Promise<Map<string, GitObject>>;
   objectSizes(conversation: string, oids: readonly string[]): Promise<Map<string, number>>;
   changesSince(cursor: number | null): Promise<{ cursor: number; conversations: string[] }>;
+  /** While this stays the same, no call that had ended has changed. */
+  countReopenings(): Promise<number>;
 }
 
 /** All that it takes to open and rebuild a request. */

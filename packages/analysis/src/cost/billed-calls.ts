@@ -10,7 +10,7 @@ export class BilledCalls {
   private readonly conversation: string;
   private readonly yieldToEventLoop: YieldToEventLoop;
   /** The pages in which every call has ended. */
-  private readonly settled: { calls: RequestSummary[]; after?: string } = { calls: [] };
+  private settled: { calls: RequestSummary[]; after?: string; reopenings?: number } = { calls: [] };
   /** By id, the calls whose billing had to be worked out. */
   private readonly completed = new Map<string, RequestSummary["usage"]>();
   private last: { cursor: number; calls: readonly RequestSummary[] } | undefined;
@@ -30,9 +30,12 @@ export class BilledCalls {
   }
 
   private async catchUp(): Promise<readonly RequestSummary[]> {
-    const { sources, conversation, settled, last, completed } = this;
+    const { sources, conversation, last, completed } = this;
     const { cursor, conversations } = await sources.store.changesSince(last?.cursor ?? null);
     if (last && !conversations.includes(conversation)) return last.calls;
+    const reopenings = await sources.store.countReopenings();
+    if (reopenings !== this.settled.reopenings) this.settled = { calls: [], reopenings };
+    const { settled } = this;
     const reader = sources.store.requestReader();
     const open: RequestSummary[] = [];
     for (let after: string | null | undefined = settled.after; after !== null; ) {

@@ -9,6 +9,7 @@ const DIGEST_CHARS = 16;
 export interface ChangeRecords extends Records {
   /** With `changedSince`, it may leave out those that have not changed after that cursor. */
   listConversations(query?: PageQuery & { changedSince?: number | undefined }): Promise<Page<Conversation>>;
+  copiesOf(changedSince: number | undefined): Promise<ConversationChanges["copies"]>;
 }
 
 /** The cursor is read first, so that a write which comes between the two reads is reported again and never lost. */
@@ -17,9 +18,10 @@ export async function conversationChanges(
   since: number | undefined,
 ): Promise<ConversationChanges> {
   const { cursor, conversations } = await store.changesSince(since ?? null);
+  const copies = await store.copiesOf(since);
   const changed = await allPages((after) => store.listConversations({ after, changedSince: since }));
   const listed = new Set(changed.map(({ id }) => id));
-  return { cursor, changed, gone: conversations.filter((id) => id !== EXPERIMENTS_CHANGED && !listed.has(id)) };
+  return { cursor, changed, copies, gone: conversations.filter((id) => id !== EXPERIMENTS_CHANGED && !listed.has(id)) };
 }
 
 /** A new request mostly adds to a diagnosis, but it may change any earlier item too. Digests tell which, and need no state. */

@@ -220,6 +220,14 @@ export class ArchiveRecords implements ApiRecords {
   }
 
   /** Its rounds and events never change. */
+  async copiesOf(): Promise<Record<string, number>> {
+    return {};
+  }
+
+  async countReopenings(): Promise<number> {
+    return 0;
+  }
+
   async changesSince(): Promise<{ cursor: number; conversations: string[] }> {
     return { cursor: 0, conversations: [] };
   }

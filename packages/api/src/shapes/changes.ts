@@ -8,6 +8,8 @@ export const ConversationChanges = z.object({
   changed: z.array(Conversation),
   /** Those that are not listed any more: they were deleted, or an import is still filling them. */
   gone: z.array(z.string()),
+  /** By the id of each changed row, a number that differs once it has been deleted and imported again. */
+  copies: z.record(z.string(), z.int()),
 });
 export type ConversationChanges = z.infer<typeof ConversationChanges>;
 

@@ -24,6 +24,8 @@ const skipped = z.coerce.number().int().min(0).optional();
 export const Outline = z.object({
   /** It differs once the conversation has been deleted and imported again, under the same id. */
   copy: z.int(),
+  /** It differs once a call that had ended has got a reply after all. The rows that a reader has may then be outdated. */
+  reopenings: z.int(),
   /** turn, firstSeq, lastSeq, status, tokens, shape, worker */
   turns: z.array(
     z.tuple([count, count, count, TurnEntry.shape.status, count.nullable(), z.string(), z.string().nullable()]),
@@ -69,6 +71,7 @@ export function packOutline(copy: number, turns: readonly TurnEntry[], requests:
   const kindOf = kindNumbering(kinds);
   return {
     copy,
+    reopenings: 0,
     turns: turns.map(({ turn, firstSeq, lastSeq, status, tokens, shape, worker = null }) => [
       turn,
       firstSeq,

@@ -85,3 +85,14 @@ export function listConversations(
   const wanted = changedSince === undefined ? whole : whole.where("id", "in", changed);
   return readPage(wanted, "key", query, (rows) => rows.map(toConversation));
 }
+
+/** The key of each conversation that has changed after a cursor, or of all, by id. No key is ever used again. */
+export async function copiesOf(db: Db, changedSince: number | undefined): Promise<Record<string, number>> {
+  const all = db.selectFrom("conversations").select(["id", "key"]);
+  const changed = db
+    .selectFrom("changes")
+    .select("conversation")
+    .where("cursor", ">", changedSince ?? 0);
+  const rows = await (changedSince === undefined ? all : all.where("id", "in", changed)).execute();
+  return Object.fromEntries(rows.map(({ id, key }) => [id, key]));
+}

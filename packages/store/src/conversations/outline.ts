@@ -2,6 +2,7 @@ import { kindNumbering, type Outline, type OutlineQuery } from "@context-lab/api
 import type { PartTokens, Usage } from "@context-lab/core";
 import { sql } from "kysely";
 import { parseStored } from "../faults.ts";
+import { countReopenings } from "../requests/request-writes.ts";
 import type { Db } from "../tables.ts";
 
 // A conversation can have tens of thousands of turns and requests, and a driver's cost goes by the value. So the columns that
@@ -81,5 +82,6 @@ async function readRequests(
 
 /** Gives what `packOutline` would. */
 export async function readOutline(db: Db, key: number, { turns = 0, requests = 0 }: OutlineQuery): Promise<Outline> {
-  return { copy: key, turns: await readTurns(db, key, turns), ...(await readRequests(db, key, requests)) };
+  const reopenings = await countReopenings(db);
+  return { copy: key, reopenings, turns: await readTurns(db, key, turns), ...(await readRequests(db, key, requests)) };
 }

@@ -177,6 +177,17 @@ export async function nameModel(db: Db, id: string, model: string): Promise<void
 /** Lets a request be finished again, with a reply that was fetched after its call had ended. */
 export async function reopenRequest(db: Db, id: string): Promise<void> {
   await db.updateTable("requests").set({ status: "saved" }).where("id", "=", id).execute();
+  await db
+    .insertInto("counters")
+    .values({ name: "reopenings", value: 1 })
+    .onConflict((conflict) => conflict.column("name").doUpdateSet((row) => ({ value: row("counters.value", "+", 1) })))
+    .execute();
+}
+
+/** How often a call of any conversation has got a reply after it had ended. While this stays, no ended call has changed. */
+export async function countReopenings(db: Db): Promise<number> {
+  const row = await db.selectFrom("counters").select("value").where("name", "=", "reopenings").executeTakeFirst();
+  return row?.value ?? 0;
 }
 
 /** Ends whatever call is still in flight under a lease. */

@@ -1,10 +1,11 @@
+import { readingAnswers } from "@context-lab/api";
 import { textOf } from "@context-lab/core";
 import { SpoolWriter } from "@context-lab/store";
 import { PATHS, replyBody, requestBody, says, user } from "@context-lab/test/client-bodies";
 import { NOW, openRuntime } from "@context-lab/test/harness";
 import { postgresTest, scratchDatabase } from "@context-lab/test/postgres";
 import { spooledFiles } from "@context-lab/test/spool";
-import { expect, onTestFinished } from "vitest";
+import { expect, onTestFinished, vi } from "vitest";
 
 const at = NOW.toISOString();
 const CHAT = "openai-chat";
@@ -118,4 +119,29 @@ postgresTest("a reply that was being fetched arrives too", async () => {
   await giveUp();
   await stateOf(other);
   expect(await stateOf(home)).toMatchObject({ said: ANSWERED.said });
+});
+
+postgresTest("a diagnosis that has read the call as given up learns of its reply", async () => {
+  const { home, other, begin, giveUp } = await twoMachines();
+  const call = await begin(ASKED);
+  await giveUp();
+  await stateOf(other);
+  answer(await begin(ASKED));
+  const { id } = await stateOf(home);
+  // Only pages that are full are kept.
+  for (const list of ["listRequests", "listRequestHeads"]) {
+    const read = other.store[list].bind(other.store);
+    vi.spyOn(other.store, list).mockImplementation((id, query) => read(id, { ...query, limit: 1 }));
+  }
+  const known = async () => ({
+    calls: (await other.diagnoses.memo(id).sight()).map(({ summary }) => summary.status),
+    cost: await readingAnswers(other).getCost({ id, query: {} }),
+  });
+  const before = await known();
+  answer(call);
+  await stateOf(home);
+  const after = await known();
+  expect([before.calls[0], after.calls[0]]).toEqual(["interrupted", "answered"]);
+  expect(after.cost).toEqual(await readingAnswers(home).getCost({ id, query: {} }));
+  expect(after.cost).not.toEqual(before.cost);
 });
