@@ -1,7 +1,15 @@
 import { resolveConversation } from "@context-lab/analysis";
 import type { ExportInput, ExportManyInput, ExportProgress, RedactionInput, RedactionReview } from "@context-lab/api";
 import { toBytes } from "@context-lab/core";
-import { type OnExportProgress, planExport, reviewOf, writeExport, writeZip } from "@context-lab/share";
+import {
+  type OnExportProgress,
+  planExport,
+  reviewOf,
+  secretsOfAll,
+  withSecrets,
+  writeExport,
+  writeZip,
+} from "@context-lab/share";
 import type { ContextLab } from "./open.ts";
 
 const PROGRESS_MS = 100;
@@ -36,14 +44,22 @@ export async function reviewExport(
   return reviewOf(await planExport(lab, id, input, paced(id, watch)));
 }
 
-/** Each piece waits until `write` has taken the one before it. */
-export async function streamExport(
+type WritingWatch = ExportWatch & { write(piece: Uint8Array): Promise<void> };
+
+export function streamExport(lab: ContextLab, order: ExportOrder, watch: WritingWatch): Promise<void> {
+  return streamWithout([], lab, order, watch);
+}
+
+/** `secrets` go, beside those that the conversation shows itself. Each piece waits until `write` has taken the one before it. */
+async function streamWithout(
+  secrets: Parameters<typeof withSecrets>[1],
   lab: ContextLab,
   { id, input }: ExportOrder,
-  watch: ExportWatch & { write(piece: Uint8Array): Promise<void> },
+  watch: WritingWatch,
 ): Promise<void> {
   const onProgress = paced(id, watch);
-  for await (const text of writeExport(lab, await planExport(lab, id, input, onProgress), input, onProgress)) {
+  const plan = withSecrets(await planExport(lab, id, input, onProgress), secrets);
+  for await (const text of writeExport(lab, plan, input, onProgress)) {
     const bytes = toBytes(text);
     for (let at = 0; at < bytes.length; at += PIECE_BYTES) await watch.write(bytes.subarray(at, at + PIECE_BYTES));
   }
@@ -53,14 +69,16 @@ export async function streamExport(
 export async function streamExports(
   lab: ContextLab,
   { ids, ...input }: ExportManyInput,
-  watch: Parameters<typeof streamExport>[2],
+  watch: WritingWatch,
 ): Promise<void> {
   const whole = new Set<string>();
   // A missing conversation is refused before the first byte, while the refusal can still be read.
   for (const id of ids) whole.add((await lab.store.getConversation(await resolveConversation(lab.store, id))).id);
+  // Each is searched twice, since the plans of all would not fit in memory together.
+  const secrets = await secretsOfAll(whole, (id) => planExport(lab, id, input, paced(id, watch)));
   const files = [...whole].map((id) => ({
     name: `${encodeURIComponent(id)}.${input.format}`,
-    produce: (write: typeof watch.write) => streamExport(lab, { id, input }, { ...watch, write }),
+    produce: (write: typeof watch.write) => streamWithout(secrets, lab, { id, input }, { ...watch, write }),
   }));
   await writeZip(files, watch.write);
 }

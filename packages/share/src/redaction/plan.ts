@@ -117,6 +117,28 @@ export async function planExport(
   return { contents, found, opened, sealed, warnings };
 }
 
+/** The secrets of several conversations, each once. One that a conversation names may stand in another without its name. */
+export async function secretsOfAll(ids: Iterable<string>, plan: (id: string) => Promise<ExportPlan>): Promise<Found[]> {
+  const all: Found[][] = [];
+  for (const id of ids) all.push((await plan(id)).found);
+  return distinct(all.flat());
+}
+
+/** The plan, so that it also redacts what was found elsewhere. */
+export function withSecrets(plan: ExportPlan, others: readonly Found[]): ExportPlan {
+  return { ...plan, found: distinct([...others, ...plan.found]) };
+}
+
+function distinct(secrets: readonly Found[]): Found[] {
+  const byValue = new Map<string, Found>();
+  for (const secret of secrets) {
+    const first = byValue.get(secret.value) ?? secret;
+    const leads = first.leads && secret.leads && [...new Set([...first.leads, ...secret.leads])];
+    byValue.set(secret.value, { ...first, leads, byPattern: first.byPattern || secret.byPattern });
+  }
+  return [...byValue.values()];
+}
+
 export function reviewOf({ found, sealed, warnings }: ExportPlan): RedactionReview {
   const secrets = found.map(({ value: _value, leads: _leads, ...shown }) => shown);
   return { items: [...secrets, ...sealed.values()], warnings };
