@@ -1,3 +1,4 @@
+import { execFileSync } from "node:child_process";
 import { readdirSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { openRuntime } from "@context-lab/test/harness";
@@ -151,4 +152,12 @@ postgresTest("on PostgreSQL, a server with another data folder gets the calls of
     expect((await store.listConversations()).items).toMatchObject([{ turns: 4 }]);
   }, 20_000);
   expect((await lab.check("latest", PORT)).ok).toBe(false);
+});
+
+test("git passes over a store that is made inside a project", async () => {
+  const project = scratchFolder();
+  const git = (...args) => execFileSync("git", args, { cwd: project, encoding: "utf8", stdio: "pipe" });
+  git("init");
+  await talk(await openLab({ data: join(project, ".context-lab") }), PROMPTS, 2);
+  expect(git("status", "--porcelain")).toBe("");
 });

@@ -1,7 +1,7 @@
 import { chmodSync, readdirSync, statSync } from "node:fs";
 import { basename, dirname } from "node:path";
 
-const BESIDE_A_STORE = ["scratch", "skills", "spool", "server.json"];
+const BESIDE_A_STORE = [".gitignore", "scratch", "skills", "spool", "server.json"];
 const STICKY = 0o1000;
 
 function closeToOthers(path: string): void {

@@ -1,4 +1,4 @@
-import { accessSync, closeSync, constants, existsSync, mkdirSync, openSync, statSync } from "node:fs";
+import { accessSync, closeSync, constants, existsSync, mkdirSync, openSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf, UserError } from "@context-lab/core";
@@ -44,7 +44,9 @@ function sizeOf(file: string): number {
 
 function connect(folder: string, file: string): Sqlite.Database {
   try {
-    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    // A store that is made inside a project holds whole prompts, and must not be committed with it.
+    if (mkdirSync(folder, { recursive: true, mode: 0o700 }))
+      writeFileSync(join(folder, ".gitignore"), "*\n", { mode: 0o600 });
     // SQLite would take this for a new store, and delete the log. A new store's file is written before its log.
     if (sizeOf(`${file}-wal`) > 0 && sizeOf(file) === 0)
       throw damagedFile(file, "it is empty or gone, but its -wal file holds data");
