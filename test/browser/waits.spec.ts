@@ -203,6 +203,7 @@ test("two clicks make one of whatever a button makes", async ({ page, ui, produc
 
   // The replay is back before the second click of this double click lands.
   await page.goto(`/c/${id}`);
+  await ui.openDrawer("Replays (1)");
   await replay.click();
   await expect(ui.tab("Replays (2)")).toBeVisible();
   await expect(replay).toBeEnabled();
