@@ -1,16 +1,14 @@
-import { allPages, excerpt, type RequestSummary } from "@context-lab/core";
+import { allPages, type Conversation, excerpt, type RequestSummary } from "@context-lab/core";
 import { toolUse } from "@context-lab/profiles";
 import type { Diagnoser } from "../conversation/diagnoses.ts";
 import type { Diagnosis } from "../conversation/diagnosis.ts";
-
-import { callOf } from "../losses/results.ts";
 
 /** A conversation, or a sub-agent or side job below it. */
 export interface Member {
   diagnosis: Diagnosis;
   /** All that its agent sent, with failed calls and side calls. A person asked for the replays, so they are left out. */
   calls: RequestSummary[];
-  /** Its log shows that it started a sub-agent, and the store has none: the file of that sub-agent was not imported. */
+  /** Its log shows that it started more sub-agents than the store has: the file of one was not imported. */
   lacksSubAgent: boolean;
   /** What a sentence calls one of these. */
   nameOf(call: RequestSummary): string;
@@ -18,12 +16,22 @@ export interface Member {
 
 export const NO_SUB_AGENT = "the log starts a sub-agent whose own log was not imported";
 
-async function startsSubAgent(diagnosis: Diagnosis): Promise<boolean> {
+/** A link need not name the call that it stems from, so the starts and the sub-agents are counted. */
+async function startsMoreThan(
+  diagnosis: Diagnosis,
+  firstCall: RequestSummary,
+  subAgents: readonly Conversation[],
+): Promise<boolean> {
   await diagnosis.sight();
-  return (await diagnosis.events.all()).some((event) => {
-    const call = event.type === "tool.result" && event.ok ? callOf(event, diagnosis.events.at) : undefined;
-    return call !== undefined && toolUse(call).action === "agent";
+  const events = await diagnosis.events.all();
+  const failed = new Set(events.flatMap((event) => (event.type === "tool.result" && !event.ok ? [event.call] : [])));
+  const starts = events.filter((event) => {
+    // What stands before the first request was copied from a parent.
+    if (event.type !== "tool.call" || event.seq <= firstCall.upTo || failed.has(event.seq)) return false;
+    const { action, resumes } = toolUse(event);
+    return action === "agent" && !resumes;
   });
+  return starts.length > subAgents.filter(({ parent }) => parent && !failed.has(parent.seq)).length;
 }
 
 export async function membersWithCalls({ store, diagnoses }: Diagnoser, conversation: string): Promise<Member[]> {
@@ -39,9 +47,9 @@ export async function membersWithCalls({ store, diagnoses }: Diagnoser, conversa
       call.purpose === "round"
         ? `request ${calls.filter(({ purpose }) => purpose === "round").indexOf(call) + 1}${owner}`
         : `a ${call.purpose} call${owner}`;
-    const isLog = calls.some(({ fidelity }) => fidelity !== "exact");
-    const hasSubAgent = below.some(({ parent }) => parent?.id === diagnosis.id && parent.kind === "sub-agent");
-    const lacksSubAgent = isLog && !hasSubAgent && (await startsSubAgent(diagnosis));
+    const firstLogged = calls.find(({ fidelity }) => fidelity !== "exact");
+    const own = below.filter(({ parent }) => parent?.id === diagnosis.id && parent.kind === "sub-agent");
+    const lacksSubAgent = firstLogged !== undefined && (await startsMoreThan(diagnosis, firstLogged, own));
     members.push({ diagnosis, calls, nameOf, lacksSubAgent });
   }
   return members;

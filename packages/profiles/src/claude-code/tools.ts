@@ -14,7 +14,10 @@ import type { PlanChange, ToolReader, Tools } from "../tools/use.ts";
 
 const LINES_BY_DEFAULT = 2000;
 
-const agent: ToolReader = (input) => plainUse("agent", "Agent", input.description ?? input.prompt, input.subagent_type);
+const agent: ToolReader = (input) => {
+  const use = plainUse("agent", "Agent", input.description ?? input.prompt, input.subagent_type);
+  return use && input.resume ? { ...use, resumes: true } : use;
+};
 
 export const claudeCodeTools: Tools = {
   Read: ({ file_path, offset, limit, pages }) =>

@@ -10,7 +10,10 @@ export const opencodeTools: Tools = {
   bash: ({ command, description, workdir }) => shellUse(command, { label: "Bash", description, folder: workdir }),
   glob: (input) => plainUse("search", "Glob", input.pattern, input.path ?? input.dir_path),
   grep: (input) => plainUse("search", "Grep", input.pattern, input.path),
-  task: (input) => plainUse("agent", "Agent", input.description ?? input.prompt, input.subagent_type),
+  task: (input) => {
+    const use = plainUse("agent", "Agent", input.description ?? input.prompt, input.subagent_type);
+    return use && input.task_id ? { ...use, resumes: true } : use;
+  },
   todowrite: (input) => planUse(input.todos, "content"),
   webfetch: (input) => plainUse("web", "Fetch", input.url),
   websearch: (input) => plainUse("web", "Web search", input.query),

@@ -65,6 +65,8 @@ export interface ToolUse {
   reads: FileRead[];
   writes: FileWrite[];
   plan?: PlanChange;
+  /** It goes on with an earlier sub-agent, and starts none. */
+  resumes?: boolean;
   /** For a shell: the command in full. */
   command?: string;
   /** For a shell whose reads share its output: all that it prints, in order. */
