@@ -71,7 +71,9 @@ export class YamlFile {
       const [problem] = this.document.errors;
       if (problem) {
         const { line, col } = this.lines.linePos(problem.pos[0]);
-        throw new Error(`${excerpt(problem.message, 200)} at line ${line}, column ${col}.`);
+        const message =
+          problem.code === "MULTIPLE_DOCS" ? "A file holds one document, and a second one begins" : problem.message;
+        throw new Error(`${excerpt(message, 200)} at line ${line}, column ${col}.`);
       }
       if (textKeys) keepAsWritten(this.document, textKeys);
       this.value = this.document.toJS();

@@ -22,6 +22,6 @@ test("every conversation is in one family, even without its parent or in a loop 
 test("an id wins over the longer ids that it begins, and an empty text names nothing", async () => {
   const storeOf = (...ids) => ({ listConversations: async () => ({ items: ids.map((id) => row(id)), next: null }) });
   expect(await resolveConversation(storeOf("run1", "run10"), "run1")).toBe("run1");
-  await expect(resolveConversation(storeOf("run1"), "")).rejects.toThrow("No conversation has the id");
+  await expect(resolveConversation(storeOf("run1"), "")).rejects.toThrow("id is empty");
   await expect(resolveConversation(storeOf(), "latest")).rejects.toThrow("The store has no conversation");
 });

@@ -33,7 +33,9 @@ export async function resolveConversation(store: Pick<Records, "listConversation
     throw new UserError("not-found", "The store has no conversation, so none is the latest.");
   }
   // An empty variable in a script must not name the only conversation.
-  const matches = given ? newestFirst.filter(({ id }) => id.startsWith(given) || id.startsWith(`c_${given}`)) : [];
+  if (given === "" || (given === "c_" && newestFirst.length === 1))
+    throw new UserError("not-found", "The conversation's id is empty. Give an id, its start, or latest.");
+  const matches = newestFirst.filter(({ id }) => id.startsWith(given) || id.startsWith(`c_${given}`));
   if (matches.length > 1) throw ambiguous(given, matches);
   if (matches[0]) return matches[0].id;
   throw new UserError(
