@@ -6,6 +6,7 @@ import { CLI, ENVIRONMENT, startCommand } from "@context-lab/test/command";
 import { importText } from "@context-lab/test/diagnosed";
 import { NOW, openRuntime } from "@context-lab/test/harness";
 import { ClaudeLog, jsonLines } from "@context-lab/test/log-writers";
+import { postgresTest, scratchDatabase } from "@context-lab/test/postgres";
 import { Recorder } from "@context-lab/test/recorder";
 import { scratchFolder } from "@context-lab/test/scratch";
 import { chance } from "@context-lab/test/secrets";
@@ -98,6 +99,22 @@ test("the official client calls every tool of the command, which sees what is re
   expect(await ask("search", { text: "spare key" })).toContain("under the mat");
   await runtime.store.deleteConversation(lost);
   expect(await ask("search", { text: "7044" })).not.toContain(lost);
+});
+
+postgresTest("every tool answers from PostgreSQL", async () => {
+  const runtime = await openRuntime(undefined, { url: await scratchDatabase() });
+  const { ask } = await inProcess(runtime);
+  const kept = await compacted(runtime, "kept", `The totals are fixed. ${FACT}`);
+  const lost = await compacted(runtime, "lost", "The totals are fixed.");
+  expect(await ask("list")).toMatch(new RegExp(`${lost}.*\n.*${kept}`));
+  expect(await ask("search", { text: "PORT 7044" })).toContain(lost);
+  expect(await ask("show")).toMatch(/1 thing lost\n.*gone in request 3\n.*port 7044/);
+  expect(await ask("show", { request: 3 })).toMatch(/3 of 3[\s\S]*summary/);
+  expect(await ask("trace", { text: "7044" })).toMatch(/left-out +3/);
+  expect(await ask("check", { text: "port 7044", never: "the totals", maxTokens: 1 })).toContain("0 of 3 assertions");
+  const holding = { conversation: kept.slice(0, 9), text: "port 7044", maxTokens: 100_000 };
+  expect(await ask("check", holding)).toContain("2 of 2 assertions");
+  expect(await ask("compare", { conversation: kept })).toMatch(/B loses .*port 7044/);
 });
 
 test("it answers what was asked before its input closed, and then ends, even while the store is locked", async () => {
