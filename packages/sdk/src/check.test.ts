@@ -57,6 +57,11 @@ describe("expect", () => {
     ["limit = 5", "limit = 5_000", "failed"],
     ["version 1.2", "Use version 1.2.3.", "failed"],
     ["safe to delete", "It is unsafe to delete.", "failed"],
+    ["API_KEY", "Set OLD_API_KEY or API_KEY_2.", "failed"],
+    ["1,200", "It is 12000, or 1200.5.", "failed"],
+    ["1200", "The sizes are [1,200].", "failed"],
+    ["budget is 1,200", "The budget is 1200.", "passed"],
+    ["port 6543", "Use _port 6543_ now.", "passed"],
     ["port 6543", "Not port 65432, but port 6543.", "passed"],
     ["port 6543", "Use **Port** `6543`.", "passed"],
     ["port 6543", String.raw`It printed "db:\nport 6543" and left`, "passed"],
@@ -102,6 +107,20 @@ describe("expect", () => {
     expect(await verdicts(recorder, { expect: "port 6543" })).toBe("unknown");
     const ignoring = await check(recorder.runtime, [], { expect: "port 6543", ignore: "server-truncation" });
     expect(ignoring).toMatchObject({ ok: true, items: [], ignored: 1 });
+  });
+
+  test.each([
+    ["Always use tabs.", "- Do not always use tabs.", "failed"],
+    ["Always use tabs.", "Do not **always use tabs.**", "failed"],
+    ["Always use tabs.", "In Go, always use tabs.", "failed"],
+    ["Never push to main", "- Never push to main unless asked", "failed"],
+    ["使用制表符。", "不要使用制表符。", "failed"],
+    ["Never push to main", "# Rules\nNever push to main\nAsk first", "passed"],
+    ["Never push to main", "Rules: never push to main. Ask first.", "passed"],
+    ["Always use tabs.", "Do not always use tabs.\n\nNew rules\nAlways use\ntabs.", "passed"],
+  ])("the rule %j in %j has %s", async (rule, said, verdict) => {
+    const expectFile = fileOf("RULES.md", `- ${rule}`);
+    expect(await verdicts(await played([user(said), says("Noted.")]), { expectFile })).toBe(verdict);
   });
 
   test("each rule of a file is expected, however the file was saved", async () => {
@@ -226,6 +245,27 @@ describe("limits", () => {
     expect([await verdictsAfter("Grep"), await verdictsAfter("Task")]).toEqual(["passed passed", "unknown unknown"]);
   });
 
+  test.each([
+    ["one of two", {}, "unknown"],
+    ["one that it later resumes", { resume: "a1" }, "passed"],
+  ])("a log with the sub-agent of %s is judged by what it lacks", async (_, second, verdict) => {
+    const runtime = await openRuntime();
+    const log = new ClaudeLog({ sessionId: "s" });
+    log.user("Find the rate.");
+    for (const [id, input] of Object.entries({ t1: {}, t2: second })) {
+      log.reply([use(id, "Task", { prompt: "Find it.", ...input })]);
+      log.result(id, "It is 20%.");
+    }
+    log.reply("20%.");
+    const id = await importText(runtime, "s.jsonl", jsonLines(log.records));
+    const child = new ClaudeLog({ sessionId: "s", agentId: "a1", isSidechain: true });
+    child.user("Find it.");
+    child.reply("It is 20%.");
+    await importText(runtime, "agent-a1.jsonl", jsonLines(child.records));
+    expect(await runtime.store.subAgentsOf(id)).toHaveLength(1);
+    expect(await verdicts({ runtime }, { maxTokens: 5000 }, [id])).toBe(verdict);
+  });
+
   test("a model without a price and the fixture leave the cost unknown", async () => {
     const recorder = await openRecorder();
     await recorder.call([user("Go.")], billed("Yes.", 50));
@@ -248,6 +288,10 @@ describe("what is checked", () => {
     expect(await verdicts(recorder, { expect: "port 6543" }, [child.slice(2, 12)])).toBe("failed");
     await recorder.call([user("Another matter.")], says("Yes."), named("other"));
     expect(await verdicts(recorder, { expect: "port 6543" }, [])).toBe("passed failed");
+  });
+
+  test.each(["", "c_"])("the id %j of an unset variable does not name the only conversation", async (id) => {
+    await expect(judged(await played(FACT), {}, [id])).rejects.toThrow("id is empty");
   });
 
   test("an assertion with nothing to look at fails", async () => {
@@ -295,6 +339,7 @@ describe("a spec", () => {
     ["expect: a\nexpect: b", /unique at line 2/],
     ["\nmax-cost: $5", /max-cost: must be a number of US dollars.* \(line 2\)/],
     ["ignore:\n  - compaction\n  - nope", /ignore\[1\]: is no kind of finding.* \(line 3\)/],
+    ["expect: a\n---\nnever: b", /a second one begins at line 2/],
     ["# nothing yet", /must be a map/],
     ["{}", /is empty/],
   ])("%j is refused by key and line", async (yaml, message) => {

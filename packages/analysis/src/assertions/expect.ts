@@ -1,5 +1,6 @@
 import type { Diagnoser } from "../conversation/diagnoses.ts";
 import { shortfallsOf } from "../findings/server-truncation.ts";
+import { RuleQuery } from "../rules/rule-query.ts";
 import { follow } from "../trace/follow.ts";
 import { Query } from "../trace/query.ts";
 import { traceQuery } from "../trace/trace.ts";
@@ -74,7 +75,7 @@ export async function expectText(
   const traced = obstacle.verdict === "failed" ? await follow(diagnoser, diagnosis, new Query(query.text)) : null;
   const from = judgements.some(wasSent) ? obstacle.at : 0;
   const inPart = traced?.judgements.findIndex((each, at) => at >= from && at <= obstacle.at && wasSent(each)) ?? -1;
-  const hint =
-    inPart < 0 ? "" : ` Request ${inPart + 1} has it as part of a longer word or number, which does not count.`;
+  const whole = query instanceof RuleQuery ? "sentence, word or number" : "word or number";
+  const hint = inPart < 0 ? "" : ` Request ${inPart + 1} has it as part of a longer ${whole}, which does not count.`;
   return { verdict: obstacle.verdict, message: reason + hint, ...place };
 }

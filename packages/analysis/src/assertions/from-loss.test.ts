@@ -13,6 +13,7 @@ const read = says("", { calls: [{ id: "r", name: "read_file", input: { path: "sr
 test.each([
   ["a number", [user("By the way, the replica is on port 7311.")], "Replica: 7311.", ["7311"]],
   ["a number with its unit", [user("Requests time out after 250ms here.")], "Timeout is 250ms.", ["250ms"]],
+  ["a grouped number", [user("The budget is 1,200 pounds.")], "Budget: 1200.", ["1,200"]],
   ["a path", [user("Leave legacy/rates.py alone.")], "Do not touch `legacy/rates.py`.", ["legacy/rates.py"]],
   ["a constraint", [user("Never drop the production tables.")], "Production data stays.", ["production"]],
   ["a value", [user("Find it."), calls("a"), result("a", "Ticket KT-1930 is open.")], "See KT-1930.", ["KT-1930"]],

@@ -7,7 +7,7 @@ const MAYBE_CUT = 100;
 
 /** The `250` of `250ms` is a number to the search for losses, but an assertion counts only whole words. */
 function wholeWordAt(text: string, { start, end }: Loss["gone"][number]): string {
-  const before = /[\p{L}\p{N}.,+-]*$/u.exec(text.slice(0, start))?.[0] ?? "";
+  const before = /[\p{L}\p{N}.,_+-]*$/u.exec(text.slice(0, start))?.[0] ?? "";
   const after = /^(?:[.,_]?[\p{L}\p{N}])*/u.exec(text.slice(end))?.[0] ?? "";
   const word = text.slice(start, end);
   return [word, word + after].find((each) => new WholeQuery(each).isIn(text)) ?? before + word + after;

@@ -78,6 +78,9 @@ test("an old form in plain instructions is found beside a numbered read of the n
 
 test.each([
   ["Use port 6543", "Use port 65432", "other-form"],
+  ["Always use tabs in Go.", "Do not always use tabs in Go.", "other-form"],
+  ["Always use tabs in Go.", "Always use tabs in Go.\n\nDo not always use tabs in Go.", "both-forms"],
+  ["Never push to main", "Never push to main unless asked", "other-form"],
   ["Never push to main.", "Never push to main on a Friday, or before a holiday, or late at night.", "not-sent"],
   ["Run the tests before you commit.", "Read the file before you edit it.", "not-sent"],
 ])("the rule %j beside the instruction %j is %s", async (rule, system, state) => {

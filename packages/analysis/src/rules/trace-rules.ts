@@ -6,10 +6,11 @@ import { type Followed, follow } from "../trace/follow.ts";
 import type { Hit } from "../trace/passages.ts";
 import type { Query } from "../trace/query.ts";
 import { wasSent } from "../trace/verdicts.ts";
-import { sharedReadings, WholeQuery } from "../trace/whole-query.ts";
+import { sharedReadings } from "../trace/whole-query.ts";
 import { CopyFinder } from "./copies.ts";
 import { ruleNotes } from "./notes.ts";
 import { type Reader, readersOf } from "./rule-files.ts";
+import { RuleQuery } from "./rule-query.ts";
 import type { RuleReader, RuleRun, RuleTrace } from "./shapes.ts";
 import { VariantFinder } from "./variants.ts";
 
@@ -78,7 +79,7 @@ export async function traceRules(
   if (rules.length === 0)
     throw new UserError("invalid-input", `${what} has no rules. Headings, comments and front matter are none.`);
   const readings = sharedReadings();
-  const queries = rules.map(({ text }) => new WholeQuery(text, readings));
+  const queries = rules.map(({ text }) => new RuleQuery(text, readings));
   const copies = new CopyFinder(queries, new VariantFinder(rules.map(({ text }) => text)));
   const readers: RuleReader[] = [];
   for (const reader of await readersOf(diagnoser, conversation))

@@ -1,6 +1,7 @@
 import { splitRules } from "../losses/rules.ts";
 import { looseQuery, withoutLineNumbers } from "../trace/loosen.ts";
 import { termsOf } from "../trace/query.ts";
+import { standsAsRule } from "./rule-query.ts";
 
 /** In a version of the file that lacks a rule, the line that shares half of its words has taken its place. */
 const LIKE_IN_ITS_PLACE = 0.5;
@@ -69,7 +70,9 @@ export class VariantFinder {
   /** A rule of one word stands in many lines that have nothing to do with it. */
   private isMostOf(line: string, { loose }: Wording): boolean {
     const at = line.indexOf(loose);
-    return at >= 0 && loose.length * 3 > line.length && !/^[\p{L}\p{N}]/u.test(line.slice(at + loose.length));
+    return (
+      loose.length * 3 > line.length && standsAsRule(line, loose) && !/^\p{N}/u.test(line.slice(at + loose.length))
+    );
   }
 
   /** The rules that a line is like, the nearest first. A line that is itself a rule of the file is like no other. */

@@ -70,8 +70,11 @@ export class Query {
   }
 
   /** It passes whatever `matchIn` would match. */
-  readonly sieve: Sieve = (mayHold) =>
-    mayHold(this.folded) || (this.terms.length > 0 && this.loose !== this.folded && mayHold(this.loose));
+  readonly sieve: Sieve = (mayHold) => this.passes(mayHold);
+
+  protected passes(mayHold: Parameters<Sieve>[0]): boolean {
+    return mayHold(this.folded) || (this.terms.length > 0 && this.loose !== this.folded && mayHold(this.loose));
+  }
 
   /** A caller with many queries for one text passes `readingsOf`, so that the text is loosened once. */
   matchIn({ text, folded }: Searchable, readingsOf: (text: string) => string[] = looseReadings): Match | null {

@@ -1,7 +1,7 @@
 import { LRUCache } from "lru-cache";
 import { foldText } from "./fold-text.ts";
 import { looseReadings } from "./loosen.ts";
-import { cutsNumber, holdsWhole, type Match, Query, type Searchable } from "./query.ts";
+import { cutsNumber, holdsWhole, type Match, Query, type Searchable, type Sieve } from "./query.ts";
 
 const LOOSENED_CHARS = 32_000_000;
 /** A letter or a digit of a script that has spaces between its words. Korean joins its particles to the word before. */
@@ -9,16 +9,18 @@ const IN_WORD = String.raw`(?![\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Tha
 const STARTS_IN_WORD = new RegExp(`^${IN_WORD}`, "u");
 const ENDS_IN_WORD = new RegExp(`${IN_WORD}$`, "u");
 
+const GROUPED_NUMBER = /(?<![\d.,_])[1-9]\d{0,2}(?:[,_]\d{3})+(?![,_]?\d)/g;
+
+/** An underscore joins the parts of a name or a number. */
 function cutsWord(before: string, query: string, after: string): boolean {
   return (
     cutsNumber(before, query, after) ||
-    (/\d$/.test(query) && /^_\d/.test(after)) ||
-    (ENDS_IN_WORD.test(before) && STARTS_IN_WORD.test(query)) ||
-    (ENDS_IN_WORD.test(query.slice(-2)) && STARTS_IN_WORD.test(after))
+    (ENDS_IN_WORD.test(before.replace(/_$/, "")) && STARTS_IN_WORD.test(query)) ||
+    (ENDS_IN_WORD.test(query.slice(-2)) && STARTS_IN_WORD.test(after.replace(/^_/, "")))
   );
 }
 
-type ReadingsOf = (text: string) => string[];
+export type ReadingsOf = (text: string) => string[];
 
 /** For many queries over the same texts, so that each text is loosened once. */
 export function sharedReadings(): ReadingsOf {
@@ -36,13 +38,27 @@ export function sharedReadings(): ReadingsOf {
  */
 export class WholeQuery extends Query {
   private readonly readingsOf: ReadingsOf;
+  /** `1,200` is also kept as `1200`. The reverse does not count, since `1,200` may be two numbers of a list. */
+  private readonly ungrouped: WholeQuery | null;
 
   constructor(text: string, readingsOf: ReadingsOf = looseReadings) {
     super(text);
     this.readingsOf = readingsOf;
+    const plain = text.replace(GROUPED_NUMBER, (number) => number.replace(/\D/g, ""));
+    this.ungrouped = plain === text ? null : new WholeQuery(plain, readingsOf);
   }
 
-  override matchIn({ text, folded }: Searchable, readingsOf = this.readingsOf): Match | null {
+  protected override passes(mayHold: Parameters<Sieve>[0]): boolean {
+    return super.passes(mayHold) || (this.ungrouped?.passes(mayHold) ?? false);
+  }
+
+  override matchIn(searched: Searchable, readingsOf = this.readingsOf): Match | null {
+    return (
+      this.matchAsWritten(searched, readingsOf) ?? (this.ungrouped?.matchIn(searched, readingsOf) ? "loose" : null)
+    );
+  }
+
+  private matchAsWritten({ text, folded }: Searchable, readingsOf: ReadingsOf): Match | null {
     if (holdsWhole(folded, this.folded, cutsWord)) return "exact";
     if (!this.mayBeIn(folded, text)) return null;
     if (this.folded.includes("\\") && holdsWhole(foldText(text), this.folded, cutsWord)) return "exact";

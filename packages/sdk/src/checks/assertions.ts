@@ -5,6 +5,7 @@ import {
   limitTokens,
   neverText,
   type Outcome,
+  RuleQuery,
   rulesOf,
   sharedReadings,
   WholeQuery,
@@ -31,11 +32,15 @@ function unlessEmpty(text: string, judge: Asserted["judge"]): Asserted["judge"] 
 export async function assertionsOf(lab: ContextLab, plan: CheckPlan): Promise<Asserted[]> {
   const readings = sharedReadings();
   const ignoresLowCounts = plan.ignore.includes("server-truncation");
-  const expecting = (text: string): Asserted["judge"] =>
-    unlessEmpty(text, (id) => expectText(lab, id, new WholeQuery(text, readings), { ignoresLowCounts }));
+  const expecting = (query: WholeQuery): Asserted["judge"] =>
+    unlessEmpty(query.text, (id) => expectText(lab, id, query, { ignoresLowCounts }));
   const all: Asserted[] = [];
   for (const text of plan.expect)
-    all.push({ kind: "expect", name: `expect “${excerpt(text, 60)}”`, judge: expecting(text) });
+    all.push({
+      kind: "expect",
+      name: `expect “${excerpt(text, 60)}”`,
+      judge: expecting(new WholeQuery(text, readings)),
+    });
   for (const path of plan.expectFile) {
     const kind = "expect-file";
     const rules = rulesOf(await readTextFile(path, "The rule file"), `The rule file ${path}`);
@@ -46,7 +51,11 @@ export async function assertionsOf(lab: ContextLab, plan: CheckPlan): Promise<As
         judge: failing("The file has no rules, so there was nothing to look for."),
       });
     for (const { text, line } of rules)
-      all.push({ kind, name: `expect ${path}:${line} “${excerpt(text, 60)}”`, judge: expecting(text) });
+      all.push({
+        kind,
+        name: `expect ${path}:${line} “${excerpt(text, 60)}”`,
+        judge: expecting(new RuleQuery(text, readings)),
+      });
   }
   for (const [at, text] of plan.never.entries())
     all.push({ kind: "never", name: `never #${at + 1}`, judge: unlessEmpty(text, (id) => neverText(lab, id, text)) });
