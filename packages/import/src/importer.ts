@@ -79,6 +79,8 @@ export interface ImportContext {
   newTally: NewTally;
   onProgress?(progress: ImportProgress): void;
   cancel?: AbortSignal;
+  /** Each new conversation bears this key from the moment at which it can be seen. */
+  lookupKey?: string;
   /** The logs are still being written, so a reply that has only begun is left for the next time, which goes on from here. */
   follows?: FollowedLogs | undefined;
 }
@@ -86,4 +88,9 @@ export interface ImportContext {
 /** A title for what a file holds. */
 export function stemOf(name: string): string {
   return excerpt(parse(name.replace(/\.(gz|zst)$/i, "")).name, LIMITS.titleChars - 20) || "Import";
+}
+
+/** The lookup keys of a conversation that an import makes. */
+export function keysOfImport({ lookupKey }: Pick<ImportContext, "lookupKey">): { hash: string; seq: number }[] {
+  return lookupKey === undefined ? [] : [{ hash: lookupKey, seq: 0 }];
 }

@@ -74,7 +74,10 @@ async function* sessionAt(database: string, id: string): AsyncGenerator<FileOnDi
 async function* filesBelow(path: string, optional: boolean): AsyncGenerator<FileOnDisk> {
   const found = await orExplain(path, stat(path));
   if (isStoreFile(basename(path)))
-    throw new UserError("invalid-input", `${path} is a store. Open its folder with --data, or import an export of it.`);
+    throw new UserError(
+      "invalid-input",
+      `${path} is a store. Open its folder as the data folder, or import an export of it.`,
+    );
   if (optional && found.isFile() && isCompanion(path)) return;
   if (found.isDirectory()) {
     const entries = await orExplain(path, readdir(path, { withFileTypes: true }));

@@ -1,6 +1,6 @@
 import { stitchFile } from "@context-lab/capture";
 import { conversationsOfFile, fileKey, type Step, slices, type WriteStep } from "@context-lab/store";
-import { IMPORTED_BEFORE, type ImportContext, stemOf } from "./importer.ts";
+import { IMPORTED_BEFORE, type ImportContext, keysOfImport, stemOf } from "./importer.ts";
 import { restoreArchive } from "./restore.ts";
 import { type SizedHistory, storeHistory } from "./sized-history.ts";
 import type { WholeFile } from "./whole-file.ts";
@@ -63,8 +63,8 @@ function* fileSteps(file: WholeFile, context: ImportContext): Generator<Step, St
     ...(yield* transcriptSteps(file, context, onDone)),
     ...(yield* stitchFile({ captures, stem: stemOf(name) }, context, { warn, onDone })),
   ];
-  for (const id of conversations)
-    yield async (tx) => (await tx.writers.open(id)).putLookupKeys([{ hash: fileKey(file.fingerprint), seq: 0 }]);
+  const keys = [{ hash: fileKey(file.fingerprint), seq: 0 }, ...keysOfImport(context)];
+  for (const id of conversations) yield async (tx) => (await tx.writers.open(id)).putLookupKeys(keys);
   return { name, conversations, warnings };
 }
 

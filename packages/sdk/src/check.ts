@@ -11,7 +11,7 @@ export * from "./checks/spec.ts";
 export * from "./checks/text-file.ts";
 
 const MOST_LOSSES = 3;
-const EMPTY_STORE = "The store holds no conversation to check. Capture or import one first, and check --data.";
+const EMPTY_STORE = "The store holds no conversation to check. Capture or import one first, and check the data folder.";
 
 /** `asserted` are those among `all` that are held to the assertions. */
 interface Chosen {
@@ -39,6 +39,30 @@ async function withLosses(lab: ContextLab, { id, title }: Conversation): Promise
   return { id, title, lost: all.length, losses };
 }
 
+/** A check of nothing would pass, and in CI that would hide an agent whose calls were never captured. So it fails with `reason`. */
+export async function checkOfNothing(
+  lab: ContextLab,
+  reason: string,
+  options: CheckOptions = {},
+): Promise<CheckResult> {
+  const plan = parseInput(CheckOptions, options, "The check");
+  const wanted = await assertionsOf(lab, plan);
+  if (wanted.length === 0) throw new UserError("not-found", reason);
+  const unmet = {
+    ok: false,
+    conversation: null,
+    verdict: "failed",
+    message: reason,
+    request: null,
+    link: "/",
+  } as const;
+  const assertions: Assertion[] = wanted.map(({ kind, name }) => ({ kind, name, ...unmet }));
+  return withoutTexts(
+    { ok: false, assertions, items: [], ignored: 0, failOn: plan.failOn, conversations: [] },
+    plan.never,
+  );
+}
+
 /**
  * Puts the assertions to each conversation, and lists its findings. A conversation is named by an id, the start of one or
  * `latest`. If none is named, the whole store is checked.
@@ -51,17 +75,8 @@ export async function check(
   const plan = parseInput(CheckOptions, options, "The check");
   const wanted = await assertionsOf(lab, plan);
   const { all, asserted } = await choose(lab, conversations);
-  // A check of nothing would pass, and in CI that would hide an agent whose calls were never captured.
-  if (all.length === 0 && wanted.length === 0) throw new UserError("not-found", EMPTY_STORE);
-  const unmet = {
-    ok: false,
-    conversation: null,
-    verdict: "failed",
-    message: EMPTY_STORE,
-    request: null,
-    link: "/",
-  } as const;
-  const assertions: Assertion[] = all.length > 0 ? [] : wanted.map(({ kind, name }) => ({ kind, name, ...unmet }));
+  if (all.length === 0) return checkOfNothing(lab, EMPTY_STORE, options);
+  const assertions: Assertion[] = [];
   let findings: Finding[] = [];
   const checked: CheckedConversation[] = [];
   for (const conversation of all) {

@@ -7,7 +7,7 @@ export type ImportWatch = Required<Pick<ImportContext, "onProgress" | "cancel">>
 export function runImport(
   { store, clock, meter }: ContextLab,
   files: Iterable<ImportFile> | AsyncIterable<ImportFile>,
-  how: Pick<ImportContext, "onProgress" | "cancel" | "follows"> = {},
+  how: Pick<ImportContext, "onProgress" | "cancel" | "follows" | "lookupKey"> = {},
 ): Promise<ImportResult> {
   return importFiles(files, { ...how, store, now: clock.now(), newTally: () => meter.tally(null) });
 }

@@ -1,3 +1,4 @@
+import { UserError } from "@context-lab/core";
 import type { Store } from "@context-lab/store";
 
 /** No write of ours holds the lock this long. */
@@ -11,4 +12,27 @@ export async function unlessLocked(store: Store, work: Promise<unknown>, cancel?
     watch = setInterval(() => (cancel?.aborted || store.lockWaitMs() > LOCKED_MS) && resolve(false), LOOK_MS);
   });
   return Promise.race([work.then(() => true), givenUp]).finally(() => clearInterval(watch));
+}
+
+/**
+ * Like `unlessLocked`, but the work does not go on: every write of this process that waits for the lock is made to fail. That is put
+ * off while `isNeeded` says that a caller waits for one of them. False if the work has failed so.
+ */
+export async function giveUpIfLocked(
+  store: Store,
+  work: Promise<unknown>,
+  isNeeded: () => boolean = () => false,
+): Promise<boolean> {
+  let hasGivenUp = false;
+  try {
+    while (!(await unlessLocked(store, work))) {
+      if (isNeeded()) continue;
+      hasGivenUp = true;
+      await store.endLockWaits();
+    }
+    return true;
+  } catch (error) {
+    if (error instanceof UserError && error.code === "store-unavailable" && hasGivenUp) return false;
+    throw error;
+  }
 }

@@ -72,6 +72,8 @@ export interface Database {
   writeUnsynced<T>(work: (db: Db) => Promise<T>, options?: WriteOptions): Promise<T>;
   /** Waits for all other writes to end, and keeps new ones out for the rest of this one. */
   excludeOthers(db: Db): Promise<void>;
+  /** Makes the writes that are now waiting for their lock fail as `store-unavailable`. Those in line behind them then wait in turn. */
+  endLockWaits(): Promise<void>;
   /** A number that is higher than any it has given before. */
   nextFence(db: Db): Promise<number>;
   /** Rejects soon, with the cause, if the database cannot be read. It waits for no lock and no restart. */

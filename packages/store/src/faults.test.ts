@@ -93,5 +93,7 @@ test("a store that has lost a table is damaged", async () => {
 
 test("an import refuses a store's own file", async () => {
   const runtime = await openRuntime();
-  await expect(importAll(runtime, filesAt([join(runtime.folder, STORE_FILE)]))).rejects.toThrow(/is a store.*--data/);
+  await expect(importAll(runtime, filesAt([join(runtime.folder, STORE_FILE)]))).rejects.toThrow(
+    /is a store.*as the data folder/,
+  );
 });

@@ -226,6 +226,11 @@ export class Store {
     return this.lockWaits.longestMs();
   }
 
+  /** Makes the writes that are now waiting for another process's lock fail. */
+  endLockWaits(): Promise<void> {
+    return this.database.endLockWaits();
+  }
+
   /** Calls back when this process learns that any process has deleted something. */
   onDelete(listener: () => void): void {
     this.deleteListeners.push(listener);

@@ -9,7 +9,7 @@ import { brokenOff, type Failure, HUNG_UP } from "../proxy/failures.ts";
 import type { RecordParts } from "../proxy/record.ts";
 import { unreached } from "../proxy/relay.ts";
 import { type FetchedCall, FetchedReply } from "./fetched-reply.ts";
-import { isForModel, placeOf } from "./model-calls.ts";
+import { isForModel, isInOtherFormat, placeOf } from "./model-calls.ts";
 import { readRequestBody } from "./request-body.ts";
 
 /** How long `close` waits for the calls in flight, and how long a reply may then go unread. */
@@ -18,8 +18,10 @@ const LOOK_MS = 100;
 
 export interface FetchParts extends RecordParts {
   upstreams: Pick<Upstreams, "list">;
-  /** The run that each call belongs to. */
-  run: string;
+  /** The runs that each call belongs to. It stays among the conversations of the first. */
+  runs: string[];
+  /** Is told of each model call that passes unrecorded, because no codec reads its format. */
+  onUnread(url: URL): void;
   /** Throws once no call may begin. */
   requireOpen(): void;
   /** Whether an address is a proxy that records into the same store. */
@@ -75,7 +77,10 @@ export class FetchRecorder {
     if (url?.protocol !== "http:" && url?.protocol !== "https:") return send(input, init);
     // The fixture finishes every reply at once, so it has none to fetch.
     const endpoint = endpointOf(method, url.pathname) ?? (isFixture ? null : fetchEndpointOf(method, url.pathname));
-    if (!endpoint) return send(input, init);
+    if (!endpoint) {
+      if (isInOtherFormat(method, url, init?.body)) this.parts.onUnread(url);
+      return send(input, init);
+    }
     this.parts.requireOpen();
     return during(this.asking, this.record(sender, endpoint, input instanceof Request ? input : address, init));
   }
@@ -130,7 +135,7 @@ export class FetchRecorder {
     endpoint: Endpoint,
     isFixture: boolean,
   ): Promise<SavedCall | null> {
-    const { spool, upstreams, run, recordsItself } = this.parts;
+    const { spool, upstreams, runs, recordsItself } = this.parts;
     const url = new URL(request.url);
     if (!isForModel(endpoint, request, body) || (!isFixture && (await recordsItself(url)))) return null;
     const { path, upstream: remote } = placeOf(url, upstreams);
@@ -142,7 +147,7 @@ export class FetchRecorder {
       path,
       headers: Object.fromEntries(request.headers),
     };
-    const spooled = await spool.begin({ ...callFacts(raw, endpoint), runs: [run], staysInRun: true }, [body]);
+    const spooled = await spool.begin({ ...callFacts(raw, endpoint), runs, staysInRun: true }, [body]);
     return { request, spooled, upstream, secrets: raw };
   }
 

@@ -4,6 +4,7 @@ import { nameForHost, type Upstream, type Upstreams } from "../providers/upstrea
 
 /** Chat services, forms and MCP servers have paths that end in these words too. */
 const COMMON_END = /\/(messages|responses)\/?$/;
+const BEDROCK = /\/model\/.+\/(converse|invoke)[\w-]*$/;
 const VERSION = /\/v1(alpha|beta\d*|internal)?[/:]/;
 
 /**
@@ -15,6 +16,15 @@ export function isForModel({ format }: Endpoint, { url, headers }: Request, body
   // The bytes are searched first, so that an ordinary call waits for no parsing.
   if (body.includes('"jsonrpc"') && "jsonrpc" in recordOr(tryJson(body.toString()))) return false;
   return ["model", "prompt", CODECS[format].layout.list].some((member) => body.includes(`"${member}"`));
+}
+
+/** Whether a call that no codec reads is for a model all the same. Bedrock's are told by their paths, and others by their bodies. */
+export function isInOtherFormat(method: string, { pathname }: URL, body: unknown): boolean {
+  if (method.toUpperCase() !== "POST") return false;
+  if (BEDROCK.test(pathname)) return !/embed|rerank/.test(pathname);
+  if (typeof body !== "string" || !body.includes('"messages"')) return false;
+  const { model, messages } = recordOr(tryJson(body));
+  return typeof model === "string" && Array.isArray(messages);
 }
 
 /**

@@ -23,9 +23,18 @@ function seenFromRun(earlier: EarlierCalls, run: string): EarlierCalls {
   };
 }
 
-/** Whether a call says that it goes on from somewhere, as that of an agent does which resumes a chat after a restart. */
-function resumes({ naming, continues, blocks }: DecodedCapture): boolean {
-  return naming !== null || continues !== null || blocks.some(({ block }) => roleOf(block) === "model");
+/** Whether a call may go on from somewhere, as that of an agent does which resumes a chat after a restart. */
+function mayResume({ continues, blocks }: DecodedCapture): boolean {
+  return continues !== null || blocks.some(({ block }) => roleOf(block) === "model");
+}
+
+/**
+ * Whether a call repeats the last reply that a conversation was given. A test that runs again has the same name and the same
+ * prepared history as before, but it starts over, and so lacks that reply.
+ */
+function hasLastReply({ history, alignment }: Placement): boolean {
+  const reply = history?.slots.findLast(({ role, event }) => role === "model" && event.seq > history.openedAt);
+  return reply !== undefined && [...(alignment?.slots.values() ?? [])].includes(reply);
 }
 
 /**
@@ -36,5 +45,7 @@ export async function placeCapture(context: StitchContext, request: DecodedCaptu
   const { staysInRun, runs: [run] = [] } = request.capture;
   if (!staysInRun || run === undefined) return placeCall(context, request);
   const own = await placeCall(new StitchContext(context.scope, seenFromRun(context.earlier, runKey(run))), request);
-  return own.history || own.parent || !resumes(request) ? own : placeCall(context, request);
+  if (own.history || own.parent || !mayResume(request)) return own;
+  const anywhere = await placeCall(context, request);
+  return request.continues !== null || hasLastReply(anywhere) ? anywhere : own;
 }

@@ -1,6 +1,6 @@
 import { excerpt, fromRanges, UserError } from "@context-lab/core";
 import type { KnownLog, Lease, LogFacts, LogMark } from "@context-lab/store";
-import { type ImportContext, type ImportFile, type LogOutcome, stemOf } from "../importer.ts";
+import { type ImportContext, type ImportFile, keysOfImport, type LogOutcome, stemOf } from "../importer.ts";
 import { storeHistory } from "../sized-history.ts";
 import { isOrphan, linkRelatives } from "./links.ts";
 import { type Batch, LogReading, type StoredStart } from "./reading.ts";
@@ -60,9 +60,11 @@ async function create(reading: LogReading, opening: string, context: ImportConte
   if (next.done) return null;
   // The instructions may be written before any record has given a time, so the first event need not be the earliest.
   const [createdAt = now.toISOString()] = next.value.history.events.map(({ at }) => at).sort();
-  const lease: Lease = await store.create(async (add) =>
-    (await add({ title: stemOf(name), origin: "import", createdAt })).acquire("import"),
-  );
+  const lease: Lease = await store.create(async (add) => {
+    const writer = await add({ title: stemOf(name), origin: "import", createdAt });
+    await writer.putLookupKeys(keysOfImport(context));
+    return writer.acquire("import");
+  });
   const fill = async (): Promise<void> => {
     let marks: LogMark[] = [];
     for (; !next.done; next = await batches.next()) {

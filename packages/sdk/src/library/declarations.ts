@@ -13,7 +13,7 @@ export declare function open(options?: OpenOptions): Promise<Lab>;
 
 /**
  * An open store. A conversation is named by its id, by the start of its id, or by `latest`: the top-level conversation that
- * was active last, among those that this lab has recorded or imported if there are any.
+ * was active last. Once a lab has handed out a `fetch` or imported, what was there before it and what other labs add do not count.
  */
 export interface Lab {
   /** Works as `fetch` does, and records each call to a model. */

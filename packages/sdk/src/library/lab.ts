@@ -1,17 +1,17 @@
 import { foldFindings, listLosses, SoughtText, sortFamilies, topFamilies } from "@context-lab/analysis";
-import { newRun } from "@context-lab/capture";
+import { newRun, runKey } from "@context-lab/capture";
 import { allPages, parseInput, UserError } from "@context-lab/core";
 import { filesAt } from "@context-lab/import";
 import { explainDiskFault, isPostgresUrl } from "@context-lab/store";
 import { z } from "zod";
-import { type CheckResult, check, failsOn } from "../check.ts";
+import { type CheckResult, check, checkOfNothing, failsOn } from "../check.ts";
 import { runImport } from "../imports.ts";
 import type { Installed } from "../installed.ts";
 import { type ContextLab, wire } from "../open.ts";
 import { traceAt } from "../tracing.ts";
-import { unlessLocked } from "../unless-locked.ts";
+import { giveUpIfLocked } from "../unless-locked.ts";
 import type { Conversation, Lab } from "./declarations.ts";
-import { OwnConversations } from "./own-conversations.ts";
+import { ANY_LAB, NoLatest, OwnConversations } from "./own-conversations.ts";
 import { startRecording } from "./recording.ts";
 
 const Name = z.string().min(1, "is empty");
@@ -70,8 +70,19 @@ export async function openLibrary(installed: Installed, options: unknown = {}): 
   }
 
   const run = newRun();
-  const own = new OwnConversations(lab.store, run);
-  const recording = startRecording(lab, run, requireOpen);
+  const own = await OwnConversations.open(lab.store, run).catch(async (error: unknown) => {
+    await lab.close();
+    throw error;
+  });
+  const recording = startRecording(lab, {
+    runs: [run, ANY_LAB],
+    requireOpen,
+    isInUse: () => uses.size > 0 || closing !== null,
+    onUnread({ host }) {
+      own.unreadHost = host;
+    },
+  });
+  const fixtureFetch: typeof fetch = (input, init) => using(() => recording.fixtureFetch(input, init));
 
   /** The store stays open until `work` has ended. */
   async function using<T>(work: () => Promise<T>): Promise<T> {
@@ -95,14 +106,21 @@ export async function openLibrary(installed: Installed, options: unknown = {}): 
     await Promise.allSettled(uses);
     await recording.close();
     // While another process holds the lock, the calls stay in the spool, for whoever opens the store next.
-    await unlessLocked(lab.store, lab.stitcher.catchUp()).catch(reporter.report);
-    await unlessLocked(lab.store, lab.close());
+    await giveUpIfLocked(lab.store, lab.stitcher.catchUp()).catch(reporter.report);
+    await giveUpIfLocked(lab.store, lab.close());
     if (faults.length > 0) throw explainDiskFault(faults[0]);
   }
 
   return {
-    fetch: recording.fetch,
-    fixtureFetch: (input, init) => using(() => recording.fixtureFetch(input, init)),
+    // A test that takes a `fetch` means to record, and must fail if its agent then never calls it.
+    get fetch() {
+      own.isReader = false;
+      return recording.fetch;
+    },
+    get fixtureFetch() {
+      own.isReader = false;
+      return fixtureFetch;
+    },
     async trace(conversation, text, given = {}) {
       const name = parseInput(Name, conversation, "The conversation");
       const sought = parseInput(SoughtText, text, "The text");
@@ -112,7 +130,11 @@ export async function openLibrary(installed: Installed, options: unknown = {}): 
     async check(conversations, options) {
       const names = parseInput(Names, conversations, "The conversation");
       return settled(async () => {
-        const result = await check(lab, await Promise.all(names.map((name) => own.narrow(name))), options);
+        const result = await Promise.all(names.map((name) => own.narrow(name))).then(
+          (narrowed) => check(lab, narrowed, options),
+          (error: unknown) =>
+            error instanceof NoLatest ? checkOfNothing(lab, error.message, options) : Promise.reject(error),
+        );
         return { ...result, message: failuresOf(result).join("\n") };
       });
     },
@@ -123,8 +145,9 @@ export async function openLibrary(installed: Installed, options: unknown = {}): 
     },
     list: () => settled(() => listTop(lab)),
     async import(paths) {
+      own.isReader = false;
       const files = filesAt(parseInput(Names, paths, "The path"));
-      const result = await settled(() => runImport(lab, files));
+      const result = await settled(() => runImport(lab, files, { lookupKey: runKey(ANY_LAB) }));
       own.addImported(result.conversations);
       return result;
     },

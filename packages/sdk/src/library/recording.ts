@@ -1,7 +1,8 @@
-import { FetchRecorder, fetchFromFixture, isLocalPort } from "@context-lab/capture";
+import { type FetchParts, FetchRecorder, fetchFromFixture, isLocalPort } from "@context-lab/capture";
 import { SpoolWriter } from "@context-lab/store";
 import type { ContextLab } from "../open.ts";
 import { findServers } from "../server-notice.ts";
+import { giveUpIfLocked } from "../unless-locked.ts";
 
 /** A server reads the spool of a SQLite store itself, so this only keeps the spool of a long run small. */
 const TAKE_AFTER_MS = 5_000;
@@ -14,27 +15,43 @@ export interface Recording extends Pick<FetchRecorder, "saved" | "close"> {
   fixtureFetch: typeof fetch;
 }
 
-/** Records the calls of this process under the name of `run`. */
-export function startRecording(lab: ContextLab, run: string, requireOpen: () => void): Recording {
+interface RecordingParts extends Pick<FetchParts, "runs" | "requireOpen" | "onUnread"> {
+  /** Whether a caller is waiting for the store. */
+  isInUse(): boolean;
+}
+
+/** Records the calls of this process. */
+export function startRecording(lab: ContextLab, { isInUse, ...parts }: RecordingParts): Recording {
   let isTakeDue = false;
   let isClosed = false;
 
+  /** Nobody waits for this, so its wait for a lock must not keep the process alive. */
   function take(): void {
-    isTakeDue = false;
-    // The calls stay in the spool, and the next read meets the same fault and throws it.
-    if (!isClosed) lab.store.spool.take().catch(() => undefined);
+    if (isClosed) return;
+    giveUpIfLocked(lab.store, lab.store.spool.take(), isInUse).then(
+      (isDone) => isDone || takeLater(),
+      // The calls stay in the spool, and the next read meets the same fault and throws it.
+      () => undefined,
+    );
+  }
+
+  function takeLater(): void {
+    if (isTakeDue) return;
+    isTakeDue = true;
+    setTimeout(() => {
+      isTakeDue = false;
+      take();
+    }, TAKE_AFTER_MS).unref();
   }
 
   const recorder = new FetchRecorder({
     spool: new SpoolWriter(lab.spoolFolder, lab.report),
     upstreams: lab.upstreams,
-    run,
-    requireOpen,
+    ...parts,
     onSpooled() {
       // The server of a shared store may not see this machine's spool.
-      if (lab.store.jobs) return take();
-      if (!isTakeDue) setTimeout(take, TAKE_AFTER_MS).unref();
-      isTakeDue = true;
+      if (lab.store.jobs) take();
+      else takeLater();
     },
     async recordsItself(url) {
       const servers = url.pathname.startsWith("/proxy/") ? await findServers(lab) : [];

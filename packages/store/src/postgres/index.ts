@@ -42,7 +42,7 @@ export async function openPostgres(url: string): Promise<Database> {
   const place: MigrationPlace = {
     engine: "postgres",
     name: `The schema ${SCHEMA} of ${address.name}`,
-    remedy: "choose another --database-url",
+    remedy: "choose another database",
     tables: async (db) =>
       (
         await sql<{ name: string }>`select tablename as name from pg_tables where schemaname = ${SCHEMA}`.execute(db)
@@ -75,6 +75,7 @@ export async function openPostgres(url: string): Promise<Database> {
       write: (work, options) => transactions.write(work, options),
       writeUnsynced: (work, options) => transactions.write(work, options),
       excludeOthers,
+      endLockWaits: () => transactions.endLockWait(),
       nextFence: async (db) =>
         (await db.selectNoFrom(sql<number>`nextval('fences')`.as("fence")).executeTakeFirstOrThrow()).fence,
       probe: () => probePostgres(address),

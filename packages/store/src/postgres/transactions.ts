@@ -58,6 +58,8 @@ export class Transactions {
   private readonly address: DatabaseAddress;
   /** A process waits for locks on one connection at most, so reads always find one. */
   private writes: Promise<unknown> = Promise.resolve();
+  /** The connection on which a write is beginning, and so may be waiting for its locks. */
+  private beginning: pg.PoolClient | null = null;
   /** When a connection first could not be made. Null while they can. */
   private awaySince: number | null = null;
   private probe: Promise<boolean> | null = null;
@@ -123,7 +125,10 @@ export class Transactions {
   private async beginWrite(client: pg.PoolClient, locks: string): Promise<void> {
     const { migrated } = this;
     const version = migrated ? "select value from counters where name = 'schema'" : "";
-    const results = await client.query(`${BEGIN.write}; ${locks}; ${version}`);
+    this.beginning = client;
+    const results = await client.query(`${BEGIN.write}; ${locks}; ${version}`).finally(() => {
+      this.beginning = null;
+    });
     if (migrated) checkedVersion([results].flat().at(-1)?.rows[0], migrated);
   }
 
@@ -198,7 +203,7 @@ export class Transactions {
         const isOver = (): boolean => !this.isPatient || performance.now() - since > RECONNECT_MS;
         // One more try is always made, since this process may only have been paused.
         if (!this.isPatient || (!isFirst && isOver()))
-          throw this.unavailable("cannot be reached", error, "Check --database-url, and that the server is up.");
+          throw this.unavailable("cannot be reached", error, "Check its URL, and that the server is up.");
         while (!(await this.answersSoon()) && !isOver());
       }
     }
@@ -222,6 +227,14 @@ export class Transactions {
     );
     this.writes = done.catch(() => undefined);
     return done;
+  }
+
+  /** The server must end the wait, since it would not notice a closed connection before it has the lock. */
+  async endLockWait(): Promise<void> {
+    // The types of pg lack this member.
+    const pid = (this.beginning as { processID?: number } | null)?.processID;
+    if (pid !== undefined)
+      await this.pool.query("select pg_cancel_backend(pid) from pg_locks where pid = $1 and not granted", [pid]);
   }
 
   async idle(): Promise<void> {

@@ -8,7 +8,7 @@ export function isBusy(error: unknown): boolean {
 export function damagedFile(file: string, cause: string): UserError {
   return new UserError(
     "store-damaged",
-    `The store is damaged: ${file} (${cause}). Restore a copy, or choose another --data folder.`,
+    `The store is damaged: ${file} (${cause}). Restore a copy, or choose another data folder.`,
   );
 }
 

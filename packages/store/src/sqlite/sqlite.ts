@@ -25,14 +25,14 @@ const LOG_PAGES = 200;
 const KEPT_STATEMENTS = 200;
 
 /** SQLite's own wait would block the thread, and every read on it. This one leaves the connection free between tries. */
-async function patiently<T>(attempt: () => Promise<T>, file: string): Promise<T> {
+async function patiently<T>(attempt: () => Promise<T>, file: string, giveUp: AbortSignal): Promise<T> {
   const began = performance.now();
   for (;;) {
     try {
       return await attempt();
     } catch (error) {
       const waited = performance.now() - began;
-      if (!isBusy(error) || waited > LOCK_WAIT_MS) throw faultOf(error, file) ?? error;
+      if (!isBusy(error) || waited > LOCK_WAIT_MS || giveUp.aborted) throw faultOf(error, file) ?? error;
       await sleep(waited < EAGER_MS ? RETRY_MS : SLOW_RETRY_MS);
     }
   }
@@ -58,7 +58,7 @@ function connect(folder: string, file: string): Sqlite.Database {
     if (error instanceof UserError) throw error;
     throw new UserError(
       "store-unavailable",
-      `The data folder ${folder} cannot be used (${messageOf(error)}). Check its permissions and free space, or choose another with --data.`,
+      `The data folder ${folder} cannot be used (${messageOf(error)}). Check its permissions and free space, or choose another.`,
     );
   }
 }
@@ -94,8 +94,9 @@ export async function openSqlite(folder: string): Promise<Database> {
   const latch = new FaultLatch(file);
   const pool = new Kysely<Tables>({ dialect: new SqliteDialect({ database: keepingStatements(connection, latch) }) });
 
+  let lockWaits = new AbortController();
   const exclusively = <T>(work: (db: Db) => Promise<T>): Promise<T> =>
-    patiently(() => pool.connection().execute(work), file);
+    patiently(() => pool.connection().execute(work), file, lockWaits.signal);
   // A writer takes the lock before it does any work, so a retry never repeats a write.
   const transaction = <T>(mode: "deferred" | "immediate", work: (db: Db) => Promise<T>, synced = true): Promise<T> =>
     exclusively(async (db) => {
@@ -114,7 +115,7 @@ export async function openSqlite(folder: string): Promise<Database> {
   const place: MigrationPlace = {
     engine: "sqlite",
     name: file,
-    remedy: "choose another --data folder",
+    remedy: "choose another data folder",
     tables: async (db) => (await db.introspection.getTables()).map(({ name }) => name),
   };
   const eraser = new Eraser(async (work) => {
@@ -134,6 +135,10 @@ export async function openSqlite(folder: string): Promise<Database> {
       gaps.around(() => transaction("immediate", unlessNewer(place, announcing(work, options)), false)),
     // Every write runs alone.
     excludeOthers: async () => undefined,
+    async endLockWaits() {
+      lockWaits.abort();
+      lockWaits = new AbortController();
+    },
     nextFence: moveCursor,
     async probe() {
       // An open file that has been deleted can still be read and written, and all of that is then lost.
