@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from "node:timers/promises";
 import { UserError } from "@context-lab/core";
 import type { Store } from "@context-lab/store";
 
@@ -34,5 +35,13 @@ export async function giveUpIfLocked(
   } catch (error) {
     if (error instanceof UserError && error.code === "store-unavailable" && hasGivenUp) return false;
     throw error;
+  }
+}
+
+/** Does the same for the writes that nobody awaits, such as those of derived data. It ends once no write is waiting. */
+export async function giveUpUnawaited(store: Store, isNeeded: () => boolean): Promise<void> {
+  while (store.lockWaitMs() > 0 && !isNeeded()) {
+    if (store.lockWaitMs() > LOCKED_MS) await store.endLockWaits();
+    await sleep(LOOK_MS);
   }
 }

@@ -1,3 +1,4 @@
+import { setImmediate as yieldToEventLoop } from "node:timers/promises";
 import { foldFindings, listLosses, SoughtText, sortFamilies, topFamilies } from "@context-lab/analysis";
 import { newRun, runKey } from "@context-lab/capture";
 import { allPages, parseInput, UserError } from "@context-lab/core";
@@ -9,7 +10,7 @@ import { runImport } from "../imports.ts";
 import type { Installed } from "../installed.ts";
 import { type ContextLab, wire } from "../open.ts";
 import { traceAt } from "../tracing.ts";
-import { giveUpIfLocked } from "../unless-locked.ts";
+import { giveUpIfLocked, giveUpUnawaited } from "../unless-locked.ts";
 import type { Conversation, Lab } from "./declarations.ts";
 import { ANY_LAB, NoLatest, OwnConversations } from "./own-conversations.ts";
 import { startRecording } from "./recording.ts";
@@ -65,6 +66,8 @@ export async function openLibrary(installed: Installed, options: unknown = {}): 
   const uses = new Set<Promise<unknown>>();
   let closing: Promise<void> | null = null;
 
+  const isInUse = (): boolean => uses.size > 0 || closing !== null;
+
   function requireOpen(): void {
     if (closing) throw new UserError("invalid-input", "This lab is closed. Call open() for another.");
   }
@@ -77,7 +80,7 @@ export async function openLibrary(installed: Installed, options: unknown = {}): 
   const recording = startRecording(lab, {
     runs: [run, ANY_LAB],
     requireOpen,
-    isInUse: () => uses.size > 0 || closing !== null,
+    isInUse,
     onUnread({ host }) {
       own.unreadHost = host;
     },
@@ -87,9 +90,18 @@ export async function openLibrary(installed: Installed, options: unknown = {}): 
   /** The store stays open until `work` has ended. */
   async function using<T>(work: () => Promise<T>): Promise<T> {
     requireOpen();
-    const use = work();
+    // A read saves derived data without waiting for it. That write must end before the caller goes on, or a command that
+    // the caller runs synchronously would wait for a lock that this process cannot release.
+    const use = work().finally(() => yieldToEventLoop());
     uses.add(use);
-    return use.catch((error: unknown) => Promise.reject(explainDiskFault(error))).finally(() => uses.delete(use));
+    try {
+      return await use;
+    } catch (error) {
+      throw explainDiskFault(error);
+    } finally {
+      uses.delete(use);
+      giveUpUnawaited(lab.store, isInUse).catch(() => undefined);
+    }
   }
 
   /** Every call that was made before, by any process, is in a conversation when `work` begins. */

@@ -1,12 +1,15 @@
+import { join } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
+import { STORE_FILE } from "@context-lab/store";
 import { queryPostgres } from "@context-lab/test/databases";
 import { openRuntime } from "@context-lab/test/harness";
 import { openLab, talk } from "@context-lab/test/library";
 import { postgresTest, scratchDatabase } from "@context-lab/test/postgres";
 import { scratchFolder } from "@context-lab/test/scratch";
 import { lockStore } from "@context-lab/test/spool";
+import Sqlite from "better-sqlite3";
 import { expect, onTestFinished, test, vi } from "vitest";
-import { giveUpIfLocked } from "../unless-locked.ts";
+import { giveUpIfLocked, giveUpUnawaited } from "../unless-locked.ts";
 
 test("a write that waits for SQLite's lock is ended, but not while a caller needs it", async () => {
   const data = scratchFolder();
@@ -21,6 +24,29 @@ test("a write that waits for SQLite's lock is ended, but not while a caller need
   unlock();
   await later;
   expect(work).toHaveBeenCalledOnce();
+});
+
+test("a write that nobody awaits is ended too", async () => {
+  const data = scratchFolder();
+  const { store } = await openRuntime(data);
+  lockStore(data);
+  const ended = expect(store.transaction(async () => undefined)).rejects.toThrow(/keeps the store locked/);
+  await giveUpUnawaited(store, () => false);
+  await ended;
+});
+
+test("a lab holds no lock when it answers, so its caller can run a command synchronously", async () => {
+  const data = scratchFolder();
+  const lab = await openLab({ data });
+  const reads = [() => lab.check("latest"), () => lab.trace("latest", "a"), () => lab.losses("latest")];
+  const turns = [];
+  for (const [at, read] of reads.entries()) {
+    await talk(lab, [`a ${at}`, `b ${at}`], 1, turns);
+    await read();
+    const other = new Sqlite(join(data, STORE_FILE), { timeout: 0 });
+    onTestFinished(() => void other.close());
+    expect(() => other.exec("begin immediate; rollback")).not.toThrow();
+  }
 });
 
 postgresTest("a lab leaves no connection waiting for PostgreSQL's lock, closed or not, and loses nothing", async () => {
