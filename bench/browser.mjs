@@ -30,7 +30,11 @@ export async function timeUntil(page, clicked, changing, unread = undefined) {
       const text = () => document.querySelector(watched)?.textContent;
       const [before, start] = [text(), performance.now()];
       [...document.querySelectorAll(target)].at(-1).click();
-      while (text() === before || !text()) await new Promise(requestAnimationFrame);
+      while (text() === before || !text()) {
+        if (performance.now() - start > 20_000)
+          throw new Error(`${watched} did not change after a click on ${target}.`);
+        await new Promise(requestAnimationFrame);
+      }
       return performance.now() - start;
     },
     [clicked, changing, unread],

@@ -59,6 +59,8 @@ export function consoleTimes({ url }, id) {
       await page.waitForFunction(() => document.querySelector(".answer pre") && document.querySelector(".event-line"));
     });
     await page.getByRole("tab", { name: /^Findings \(/ }).waitFor();
+    await page.getByRole("tab", { name: "Blocks", exact: true }).click();
+    await page.locator(".request-facts code").waitFor();
     const steps = [];
     for (let step = 0; step < 10; step++)
       steps.push(await timeUntil(page, '[aria-label="Previous round"]', ".request-facts code"));

@@ -1,4 +1,5 @@
 import { isPlainList } from "@context-lab/api";
+import type { RequestSummary } from "@context-lab/core";
 import { type ContextLab, type ReadingName, readingAnswers, run, upstreamsOf } from "@context-lab/sdk";
 import { attachment, exactBytes, jsonBytes } from "./replies.ts";
 import type { Handlers, RouteCall } from "./routing.ts";
@@ -20,6 +21,13 @@ const LIGHT: readonly ReadingName[] = [
  */
 const LIGHT_EVENTS = 50;
 const LIGHT_REQUEST_BYTES = 2_000_000;
+/** A request's contents say how often each tool was called, which takes the calls of the whole history. */
+const LIGHT_HISTORY_EVENTS = 5_000;
+
+/** A reconstructed request has no bytes yet, and building it may read any amount of history. */
+function isLight({ bytes }: RequestSummary): boolean {
+  return bytes !== null && bytes <= LIGHT_REQUEST_BYTES;
+}
 
 type BytesRoute = "getBody" | "getContext" | "getResponse" | "getRepository";
 
@@ -40,10 +48,15 @@ export function readingHandlers(lab: ContextLab): Pick<Handlers, ReadingName | B
       isPlainList(call.query) ? answers.listConversations(call) : analysed("listConversations")(call),
     listEvents: (call) => (call.query.limit <= LIGHT_EVENTS ? answers.listEvents(call) : analysed("listEvents")(call)),
     async getRequestView(call) {
-      // A reconstructed request has no bytes yet, and building it may read any amount of history.
-      const { bytes } = (await lab.store.getResponse(call.id)).summary;
-      const isLight = bytes !== null && bytes <= LIGHT_REQUEST_BYTES;
-      return isLight ? answers.getRequestView(call) : analysed("getRequestView")(call);
+      const { summary } = await lab.store.getResponse(call.id);
+      return isLight(summary) ? answers.getRequestView(call) : analysed("getRequestView")(call);
+    },
+    async getContents(call) {
+      const { summary } = await lab.store.getResponse(call.id);
+      const { events } = await lab.store.getConversation(summary.conversation);
+      return isLight(summary) && events <= LIGHT_HISTORY_EVENTS
+        ? answers.getContents(call)
+        : analysed("getContents")(call);
     },
     getBody: async ({ id, context }) => exactBytes(context, await run(lab, "requestBytes", { id, part: "body" }, {})),
     getContext: async ({ id, context }) =>

@@ -8,6 +8,7 @@ import { useReadAhead, useRequest } from "../data/requests.ts";
 import { Drawer } from "../drawer/drawer.tsx";
 import { HistoryPane } from "../history/history-pane.tsx";
 import { usePlatform } from "../platform.ts";
+import { tabOf } from "../request/request-body.tsx";
 import { RequestPane } from "../request/request-pane.tsx";
 import { Timeline } from "../timeline/timeline.tsx";
 import { drawerTabOf, paneOf } from "../tour/targets.ts";
@@ -70,7 +71,7 @@ function linkedPane({ drawer, tab, event, request, preview }: Address): Pane {
 function Panes({ overview }: { overview: Overview }): ReactNode {
   const screen = useScreenState(overview);
   const { address, go, selected, compared } = screen;
-  useEarlyReads(overview, selected);
+  useEarlyReads(overview, selected, tabOf(screen) === "contents");
   useReadAhead(screen.rounds, selected);
   const { isFile } = usePlatform();
   const linkTo = useLinkTo();

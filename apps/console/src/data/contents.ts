@@ -1,7 +1,8 @@
 import type { Contents, Stack } from "@context-lab/analysis";
-import { keepPreviousData, skipToken, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import { keepPreviousData, type UseQueryOptions, type UseQueryResult, useQuery } from "@tanstack/react-query";
 import { usePlatform } from "../platform.ts";
 import { afterTheScreen, diagnosisKey } from "./diagnosis.ts";
+import type { DataSource } from "./source.ts";
 
 /** A stack for each round, in the order of the rounds. A stack never changes, so only the new ones are read. */
 export function useStacks(id: string): UseQueryResult<Stack[]> {
@@ -19,12 +20,14 @@ export function useStacks(id: string): UseQueryResult<Stack[]> {
 }
 
 /** It is read again when the conversation changes, since a later round may call a tool that none had called. */
-export function useContents(conversation: string, request: string | null): UseQueryResult<Contents> {
-  const { source } = usePlatform();
-  return useQuery({
+export function contentsQuery(source: DataSource, conversation: string, request: string): UseQueryOptions<Contents> {
+  return {
     queryKey: [...diagnosisKey(conversation), "contents", request],
-    queryFn: request ? ({ signal }) => source.call("getContents", { id: request, signal }) : skipToken,
-    placeholderData: request ? keepPreviousData : undefined,
+    queryFn: ({ signal }) => source.call("getContents", { id: request, signal }),
     structuralSharing: false,
-  });
+  };
+}
+
+export function useContents(conversation: string, request: string): UseQueryResult<Contents> {
+  return useQuery({ ...contentsQuery(usePlatform().source, conversation, request), placeholderData: keepPreviousData });
 }

@@ -17,8 +17,8 @@ export const diagnosisKey = (id: string): string[] => ["diagnosis", id];
 const LOOK_EVERY_MS = 50;
 const MOST_LOOKS = 30;
 
-function isForScreen({ queryKey: [kind] }: { queryKey: readonly unknown[] }): boolean {
-  return kind !== "diagnosis" && kind !== SECRET_KINDS_KEY;
+function isForScreen({ queryKey: [kind, , part] }: { queryKey: readonly unknown[] }): boolean {
+  return kind === "diagnosis" ? part === "contents" : kind !== SECRET_KINDS_KEY;
 }
 
 /** A conversation's first diagnosis reads all of it, and would hold up what the screen is waiting for. */

@@ -9,10 +9,10 @@ import { Empty, Loading } from "../ui/states.tsx";
 import { capitalised } from "../ui/words.ts";
 import { BlocksView } from "./blocks-view.tsx";
 import { BytesView } from "./bytes-view.tsx";
+import { ContentsView } from "./contents-view.tsx";
 import { ExchangeView } from "./exchange-view.tsx";
 import { ResponseView } from "./reply.tsx";
 
-const ContentsView = lazyPart(async () => (await import("./contents-view.tsx")).ContentsView);
 const DiffView = lazyPart(async () => (await import("../diff/diff-view.tsx")).DiffView);
 
 export const REQUEST_TABS = {
@@ -155,11 +155,7 @@ export function RequestBody({ request, summary, beside }: RequestBodyProps): Rea
       }
       // A preview is saved nowhere, so it has only its blocks to show.
       if (tab === "blocks" || !summary) return <BlocksView request={request} beside={beside} />;
-      return (
-        <Suspense fallback={<Loading />}>
-          <ContentsView request={request} summary={summary} />
-        </Suspense>
-      );
+      return <ContentsView request={request} summary={summary} />;
     case "bytes":
       return isWhole(request) ? <RequestBytes request={request} /> : <Loading />;
     case "response":
