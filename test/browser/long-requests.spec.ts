@@ -119,7 +119,7 @@ test("the contents of one request are not shown under another that is still bein
   const released = new Promise((resolve) => {
     release = resolve;
   });
-  await page.route("**/contents", (route) => released.then(() => route.continue()));
+  await page.route("**/contents/changes", (route) => released.then(() => route.continue()));
   await ui.button("Previous round").click();
   await expect(ui.answer()).toHaveText("Answer 2.");
   await expect(ui.original.locator(".contents")).toHaveCSS("opacity", "0");

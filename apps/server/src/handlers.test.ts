@@ -57,6 +57,10 @@ test("every route takes part in the codeword story, and replies in its declared 
   expect((await call("getBlocks", asked, undefined, "?from=1&to=2")).blocks).toEqual(view.entries.slice(1, 3));
   expect(await call("getSecretKinds", asked)).toEqual({ kinds: [] });
   const { items: contents } = await call("getContents", asked);
+  const { pieces: contentPieces } = await call("contentChanges", asked, { known: [] });
+  expect(new Set(contentPieces.flatMap(({ items }) => items))).toEqual(new Set(contents));
+  const digests = contentPieces.map(({ digest }) => ({ digest }));
+  expect((await call("contentChanges", asked, { known: digests.map(({ digest }) => digest) })).pieces).toEqual(digests);
   const { stacks } = await call("getStacks", id, undefined, "?skip=1");
   const sum = (numbers) => numbers.reduce((total, each) => total + each, 0);
   expect(sum(contents.map(({ tokens }) => tokens))).toBe(view.manifest.tokens.input);

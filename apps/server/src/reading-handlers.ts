@@ -51,12 +51,12 @@ export function readingHandlers(lab: ContextLab): Pick<Handlers, ReadingName | B
       const { summary } = await lab.store.getResponse(call.id);
       return isLight(summary) ? answers.getRequestView(call) : analysed("getRequestView")(call);
     },
-    async getContents(call) {
+    async contentChanges(call) {
       const { summary } = await lab.store.getResponse(call.id);
       const { events } = await lab.store.getConversation(summary.conversation);
       return isLight(summary) && events <= LIGHT_HISTORY_EVENTS
-        ? answers.getContents(call)
-        : analysed("getContents")(call);
+        ? answers.contentChanges(call)
+        : analysed("contentChanges")(call);
     },
     getBody: async ({ id, context }) => exactBytes(context, await run(lab, "requestBytes", { id, part: "body" }, {})),
     getContext: async ({ id, context }) =>

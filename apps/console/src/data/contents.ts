@@ -1,6 +1,13 @@
-import type { Contents, Stack } from "@context-lab/analysis";
-import { keepPreviousData, type UseQueryOptions, type UseQueryResult, useQuery } from "@tanstack/react-query";
+import type { ContentItem, Contents, Stack } from "@context-lab/analysis";
+import {
+  keepPreviousData,
+  type QueryFunctionContext,
+  type UseQueryOptions,
+  type UseQueryResult,
+  useQuery,
+} from "@tanstack/react-query";
 import { usePlatform } from "../platform.ts";
+import { type PiecedList, readPieces } from "./changes.ts";
 import { afterTheScreen, diagnosisKey } from "./diagnosis.ts";
 import type { DataSource } from "./source.ts";
 
@@ -19,11 +26,30 @@ export function useStacks(id: string): UseQueryResult<Stack[]> {
   });
 }
 
+type PiecedContents = Contents & PiecedList<ContentItem>;
+
+const contentsKey = (conversation: string): string[] => [...diagnosisKey(conversation), "contents"];
+
+/** Neighbouring requests have nearly the same items, so only those that the last reading lacked are read. */
+async function readContents(
+  { client, signal }: QueryFunctionContext,
+  source: DataSource,
+  conversation: string,
+  id: string,
+): Promise<PiecedContents> {
+  const earlier = client.getQueriesData<PiecedContents>({ queryKey: contentsKey(conversation) });
+  const previous = earlier.findLast(([, contents]) => contents)?.[1];
+  const body = { known: [...(previous?.byDigest.keys() ?? [])] };
+  const { pieces, ...rest } = await source.call("contentChanges", { id, body, signal });
+  const { byDigest, items } = await readPieces(async () => ({ pieces }), previous);
+  return { ...rest, byDigest, items };
+}
+
 /** It is read again when the conversation changes, since a later round may call a tool that none had called. */
 export function contentsQuery(source: DataSource, conversation: string, request: string): UseQueryOptions<Contents> {
   return {
-    queryKey: [...diagnosisKey(conversation), "contents", request],
-    queryFn: ({ signal }) => source.call("getContents", { id: request, signal }),
+    queryKey: [...contentsKey(conversation), request],
+    queryFn: (context) => readContents(context, source, conversation, request),
     structuralSharing: false,
   };
 }

@@ -65,6 +65,7 @@ type ReadingRoute =
   | "getTurnBlocks"
   | "getSecretKinds"
   | "getContents"
+  | "contentChanges"
   | "getRequestFiles"
   | "getRequestFile"
   | "getLiveView"
@@ -119,6 +120,12 @@ export function readingAnswers(
     getRequestFile: ({ id, query }) => requestFile(inspector, id, query.path),
     getLiveView: ({ id }) => requestLiveView(inspector, id),
     getContents: ({ id }) => requestContents(inspector, id),
+    async contentChanges({ id, body }) {
+      const { items, ...rest } = await requestContents(inspector, id);
+      // In this order the next request only adds to the end, so most of its pieces are known.
+      const oldestFirst = items.toSorted((a, b) => (a.events[0] ?? 0) - (b.events[0] ?? 0));
+      return { ...rest, ...inPieces(oldestFirst, body.known) };
+    },
     getStacks: async ({ id, query }) => ({ stacks: (await listStacks(inspector, id)).slice(query.skip) }),
     listBookmarks: async ({ id, query }) => pageOf(await store.listBookmarks(id), query),
 

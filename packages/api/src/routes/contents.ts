@@ -1,5 +1,6 @@
-import { Contents, Stacks } from "@context-lab/analysis";
+import { ContentItem, Contents, Stacks } from "@context-lab/analysis";
 import { z } from "zod";
+import { KnownPieces, pieces } from "../shapes/changes.ts";
 import type { RouteSpec } from "./spec.ts";
 
 export const CONTENTS_ROUTES = {
@@ -8,6 +9,13 @@ export const CONTENTS_ROUTES = {
     path: "/api/requests/:id/contents",
     summary: "What a request is made of, by kind and name. The items that are not `unknown` add up to its tokens",
     reply: Contents,
+  },
+  contentChanges: {
+    method: "post",
+    path: "/api/requests/:id/contents/changes",
+    summary: "The same with its items in pieces, oldest first. A piece whose digest is `known` comes without its items",
+    body: KnownPieces,
+    reply: Contents.omit({ items: true }).and(pieces(ContentItem)),
   },
   getStacks: {
     method: "get",
