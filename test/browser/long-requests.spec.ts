@@ -127,3 +127,19 @@ test("the contents of one request are not shown under another that is still bein
   await expect(sizes).toContainText("Question 2?");
   await expect(sizes).not.toContainText("Question 3?");
 });
+
+test("the files of a request that is not built are read only when they are asked for", async ({
+  page,
+  ui,
+  product,
+}) => {
+  const [{ id }] = (await product.api("/import", chat(300))).conversations;
+  const asked = [];
+  page.on("request", (request) => /requests\/\w+\/(files|live-view)$/.test(request.url()) && asked.push(request.url()));
+  await page.goto(`/c/${id}`);
+  await expect(ui.original.getByRole("tree")).toBeVisible();
+  expect(asked).toEqual([]);
+  await ui.button("Show its live view and files").click();
+  await expect(ui.region("Workspace map")).toBeVisible();
+  await expect.poll(() => asked.length).toBeGreaterThanOrEqual(2);
+});

@@ -1,8 +1,10 @@
 import type { WorkspaceMap } from "@context-lab/core";
-import { type ReactNode, Suspense } from "react";
+import { type ReactNode, Suspense, useState } from "react";
 import { useScreen } from "../conversation/screen.ts";
 import { type ShownManifest, useRequest } from "../data/requests.ts";
+import { LinkButton } from "../ui/controls.tsx";
 import { lazyPart } from "../ui/lazy-part.tsx";
+import { Empty } from "../ui/states.tsx";
 import { LiveSection } from "./live-section.tsx";
 import { MapSection } from "./map-section.tsx";
 import { PoolSection } from "./pool-section.tsx";
@@ -34,6 +36,14 @@ function LabPane({ manifest }: { manifest: ShownManifest }): ReactNode {
 
 /** A lab's request records its live view and its files. For any other request they are inferred. */
 export function PresentPane({ manifest }: { manifest: ShownManifest }): ReactNode {
+  const [askedFor, setAskedFor] = useState<string | null>();
   if (manifest.workspace) return <LabPane manifest={manifest} />;
+  // Inferring builds the whole request, and the next step would wait for that.
+  if (manifest.bytes === null && askedFor !== manifest.id)
+    return (
+      <Empty title="This request is long">
+        <LinkButton onClick={() => setAskedFor(manifest.id)}>Show its live view and files</LinkButton>
+      </Empty>
+    );
   return <Suspense>{manifest.id && <InferredPane request={manifest.id} />}</Suspense>;
 }
