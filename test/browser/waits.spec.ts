@@ -202,8 +202,7 @@ test("two clicks make one of whatever a button makes", async ({ page, ui, produc
   await twice(ui.button("Fork after turn 2"), "fork", () => expect(ui.history).toContainText("Forked from"));
 
   // The replay is back before the second click of this double click lands.
-  await page.goto(`/c/${id}`);
-  await ui.openDrawer("Replays (1)");
+  await page.goto(`/c/${id}?drawer=replays`);
   await replay.click();
   await expect(ui.tab("Replays (2)")).toBeVisible();
   await expect(replay).toBeEnabled();
