@@ -147,6 +147,8 @@ test("a link opens a result in the middle of a long turn, and rows stay put whil
   await page.goto(page.url().replace(/\?.*/, `?show=messages&event=${3 * 300 - 1}`));
   await expect(ui.history.getByText("Jar 300", { exact: true })).toBeInViewport();
   const list = ui.history.locator(".pane-body");
+  // The linked row shows before the filter has found the others, and until then there is nothing to scroll up to.
+  await expect.poll(() => list.evaluate((element) => element.scrollTop)).toBeGreaterThan(6 * 250);
   for (let turn = 0; turn < 6; turn++) {
     const { y } = await list.boundingBox();
     const name = await list.evaluate(
