@@ -104,7 +104,7 @@ test("programs end by themselves, closed or not, and a running console shows the
 });
 
 test("programs on PostgreSQL end by themselves too, with nothing lost", async ({ project }) => {
-  test.skip(!HAS_POSTGRES);
+  test.skip(!HAS_POSTGRES, "This machine has no PostgreSQL. With CI=true, the set-up has already failed for that.");
   const { url, drop } = await createDatabase();
   try {
     expect(await runBoth(project, { databaseUrl: url })).toEqual([QUIET_END, QUIET_END]);

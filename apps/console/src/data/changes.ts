@@ -45,14 +45,21 @@ export interface PiecedList<T> {
   items: T[];
 }
 
+export function knownDigests<T>(previous: PiecedList<T> | undefined): string[] {
+  return [...(previous?.byDigest.keys() ?? [])];
+}
+
+/** A piece that came without its items takes them from `previous`. */
+export function joinPieces<T>({ pieces }: Pieces<T>, previous: PiecedList<T> | undefined): PiecedList<T> {
+  if (previous && pieces.map(({ digest }) => digest).join() === knownDigests(previous).join()) return previous;
+  const filled = pieces.map(({ digest, items }) => [digest, items ?? previous?.byDigest.get(digest) ?? []] as const);
+  return { byDigest: new Map(filled), items: filled.flatMap(([, items]) => items) };
+}
+
 /** Reads only the pieces of a list that differ from those of `previous`. */
 export async function readPieces<T>(
   read: (known: string[]) => Promise<Pieces<T>>,
   previous: PiecedList<T> | undefined,
 ): Promise<PiecedList<T>> {
-  const known = [...(previous?.byDigest.keys() ?? [])];
-  const { pieces } = await read(known);
-  if (previous && pieces.map(({ digest }) => digest).join() === known.join()) return previous;
-  const filled = pieces.map(({ digest, items }) => [digest, items ?? previous?.byDigest.get(digest) ?? []] as const);
-  return { byDigest: new Map(filled), items: filled.flatMap(([, items]) => items) };
+  return joinPieces(await read(knownDigests(previous)), previous);
 }

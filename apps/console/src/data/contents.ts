@@ -7,7 +7,7 @@ import {
   useQuery,
 } from "@tanstack/react-query";
 import { usePlatform } from "../platform.ts";
-import { type PiecedList, readPieces } from "./changes.ts";
+import { joinPieces, knownDigests, type PiecedList } from "./changes.ts";
 import { afterTheScreen, diagnosisKey } from "./diagnosis.ts";
 import type { DataSource } from "./source.ts";
 
@@ -39,9 +39,9 @@ async function readContents(
 ): Promise<PiecedContents> {
   const earlier = client.getQueriesData<PiecedContents>({ queryKey: contentsKey(conversation) });
   const previous = earlier.findLast(([, contents]) => contents)?.[1];
-  const body = { known: [...(previous?.byDigest.keys() ?? [])] };
+  const body = { known: knownDigests(previous) };
   const { pieces, ...rest } = await source.call("contentChanges", { id, body, signal });
-  const { byDigest, items } = await readPieces(async () => ({ pieces }), previous);
+  const { byDigest, items } = joinPieces({ pieces }, previous);
   return { ...rest, byDigest, items };
 }
 
